@@ -1,0 +1,198 @@
+//! Errors and warnings about input files, printed as a compiler would.
+
+use std::fmt;
+use std::path::Path;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+
+use crate::Span;
+
+/// Longer source lines, as in generated one-line files, are cited by position only.
+const MAX_QUOTED_LINE: usize = 2000;
+
+/// Whether a [`Diagnostic`] stops a tree from loading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The tree cannot run.
+    Error,
+    /// The tree runs, but probably not as meant.
+    Warning,
+}
+
+/// One thing that is wrong with an input.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// How bad it is.
+    pub severity: Severity,
+    /// What is wrong.
+    pub message: String,
+    /// Where it is, unless it concerns a whole file.
+    pub span: Option<Span>,
+    /// How to fix it.
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    /// An error without a position.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, message: message.into(), span: None, help: None }
+    }
+
+    /// A warning without a position.
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    /// Sets the position.
+    #[must_use]
+    pub fn at(self, span: &Span) -> Self {
+        Self { span: Some(span.clone()), ..self }
+    }
+
+    /// Sets the fix.
+    #[must_use]
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Suggests the candidate that `wrong` is a near miss of. Without one, the fix stays as it is.
+    #[must_use]
+    pub(crate) fn suggest<S: AsRef<str>>(
+        self,
+        wrong: &str,
+        candidates: impl IntoIterator<Item = S>,
+    ) -> Self {
+        match near_match(wrong, candidates) {
+            Some(near) => self.with_help(format!("did you mean `{}`?", near.as_ref())),
+            None => self,
+        }
+    }
+
+    /// Suggests a file beside `missing` that has a similar name.
+    pub(crate) fn with_near_file(self, missing: &Path) -> Self {
+        let folder = missing.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let entries = folder.unwrap_or(Path::new(".")).read_dir().into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        self.suggest(&missing.file_name().unwrap_or_default().to_string_lossy(), names)
+    }
+
+    /// The message with its source line and fix, on several lines.
+    pub fn render(&self, colour: bool) -> String {
+        let level = match self.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let mut group = Group::with_title(level.primary_title(&self.message));
+        if let Some(span) = &self.span {
+            let (source, bytes) = (span.source(), span.bytes());
+            let line = source.line_range_at(bytes.start);
+            group = if line.len() > MAX_QUOTED_LINE {
+                let origin = Origin::path(source.name());
+                group.element(origin.line(span.line()).char_column(span.column()))
+            } else {
+                let within = |offset: usize| offset.min(line.end) - line.start;
+                let mark = AnnotationKind::Primary.span(within(bytes.start)..within(bytes.end));
+                let snippet = Snippet::source(&source.text()[line.clone()]).path(source.name());
+                group.element(snippet.line_start(span.line()).annotation(mark))
+            };
+        }
+        if let Some(help) = &self.help {
+            group = group.element(Level::HELP.message(help));
+        }
+        if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
+    }
+}
+
+/// One line: `file:line:column: message (fix)`.
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(span) = &self.span {
+            write!(f, "{span}: ")?;
+        }
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, " ({help})"))
+    }
+}
+
+impl std::error::Error for Diagnostic {}
+
+/// Everything found wrong in one pass over the inputs.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    /// Adds one.
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    /// Keeps the error of `result`, if any, and returns its value.
+    pub(crate) fn keep<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|diagnostic| self.push(diagnostic)).ok()
+    }
+
+    /// Whether any is an error.
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+}
+
+impl std::ops::Deref for Diagnostics {
+    type Target = [Diagnostic];
+
+    fn deref(&self) -> &[Diagnostic] {
+        &self.0
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl Extend<Diagnostic> for Diagnostics {
+    fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, diagnostics: I) {
+        self.0.extend(diagnostics);
+    }
+}
+
+impl IntoIterator for Diagnostics {
+    type Item = Diagnostic;
+    type IntoIter = std::vec::IntoIter<Diagnostic>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+/// One line each.
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+    }
+}
+
+impl std::error::Error for Diagnostics {}
+
+/// The candidate within a few typing mistakes of `wrong`, ignoring case.
+pub(crate) fn near_match<S: AsRef<str>>(
+    wrong: &str,
+    candidates: impl IntoIterator<Item = S>,
+) -> Option<S> {
+    const LONGEST_NAME: usize = 200;
+    if wrong.len() > LONGEST_NAME {
+        return None;
+    }
+    let lower = wrong.to_lowercase();
+    let allowed = (lower.chars().count() / 3).clamp(1, 4);
+    candidates
+        .into_iter()
+        .filter(|name| name.as_ref() != wrong && name.as_ref().len().abs_diff(wrong.len()) <= 8)
+        .map(|name| (strsim::osa_distance(&lower, &name.as_ref().to_lowercase()), name))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by(|a, b| (a.0, a.1.as_ref()).cmp(&(b.0, b.1.as_ref())))
+        .map(|(_, name)| name)
+}

@@ -1,0 +1,155 @@
+//! What a blackboard entry holds.
+
+mod json;
+mod path;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+pub use path::{PathError, Peek, Step};
+
+/// Named values, in the order they were written.
+pub type Map = indexmap::IndexMap<String, Value>;
+
+/// A blackboard value. Cloning one never copies its content.
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    /// No value.
+    #[default]
+    Empty,
+    /// True or false.
+    Bool(bool),
+    /// A whole number.
+    Int(i64),
+    /// A whole number above `i64::MAX`, as only a `uint64` field can need.
+    UInt(u64),
+    /// A real number.
+    Float(f64),
+    /// Text.
+    Text(Arc<str>),
+    /// Values in order.
+    List(Arc<[Value]>),
+    /// Values by name.
+    Map(Arc<Map>),
+    /// A received message, or a nested message or array of one, read in place.
+    Message(Arc<dyn Message>),
+}
+
+/// Structured data that is read where it lies, without being converted.
+pub trait Message: Any + fmt::Debug + Send + Sync {
+    /// Looks at what `path` leads to, without allocating.
+    fn peek(&self, path: &[Step]) -> Result<Peek<'_>, PathError>;
+
+    /// What `path` leads to, as a value that shares this message's memory.
+    fn get(&self, path: &[Step]) -> Result<Value, PathError>;
+
+    /// Calls `visit` with each element of the array of numbers at `path`.
+    fn each_number(&self, path: &[Step], visit: &mut dyn FnMut(f64)) -> Result<(), PathError>;
+
+    /// The names of the fields, in order. An array has none.
+    fn field_names(&self) -> Vec<&str>;
+
+    /// The interface type, such as `geometry_msgs/msg/Pose`, with `[]` after it for an array.
+    fn type_name(&self) -> String;
+}
+
+impl Value {
+    /// Whether this is [`Value::Empty`].
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Empty)
+    }
+
+    /// The number that this holds. True is 1 and false is 0.
+    pub fn as_f64(&self) -> Option<f64> {
+        self.shallow().as_f64()
+    }
+
+    /// The text that this holds.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Whether both are the very same stored object, which is cheap to tell for any size.
+    /// Numbers are compared by their bits and text by its content.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::List(a), Self::List(b)) => Arc::ptr_eq(a, b),
+            (Self::Map(a), Self::Map(b)) => Arc::ptr_eq(a, b),
+            (Self::Message(a), Self::Message(b)) => Arc::ptr_eq(a, b),
+            (Self::List(_) | Self::Map(_) | Self::Message(_), _) => false,
+            (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
+            _ => self.shallow() == other.shallow(),
+        }
+    }
+
+    /// The fields of a map or a message.
+    pub(crate) fn fields(&self) -> Vec<(&str, Value)> {
+        match self {
+            Self::Map(map) => map.iter().map(|(name, value)| (&**name, value.clone())).collect(),
+            Self::Message(message) => message
+                .field_names()
+                .into_iter()
+                .map(|name| (name, message.get(&[Step::field(name)]).unwrap_or_default()))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The elements of a list or of a message's array.
+    pub(crate) fn items(&self) -> impl ExactSizeIterator<Item = Value> + '_ {
+        let len = if let Peek::List { len } = self.shallow() { len } else { 0 };
+        (0..len).map(|index| self.get(&[Step::Index(index as i64)]).unwrap_or_default())
+    }
+}
+
+/// Equality of content, at any depth. NaN equals NaN, so that an unchanged reading is unchanged.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.is_same(other)
+            || match (self.shallow(), other.shallow()) {
+                (Peek::Record, Peek::Record) => {
+                    let (ours, theirs) = (self.fields(), other.fields());
+                    ours.len() == theirs.len() && ours.iter().all(|field| theirs.contains(field))
+                }
+                (Peek::List { len: a }, Peek::List { len: b }) => {
+                    a == b && self.items().eq(other.items())
+                }
+                (Peek::Float(a), Peek::Float(b)) => a == b || (a.is_nan() && b.is_nan()),
+                _ => false,
+            }
+    }
+}
+
+/// Text as it is, and anything else as short JSON.
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::Float(number) if !number.is_finite() => write!(f, "{number}"),
+            _ => write!(f, "{}", self.summary()),
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($from:ty => $variant:ident),*) => {$(
+        impl From<$from> for Value {
+            fn from(value: $from) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+value_from!(bool => Bool, i32 => Int, i64 => Int, f64 => Float, &str => Text, String => Text);
+value_from!(Vec<Value> => List, Map => Map);
+
+impl From<u64> for Value {
+    fn from(value: u64) -> Self {
+        i64::try_from(value).map_or(Self::UInt(value), Self::Int)
+    }
+}
