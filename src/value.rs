@@ -52,6 +52,9 @@ pub trait Message: Any + fmt::Debug + Send + Sync {
 
     /// The interface type, such as `geometry_msgs/msg/Pose`, with `[]` after it for an array.
     fn type_name(&self) -> String;
+
+    /// Whether `other` has the same type and content.
+    fn equals(&self, other: &dyn Message) -> bool;
 }
 
 impl Value {
@@ -71,6 +74,16 @@ impl Value {
             Self::Text(text) => Some(text),
             _ => None,
         }
+    }
+
+    /// Reads a decimal or `0x` number. A whole number keeps all its digits.
+    pub(crate) fn parse_number(text: &str) -> Option<Self> {
+        let text = text.trim();
+        if let Some(digits) = text.strip_prefix("0x") {
+            return u64::from_str_radix(digits, 16).ok().map(Self::from);
+        }
+        let whole = text.parse().map(Self::Int).or_else(|_| text.parse().map(Self::UInt));
+        whole.or_else(|_| text.parse().map(Self::Float)).ok()
     }
 
     /// Whether both are the very same stored object, which is cheap to tell for any size.
@@ -109,6 +122,9 @@ impl Value {
 /// Equality of content, at any depth. NaN equals NaN, so that an unchanged reading is unchanged.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
+        if let (Self::Message(ours), Self::Message(theirs)) = (self, other) {
+            return Arc::ptr_eq(ours, theirs) || ours.equals(&**theirs);
+        }
         self.is_same(other)
             || match (self.shallow(), other.shallow()) {
                 (Peek::Record, Peek::Record) => {
