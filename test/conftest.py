@@ -1,0 +1,29 @@
+"""Fixtures over the harness. `scripts/test` sets up what they need."""
+
+import pytest
+
+from harness import SHARED, Ros, private_domain, use_interfaces
+
+
+@pytest.fixture
+def domain():
+    """A domain id that no other test has."""
+    with private_domain() as domain:
+        yield domain
+
+
+@pytest.fixture
+def ros(domain, tmp_path):
+    """Starts executors and servers in the test's domain, and ends them afterwards."""
+    with Ros(domain, tmp_path) as ros:
+        yield ros
+        print(ros.report())  # pytest shows this only for a failed test.
+
+
+@pytest.fixture(scope="session")
+def nav2_msgs():
+    """Makes `nav2_msgs` importable here, and visible to every process started later."""
+    folder = SHARED / "interfaces/nav2_msgs"
+    if not folder.is_dir():
+        pytest.skip(f"{folder} is absent")
+    use_interfaces(folder)

@@ -1,0 +1,75 @@
+"""A child process that is always ended."""
+
+import re
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .waiting import PATIENCE, wait_for
+
+
+class Process:
+    """A program whose output goes to a file. With `piped`, stdin and stdout are the caller's."""
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        env: Mapping[str, str],
+        log_file: Path,
+        *,
+        piped: bool = False,
+    ) -> None:
+        self.log_file = log_file
+        with log_file.open("wb") as log:
+            self.popen = subprocess.Popen(
+                command,
+                env=env,
+                stdin=subprocess.PIPE if piped else subprocess.DEVNULL,
+                stdout=subprocess.PIPE if piped else log,
+                stderr=log,
+            )
+
+    @property
+    def alive(self) -> bool:
+        return self.popen.poll() is None
+
+    @property
+    def log(self) -> str:
+        """Everything that it has printed."""
+        return self.log_file.read_text(errors="replace")
+
+    @property
+    def memory_mb(self) -> float:
+        """The resident set."""
+        status = Path(f"/proc/{self.popen.pid}/status").read_text()
+        return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+
+    def wait_log(self, pattern: str, timeout: float = PATIENCE) -> re.Match[str]:
+        """Wait for output that matches a regular expression."""
+        return wait_for(lambda: re.search(pattern, self.log), f"{pattern!r} in the log", timeout)
+
+    def wait_exit(self, timeout: float = PATIENCE) -> int:
+        """Wait for it to end by itself, and return its exit code."""
+        return self.popen.wait(timeout)
+
+    def send_signal(self, number: int) -> None:
+        self.popen.send_signal(number)
+
+    def stop(self, number: int = signal.SIGINT) -> int:
+        """Ask it to end, and return its exit code."""
+        self.send_signal(number)
+        return self.wait_exit()
+
+    def kill(self) -> None:
+        self.popen.kill()
+        self.popen.wait()
+
+    def close(self) -> None:
+        """End it, gently first: Fast DDS leaves files in /dev/shm behind a killed process."""
+        self.send_signal(signal.SIGCONT)
+        self.send_signal(signal.SIGTERM)
+        try:
+            self.wait_exit(3)
+        except subprocess.TimeoutExpired:
+            self.kill()

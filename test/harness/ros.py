@@ -1,0 +1,183 @@
+"""One private ROS domain and everything that runs in it."""
+
+import contextlib
+import fcntl
+import itertools
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from test_msgs.action import Fibonacci
+
+from .executor import Executor, Json, tree_xml
+from .observer import Observer
+from .paths import ROOT, binary
+from .process import Process
+from .protocol import ActionScript, FaultScript, ServiceScript
+from .servers import ActionServer, Server, ServiceServer
+
+DOMAINS = range(20, 80)
+
+
+@contextlib.contextmanager
+def private_domain() -> Iterator[int]:
+    """Hold a domain id that no other user of this harness on this machine has."""
+    locks = Path(tempfile.gettempdir()) / f"bt_executor_domains_{os.getuid()}"
+    locks.mkdir(exist_ok=True)
+    for domain in random.sample(DOMAINS, len(DOMAINS)):
+        with (locks / str(domain)).open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            yield domain
+            return
+    raise RuntimeError("every domain id is taken")
+
+
+class Ros(contextlib.AbstractContextManager["Ros"]):
+    """Starts processes in a domain, keeps their files in `folder`, and ends them on exit."""
+
+    def __init__(self, domain: int, folder: Path) -> None:
+        os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+        self.domain = domain
+        self.folder = folder
+        self.observer = Observer(domain)
+        self._processes: list[Process] = []
+        self._servers: list[Server] = []
+        self._numbers = itertools.count(1)
+
+    def __exit__(self, *_error: object) -> None:
+        # Executors go first, while their servers can still confirm the cancels.
+        serving = [server.process for server in self._servers]
+        for process in self._processes:
+            if process not in serving:
+                process.close()
+        for server in self._servers:
+            server.close()
+        for process in serving:
+            process.close()
+        self.observer.close()
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The environment of a program in this domain."""
+        return os.environ | {
+            "ROS_DOMAIN_ID": str(self.domain),
+            "ROS_HOME": str(self.folder / "ros"),
+        }
+
+    def write(self, name: str, content: str | Json) -> Path:
+        """Write text, or a dict as YAML, to a file in the folder."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str) else yaml.safe_dump(content, sort_keys=False)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def spawn(
+        self,
+        *command: str | Path,
+        label: str = "",
+        env: Mapping[str, str] | None = None,
+        piped: bool = False,
+    ) -> Process:
+        """Start any program in this domain."""
+        log = self.folder / f"{next(self._numbers)}-{label or Path(command[0]).name}.log"
+        self._processes.append(Process(command, {**self.env, **(env or {})}, log, piped=piped))
+        return self._processes[-1]
+
+    def launch(
+        self,
+        tree: str | Path | None = None,
+        manifest: str | Json | Path | None = None,
+        *,
+        namespace: str = "",
+        ros_args: Sequence[str] = (),
+        **parameters: Any,
+    ) -> Executor:
+        """Start an executor, and wait for nothing.
+
+        `tree` is a file, or XML for `tree_xml()`, which goes to `tree.xml`. `manifest` is a file,
+        or text or a dict, which goes to `nodes.yaml`. Other keywords are the node's parameters.
+        """
+        if isinstance(tree, str):
+            tree = self.write("tree.xml", tree_xml(tree))
+        if isinstance(manifest, str | dict):
+            manifest = self.write("nodes.yaml", manifest)
+        if tree:
+            parameters["tree_file"] = str(tree)
+        if manifest:
+            parameters["node_files"] = [str(manifest)]
+        arguments = ["--ros-args", "-r", f"__ns:={namespace or '/'}", *ros_args]
+        if parameters:
+            name = f"parameters-{next(self._numbers)}.yaml"
+            file = self.write(name, {"/**": {"ros__parameters": parameters}})
+            arguments += ["--params-file", str(file)]
+        return Executor(
+            self.observer,
+            f"{namespace}/bt_executor",
+            lambda: self.spawn(binary("bt_executor"), *arguments),
+        )
+
+    def executor(
+        self,
+        tree: str | Path | None = None,
+        manifest: str | Json | Path | None = None,
+        **options: Any,
+    ) -> Executor:
+        """As `launch`, but wait until the executor is heard.
+
+        Unless `autostart` is given, the tree is started only then, so that no event is missed.
+        """
+        held: Json = {"autostart": False} | options
+        executor = self.launch(tree, manifest, **held)
+        executor.wait(lambda: executor.statuses or not executor.process.alive, "a first status")
+        assert executor.statuses, f"the executor has ended:\n{executor.process.log}"
+        if "autostart" not in options:
+            executor.start()
+        return executor
+
+    def action_server(
+        self, name: str, interface: Any = Fibonacci, *, via: Sequence[str] = (), **script: Any
+    ) -> ActionServer:
+        """Start an rclpy action server that follows an `ActionScript`, under the command `via`."""
+        process = self._spawn_server(name, via)
+        server = ActionServer(process, "action", name, interface, ActionScript(**script))
+        self._servers.append(server)
+        return server
+
+    def faulty_server(self, name: str, interface: Any = Fibonacci, **script: Any) -> ActionServer:
+        """Start an action server made of raw services that follows a `FaultScript`."""
+        process = self._spawn_server(name)
+        server = ActionServer(process, "faulty_action", name, interface, FaultScript(**script))
+        self._servers.append(server)
+        return server
+
+    def service_server(self, name: str, interface: Any, **script: Any) -> ServiceServer:
+        """Start an rclpy service that follows a `ServiceScript`."""
+        process = self._spawn_server(name)
+        server = ServiceServer(process, "service", name, interface, ServiceScript(**script))
+        self._servers.append(server)
+        return server
+
+    def report(self, lines: int = 40) -> str:
+        """The end of each log and of each server's records, to explain a failure."""
+        parts = []
+        for process in self._processes:
+            parts += [f"--- {process.log_file}", *process.log.splitlines()[-lines:]]
+        for server in self._servers:
+            parts.append(f"--- seen by {server.name}")
+            parts += [f"{r.time:.3f} {r.kind} {r.goal_id}" for r in server.records[-lines:]]
+        return "\n".join(parts)
+
+    def _spawn_server(self, name: str, via: Sequence[str] = ()) -> Process:
+        path = os.pathsep.join(filter(None, [str(ROOT / "test"), os.environ.get("PYTHONPATH")]))
+        command = [*via, sys.executable, "-m", "harness.serve"]
+        label = name.strip("/").replace("/", "-")
+        return self.spawn(*command, label=label, env={"PYTHONPATH": path}, piped=True)

@@ -1,0 +1,1 @@
+"""The scripted servers, as they run in their own processes."""
