@@ -86,6 +86,15 @@ impl Value {
         whole.or_else(|_| text.parse().map(Self::Float)).ok()
     }
 
+    /// Reads a truth value as BehaviorTree.CPP spells one.
+    pub(crate) fn parse_truth(text: &str) -> Option<bool> {
+        match text.trim() {
+            "true" | "True" | "TRUE" | "1" => Some(true),
+            "false" | "False" | "FALSE" | "0" => Some(false),
+            _ => None,
+        }
+    }
+
     /// Whether both are the very same stored object, which is cheap to tell for any size.
     /// Numbers are compared by their bits and text by its content.
     pub(crate) fn is_same(&self, other: &Self) -> bool {

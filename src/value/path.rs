@@ -107,6 +107,19 @@ pub enum Peek<'a> {
 }
 
 impl Peek<'_> {
+    /// The value itself, unless it is a list or a record.
+    pub fn to_scalar(self) -> Option<Value> {
+        Some(match self {
+            Self::Empty => Value::Empty,
+            Self::Bool(value) => Value::Bool(value),
+            Self::Int(value) => Value::Int(value),
+            Self::UInt(value) => Value::UInt(value),
+            Self::Float(value) => Value::Float(value),
+            Self::Text(text) => text.into(),
+            Self::List { .. } | Self::Record => return None,
+        })
+    }
+
     /// The number that this is. True is 1 and false is 0.
     #[inline]
     pub fn as_f64(self) -> Option<f64> {

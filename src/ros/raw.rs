@@ -1,0 +1,18 @@
+//! Messages of types chosen at run time, as the C structs that the middleware reads and writes.
+//!
+//! This is the crate's only `unsafe` code. All of it rests on one fact: the introspection
+//! library of a package describes that package's C structs truly. The structs mirrored here are
+//! those of Jazzy and Kilted, and `build.rs` refuses any other distribution.
+
+#![allow(unsafe_code)]
+
+mod layout;
+mod message;
+mod place;
+#[cfg(test)]
+mod tests;
+mod transport;
+
+pub(super) use layout::{MessageSupport, ServiceSupport};
+pub(super) use message::RawMessage;
+pub(super) use transport::{Client, Publisher, Reply, Subscription};

@@ -1,0 +1,268 @@
+//! Loads type supports, and reads where each field of a C struct lies.
+
+use std::collections::BTreeMap;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::slice;
+use std::sync::{Arc, Mutex};
+
+use libloading::Library;
+
+use crate::interface::{Length, MessageType, Type, TypeName};
+use crate::package;
+use crate::ros::lock;
+
+/// The generator gives a message without fields this one, as C has no empty structs.
+const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
+
+/// The start of `rosidl_message_type_support_t`.
+#[repr(C)]
+struct Handle {
+    identifier: *const c_char,
+    members: *const Members,
+}
+
+/// `rosidl_typesupport_introspection_c__MessageMembers`.
+#[repr(C)]
+struct Members {
+    namespace: *const c_char,
+    name: *const c_char,
+    count: u32,
+    size: usize,
+    has_any_key_member: bool,
+    members: *const Member,
+    init: unsafe extern "C" fn(*mut u8, c_int),
+    fini: unsafe extern "C" fn(*mut u8),
+}
+
+/// `rosidl_typesupport_introspection_c__MessageMember`.
+#[repr(C)]
+struct Member {
+    name: *const c_char,
+    type_id: u8,
+    string_bound: usize,
+    nested: *const Handle,
+    is_key: bool,
+    is_array: bool,
+    array_size: usize,
+    is_upper_bound: bool,
+    offset: u32,
+    default_value: *const c_void,
+    accessors: [*const c_void; 5],
+    resize: Option<Resize>,
+}
+
+/// Replaces the content of a sequence with that many initialised elements.
+pub(super) type Resize = unsafe extern "C" fn(*mut u8, usize) -> bool;
+
+/// A message's C struct.
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub description: Arc<MessageType>,
+    pub size: usize,
+    pub init: unsafe extern "C" fn(*mut u8, c_int),
+    pub fini: unsafe extern "C" fn(*mut u8),
+    pub fields: Vec<Field>,
+    /// Whether there is a `wstring` at any depth.
+    pub has_wide_text: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Field {
+    pub name: Box<str>,
+    pub offset: usize,
+    pub form: Form,
+}
+
+/// What lies at an address.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Form {
+    One(Element),
+    Array(Element, usize),
+    Sequence(Element, Resize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Element {
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    U8,
+    U16,
+    U32,
+    U64,
+    F32,
+    F64,
+    Text,
+    WideText,
+    Message(&'static Layout),
+}
+
+impl Element {
+    /// The type without a bound on text.
+    pub fn description(self) -> Type {
+        let bits = 8 * self.size() as u32;
+        match self {
+            Self::Bool => Type::Bool,
+            Self::I8 | Self::I16 | Self::I32 | Self::I64 => Type::Integer { signed: true, bits },
+            Self::U8 | Self::U16 | Self::U32 | Self::U64 => Type::Integer { signed: false, bits },
+            Self::F32 | Self::F64 => Type::Float { bits },
+            Self::Text => Type::Text { bound: None, wide: false },
+            Self::WideText => Type::Text { bound: None, wide: true },
+            Self::Message(layout) => Type::Message(Arc::clone(&layout.description)),
+        }
+    }
+
+    pub fn size(self) -> usize {
+        match self {
+            Self::Bool | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+            Self::Text | Self::WideText => 3 * size_of::<usize>(),
+            Self::Message(layout) => layout.size,
+        }
+    }
+}
+
+/// What the middleware needs to carry a message type, and that type's layout.
+#[derive(Clone, Copy)]
+pub(in crate::ros) struct MessageSupport {
+    pub(super) handle: usize,
+    pub(super) layout: &'static Layout,
+}
+
+impl MessageSupport {
+    /// Loads `name`, or with a `suffix` such as `_Goal` that part of it.
+    pub fn load(name: &TypeName, suffix: &str) -> Result<Self, String> {
+        let introspection = handle("rosidl_typesupport_introspection_c", "message", name, suffix)?;
+        // SAFETY: The symbol's name says that this is an introspection handle of a message.
+        let layout = unsafe { read_layout(introspection.cast(), &mut lock(&LAYOUTS)) }?;
+        if layout.size > super::transport::LARGEST_STRUCT {
+            let (size, limit) = (layout.size, super::transport::LARGEST_STRUCT);
+            return Err(format!("its fixed-size fields take {size} bytes; the limit is {limit}"));
+        }
+        let handle = handle("rosidl_typesupport_c", "message", name, suffix)?;
+        Ok(Self { handle: handle.expose_provenance(), layout })
+    }
+
+    pub fn description(&self) -> Arc<MessageType> {
+        Arc::clone(&self.layout.description)
+    }
+}
+
+/// What the middleware needs to carry a service type, and the layouts of its two messages.
+#[derive(Clone, Copy)]
+pub(in crate::ros) struct ServiceSupport {
+    pub(super) handle: usize,
+    pub(super) request: MessageSupport,
+    pub(super) response: MessageSupport,
+}
+
+impl ServiceSupport {
+    /// Loads `name`, or with a `suffix` such as `_SendGoal` that service of an action.
+    pub fn load(name: &TypeName, suffix: &str) -> Result<Self, String> {
+        Ok(Self {
+            handle: handle("rosidl_typesupport_c", "service", name, suffix)?.expose_provenance(),
+            request: MessageSupport::load(name, &format!("{suffix}_Request"))?,
+            response: MessageSupport::load(name, &format!("{suffix}_Response"))?,
+        })
+    }
+}
+
+/// Libraries and layouts stay for the life of the process, as messages point into them.
+static LIBRARIES: Mutex<BTreeMap<String, Library>> = Mutex::new(BTreeMap::new());
+static LAYOUTS: Mutex<Layouts> = Mutex::new(BTreeMap::new());
+type Layouts = BTreeMap<usize, &'static Layout>;
+
+fn handle(support: &str, of: &str, name: &TypeName, suffix: &str) -> Result<*const c_void, String> {
+    let TypeName { package, sort, name } = name;
+    let file = format!("lib{package}__{support}.so");
+    let mut libraries = lock(&LIBRARIES);
+    if !libraries.contains_key(&file) {
+        let path = package::prefix(package)?.join("lib").join(&file);
+        // SAFETY: Generated type supports have no initialisers with preconditions.
+        let library = unsafe { Library::new(path) }.map_err(|why| why.to_string())?;
+        libraries.insert(file.clone(), library);
+    }
+    let folder = sort.folder();
+    let symbol =
+        format!("{support}__get_{of}_type_support_handle__{package}__{folder}__{name}{suffix}");
+    // SAFETY: The generator gives every symbol of this pattern this signature.
+    let get =
+        unsafe { libraries[&file].get::<extern "C" fn() -> *const c_void>(symbol.as_bytes()) };
+    Ok(get.map_err(|why| why.to_string())?())
+}
+
+/// # Safety
+///
+/// `handle` is the introspection handle of a message, in a library that stays loaded.
+unsafe fn read_layout(
+    handle: *const Handle,
+    known: &mut Layouts,
+) -> Result<&'static Layout, String> {
+    if let Some(layout) = known.get(&handle.addr()) {
+        return Ok(layout);
+    }
+    // SAFETY: Such a handle points to static `Members`, which point to `count` members.
+    let (members, list) = unsafe {
+        let members = &*(*handle).members;
+        (members, slice::from_raw_parts(members.members, members.count as usize))
+    };
+    // SAFETY: Every name in those structs is a static C string.
+    let text = |name| unsafe { CStr::from_ptr(name) }.to_string_lossy();
+    let (mut fields, mut types, mut has_wide_text) = (Vec::new(), Vec::new(), false);
+    for member in list.iter().filter(|member| text(member.name) != PLACEHOLDER) {
+        let name = text(member.name);
+        let element = match member.type_id {
+            1 => Element::F32,
+            2 => Element::F64,
+            6 => Element::Bool,
+            4 | 7 | 8 => Element::U8,
+            9 => Element::I8,
+            5 | 10 => Element::U16,
+            11 => Element::I16,
+            12 => Element::U32,
+            13 => Element::I32,
+            14 => Element::U64,
+            15 => Element::I64,
+            16 => Element::Text,
+            17 => Element::WideText,
+            // SAFETY: Getting a handle fills in the handles of its nested messages.
+            18 => Element::Message(unsafe { read_layout(member.nested, known) }?),
+            _ => return Err(format!("its field `{name}` is a `long double`")),
+        };
+        has_wide_text |= matches!(
+            element,
+            Element::WideText | Element::Message(Layout { has_wide_text: true, .. })
+        );
+        let (form, description) = shape(member, element);
+        types.push((name.to_string(), description));
+        fields.push(Field { name: name.into(), offset: member.offset as usize, form });
+    }
+    let name = format!("{}/{}", text(members.namespace).replace("__", "/"), text(members.name));
+    let description = Arc::new(MessageType { name, fields: types });
+    let &Members { size, init, fini, .. } = members;
+    let layout =
+        Box::leak(Box::new(Layout { description, size, init, fini, fields, has_wide_text }));
+    known.insert(handle.addr(), layout);
+    Ok(layout)
+}
+
+fn shape(member: &Member, element: Element) -> (Form, Type) {
+    let mut one = element.description();
+    if let Type::Text { bound, .. } = &mut one {
+        *bound = Some(member.string_bound).filter(|&bound| bound > 0);
+    }
+    let size = member.array_size;
+    let (form, length) = match member.resize {
+        _ if !member.is_array => return (Form::One(element), one),
+        Some(resize) if member.is_upper_bound => {
+            (Form::Sequence(element, resize), Length::AtMost(size))
+        }
+        Some(resize) if size == 0 => (Form::Sequence(element, resize), Length::Any),
+        _ => (Form::Array(element, size), Length::Exactly(size)),
+    };
+    (form, Type::List(Box::new(one), length))
+}

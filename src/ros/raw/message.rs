@@ -1,0 +1,187 @@
+//! Owned C messages, and views into them as blackboard values.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::{fmt, ptr};
+
+use super::layout::{Element, Form, Layout, MessageSupport};
+use super::place::{Place, Slot};
+use crate::value::{Message, PathError, Peek, Step};
+use crate::{Map, Value};
+
+/// An initialised C message, which is finalised exactly once, when this is dropped.
+pub(in crate::ros) struct RawMessage {
+    pub(super) layout: &'static Layout,
+    /// The struct. No field that is supported needs more alignment than a `u64`.
+    pub(super) words: Vec<u64>,
+}
+
+impl RawMessage {
+    /// The type's defaults, overwritten with `value`, which [`Type::fit`] has shaped.
+    ///
+    /// [`Type::fit`]: crate::interface::Type::fit
+    pub(super) fn build(support: &MessageSupport, value: &Value) -> Result<Self, String> {
+        const INIT_ALL: i32 = 0;
+        let layout = support.layout;
+        let mut words = vec![0; layout.size.div_ceil(8)];
+        // SAFETY: `words` has the struct's size and alignment.
+        unsafe { (layout.init)(words.as_mut_ptr().cast(), INIT_ALL) };
+        let mut message = Self { layout, words };
+        // SAFETY: The struct is initialised, and nothing else refers to it yet.
+        let slot = unsafe { Slot::new(message.words.as_mut_ptr().cast(), message.form()) };
+        let written = write(slot, value).map(|()| message);
+        written.ok_or_else(|| format!("cannot build a `{}`", layout.description.name))
+    }
+
+    /// Takes over a struct that the middleware filled in. C messages can be moved bytewise.
+    ///
+    /// # Safety
+    ///
+    /// `words` starts with a `layout` struct that nobody else will use or finalise.
+    pub(super) unsafe fn adopt(layout: &'static Layout, words: &[u64]) -> Self {
+        Self { layout, words: words[..layout.size.div_ceil(8)].to_vec() }
+    }
+
+    /// The message as a value. It is read in place, unless it has a `wstring`, which cannot be.
+    pub fn into_value(self) -> Value {
+        if self.layout.has_wide_text {
+            return convert(self.place());
+        }
+        let Place { address, form, .. } = self.place();
+        Value::Message(Arc::new(View { address, form, owner: Arc::new(self) }))
+    }
+
+    fn form(&self) -> Form {
+        Form::One(Element::Message(self.layout))
+    }
+
+    fn place(&self) -> Place<'_> {
+        // SAFETY: The struct is initialised, and is never changed once it is built.
+        unsafe { Place::new(self.words.as_ptr().cast_mut().cast(), self.form()) }
+    }
+}
+
+impl Drop for RawMessage {
+    fn drop(&mut self) {
+        // SAFETY: The struct is initialised, and this is its only owner.
+        unsafe { (self.layout.fini)(self.words.as_mut_ptr().cast()) }
+    }
+}
+
+/// A message, or a nested message or list of one.
+struct View {
+    address: *mut u8,
+    form: Form,
+    owner: Arc<RawMessage>,
+}
+
+// SAFETY: The address leads into `owner`, which is immutable and freed by any thread alike.
+unsafe impl Send for View {}
+// SAFETY: As for `Send`.
+unsafe impl Sync for View {}
+
+impl View {
+    fn place(&self) -> Place<'_> {
+        // SAFETY: The address is that of a place in `owner`, whose memory never moves.
+        unsafe { Place::new(self.address, self.form) }
+    }
+
+    fn of(message: &dyn Message) -> Option<&Self> {
+        (message as &dyn Any).downcast_ref()
+    }
+}
+
+impl Message for View {
+    fn peek(&self, path: &[Step]) -> Result<Peek<'_>, PathError> {
+        Ok(self.place().at(path)?.peek())
+    }
+
+    fn get(&self, path: &[Step]) -> Result<Value, PathError> {
+        let place @ Place { address, form, .. } = self.place().at(path)?;
+        Ok(place.peek().to_scalar().unwrap_or_else(|| {
+            Value::Message(Arc::new(Self { address, form, owner: Arc::clone(&self.owner) }))
+        }))
+    }
+
+    fn each_number(&self, path: &[Step], visit: &mut dyn FnMut(f64)) -> Result<(), PathError> {
+        let list = self.place().at(path)?.elements().ok_or(PathError::NotAList)?;
+        if !list.is_plain() {
+            return Err(PathError::NotNumbers);
+        }
+        list.iter().filter_map(|element| element.peek().as_f64()).for_each(visit);
+        Ok(())
+    }
+
+    fn field_names(&self) -> Vec<&str> {
+        self.place().fields().iter().map(|field| &*field.name).collect()
+    }
+
+    fn type_name(&self) -> String {
+        match self.form {
+            Form::One(element) => element.description().to_string(),
+            Form::Array(element, _) | Form::Sequence(element, _) => {
+                format!("{}[]", element.description())
+            }
+        }
+    }
+
+    fn equals(&self, other: &dyn Message) -> bool {
+        Self::of(other).is_some_and(|view| {
+            self.type_name() == view.type_name() && same(self.place(), view.place())
+        })
+    }
+}
+
+impl fmt::Debug for View {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.type_name())
+    }
+}
+
+/// Whether two places of one type have the same content.
+fn same(ours: Place, theirs: Place) -> bool {
+    match (ours.peek(), theirs.peek(), ours.plain_bytes()) {
+        _ if ptr::eq(ours.address, theirs.address) => true,
+        (_, _, Some(bytes)) => Some(bytes) == theirs.plain_bytes(),
+        (Peek::Float(a), Peek::Float(b), _) => a.to_bits() == b.to_bits(),
+        (a, b, _) => a == b && ours.parts().zip(theirs.parts()).all(|(a, b)| same(a, b)),
+    }
+}
+
+fn convert(place: Place) -> Value {
+    let parts = place.parts().map(convert);
+    match place.peek() {
+        Peek::List { .. } => Value::List(parts.collect()),
+        Peek::Record => {
+            let names = place.fields().iter().map(|field| field.name.to_string());
+            names.zip(parts).collect::<Map>().into()
+        }
+        peek => place.wide_text().map(Value::from).or(peek.to_scalar()).unwrap_or_default(),
+    }
+}
+
+fn write(mut slot: Slot, value: &Value) -> Option<()> {
+    match value {
+        Value::Map(fields) => fields.iter().try_for_each(|(name, it)| write(slot.field(name)?, it)),
+        Value::List(items) => {
+            slot.resize(items.len())?;
+            slot.parts().zip(items.iter()).try_for_each(|(slot, item)| write(slot, item))
+        }
+        Value::Message(message) => copy(slot, View::of(&**message)?.place()),
+        _ => slot.set(value.shallow()),
+    }
+}
+
+fn copy(mut slot: Slot, from: Place) -> Option<()> {
+    match from.peek() {
+        Peek::List { len } => {
+            slot.resize(len)?;
+            if slot.copy_plain(from).is_some() {
+                return Some(());
+            }
+        }
+        Peek::Record => {}
+        scalar => return slot.set(scalar),
+    }
+    slot.parts().zip(from.parts()).try_for_each(|(slot, from)| copy(slot, from))
+}

@@ -1,0 +1,260 @@
+//! Reading and writing the parts of a C message struct.
+
+use std::marker::PhantomData;
+use std::{ptr, slice};
+
+use super::layout::{Element, Field, Form};
+use crate::value::{PathError, Peek, Step};
+
+/// A sequence, a `string` or a `wstring` of `rosidl_runtime_c`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+struct Buffer {
+    data: *mut u8,
+    len: usize,
+    capacity: usize,
+}
+
+#[link(name = "rosidl_runtime_c")]
+unsafe extern "C" {
+    fn rosidl_runtime_c__String__assignn(to: *mut u8, text: *const u8, len: usize) -> bool;
+    fn rosidl_runtime_c__U16String__assignn(to: *mut u8, text: *const u16, len: usize) -> bool;
+}
+
+/// An initialised part of a message, which nobody changes during `'a`.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub address: *mut u8,
+    pub form: Form,
+    message: PhantomData<&'a ()>,
+}
+
+impl<'a> Place<'a> {
+    /// # Safety
+    ///
+    /// `address` holds an initialised `form` that stays, and stays unchanged, during `'a`.
+    pub unsafe fn new(address: *mut u8, form: Form) -> Self {
+        Self { address, form, message: PhantomData }
+    }
+
+    #[inline]
+    pub fn at(mut self, path: &[Step]) -> Result<Self, PathError> {
+        for step in path {
+            self = match (step, self.elements()) {
+                (Step::Field(name), _) => self.field(name).ok_or_else(|| PathError::at(step))?,
+                (Step::Index(index), Some(list)) => list.get(Step::position(*index, list.len)?),
+                (Step::Index(_), None) => return Err(PathError::NotAList),
+            };
+        }
+        Ok(self)
+    }
+
+    pub fn fields(self) -> &'static [Field] {
+        if let Form::One(Element::Message(layout)) = self.form { &layout.fields } else { &[] }
+    }
+
+    #[inline]
+    fn field(self, name: &str) -> Option<Self> {
+        self.fields().iter().find(|field| *field.name == *name).map(|field| self.enter(field))
+    }
+
+    fn enter(self, field: &Field) -> Self {
+        Self { address: self.address.wrapping_add(field.offset), form: field.form, ..self }
+    }
+
+    /// The fields of a message or the elements of a list.
+    pub fn parts(self) -> impl Iterator<Item = Self> {
+        let elements = self.elements().into_iter().flat_map(Elements::iter);
+        self.fields().iter().map(move |field| self.enter(field)).chain(elements)
+    }
+
+    #[inline]
+    pub fn elements(self) -> Option<Elements<'a>> {
+        let (element, start, len) = match self.form {
+            Form::One(_) => return None,
+            Form::Array(element, len) => (element, self.address, len),
+            Form::Sequence(element, _) => (element, self.buffer().data, self.buffer().len),
+        };
+        Some(Elements { element, start, len, message: PhantomData })
+    }
+
+    /// A `wstring` has no borrowed form, and looks empty. Text that is not UTF-8 is cut there.
+    #[inline]
+    pub fn peek(self) -> Peek<'a> {
+        let Form::One(element) = self.form else {
+            return Peek::List { len: self.elements().map_or(0, |list| list.len) };
+        };
+        // SAFETY: By the contract of `new`, the address holds the type that `element` names.
+        unsafe {
+            match element {
+                Element::Bool => Peek::Bool(self.read::<u8>() != 0),
+                Element::I8 => Peek::Int(self.read::<i8>().into()),
+                Element::I16 => Peek::Int(self.read::<i16>().into()),
+                Element::I32 => Peek::Int(self.read::<i32>().into()),
+                Element::I64 => Peek::Int(self.read()),
+                Element::U8 => Peek::Int(self.read::<u8>().into()),
+                Element::U16 => Peek::Int(self.read::<u16>().into()),
+                Element::U32 => Peek::Int(self.read::<u32>().into()),
+                Element::U64 => {
+                    let whole: u64 = self.read();
+                    whole.try_into().map_or(Peek::UInt(whole), Peek::Int)
+                }
+                Element::F32 => Peek::Float(self.read::<f32>().into()),
+                Element::F64 => Peek::Float(self.read()),
+                Element::Text => {
+                    Peek::Text(self.units::<u8>().utf8_chunks().next().map_or("", |it| it.valid()))
+                }
+                Element::WideText => Peek::Empty,
+                Element::Message(_) => Peek::Record,
+            }
+        }
+    }
+
+    /// The content of a `wstring`.
+    pub fn wide_text(self) -> Option<String> {
+        let is_wide = matches!(self.form, Form::One(Element::WideText));
+        // SAFETY: A `wstring` is a buffer of UTF-16 units.
+        is_wide.then(|| String::from_utf16_lossy(unsafe { self.units() }))
+    }
+
+    /// The memory of a list of numbers or truth values.
+    pub fn plain_bytes(self) -> Option<&'a [u8]> {
+        let list = self.elements().filter(Elements::is_plain)?;
+        // SAFETY: Such elements lie side by side, and have no padding.
+        Some(unsafe { slice_of(list.start, list.len * list.element.size()) })
+    }
+
+    fn buffer(self) -> Buffer {
+        // SAFETY: This is called only where `form` is a sequence or text.
+        unsafe { self.read() }
+    }
+
+    /// # Safety
+    ///
+    /// The place is text, of units `T`.
+    unsafe fn units<T>(self) -> &'a [T] {
+        // SAFETY: Text owns `len` units at `data`.
+        unsafe { slice_of(self.buffer().data, self.buffer().len) }
+    }
+
+    /// # Safety
+    ///
+    /// The place holds a `T`.
+    unsafe fn read<T>(self) -> T {
+        // SAFETY: C aligns each field for its type.
+        unsafe { self.address.cast::<T>().read() }
+    }
+}
+
+/// # Safety
+///
+/// Unless `len` is 0, when C leaves it null, `start` points to `len` values that last for `'a`.
+unsafe fn slice_of<'a, T>(start: *const u8, len: usize) -> &'a [T] {
+    // SAFETY: As the caller says.
+    if len == 0 { &[] } else { unsafe { slice::from_raw_parts(start.cast(), len) } }
+}
+
+/// The elements of an array or a sequence.
+#[derive(Clone, Copy)]
+pub(super) struct Elements<'a> {
+    pub element: Element,
+    start: *mut u8,
+    pub len: usize,
+    message: PhantomData<&'a ()>,
+}
+
+impl<'a> Elements<'a> {
+    pub fn iter(self) -> impl Iterator<Item = Place<'a>> {
+        (0..self.len).map(move |index| self.get(index))
+    }
+
+    /// `index` is below `len`.
+    fn get(self, index: usize) -> Place<'a> {
+        let address = self.start.wrapping_add(index * self.element.size());
+        Place { address, form: Form::One(self.element), message: PhantomData }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        !matches!(self.element, Element::Text | Element::WideText | Element::Message(_))
+    }
+}
+
+/// An initialised part of a message that is being built. Nothing else refers to it.
+pub(super) struct Slot<'a>(Place<'a>);
+
+impl Slot<'_> {
+    /// # Safety
+    ///
+    /// `address` holds an initialised `form`, and the slot has the only access to it.
+    pub unsafe fn new(address: *mut u8, form: Form) -> Self {
+        Self(Place { address, form, message: PhantomData })
+    }
+
+    pub fn field(&mut self, name: &str) -> Option<Slot<'_>> {
+        self.0.field(name).map(Slot)
+    }
+
+    pub fn parts(&mut self) -> impl Iterator<Item = Slot<'_>> {
+        self.0.parts().map(Slot)
+    }
+
+    /// Gives a sequence `len` default elements. An array must have that many already.
+    pub fn resize(&mut self, len: usize) -> Option<()> {
+        match self.0.form {
+            // SAFETY: The function is this sequence's own.
+            Form::Sequence(_, resize) => unsafe { resize(self.0.address, len) },
+            Form::Array(_, size) => size == len,
+            Form::One(_) => false,
+        }
+        .then_some(())
+    }
+
+    /// Copies a list of numbers at once, if this is a list of the same numbers and length.
+    pub fn copy_plain(&mut self, from: Place) -> Option<()> {
+        let (bytes, source, target) = (from.plain_bytes()?, from.elements()?, self.0.elements()?);
+        let kinds = [source.element, target.element].map(|it| std::mem::discriminant(&it));
+        if kinds[0] != kinds[1] || source.len != target.len {
+            return None;
+        }
+        if !bytes.is_empty() {
+            // SAFETY: Both lists have `bytes.len()` bytes, and a slot overlaps nothing.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), target.start, bytes.len()) };
+        }
+        Some(())
+    }
+
+    /// Stores a scalar of the field's own kind, whose range has been checked.
+    pub fn set(&mut self, value: Peek) -> Option<()> {
+        let Form::One(element) = self.0.form else { return None };
+        let to = self.0.address;
+        // SAFETY: Each arm writes the type, or an integer of the size, that `element` names.
+        // The assign functions copy `len` units, and free or reuse the old text.
+        unsafe {
+            match (element, value) {
+                (Element::Bool, Peek::Bool(truth)) => to.write(truth.into()),
+                (Element::I8 | Element::U8, Peek::Int(whole)) => to.write(whole as u8),
+                (Element::I16 | Element::U16, Peek::Int(whole)) => {
+                    to.cast::<u16>().write(whole as u16)
+                }
+                (Element::I32 | Element::U32, Peek::Int(whole)) => {
+                    to.cast::<u32>().write(whole as u32)
+                }
+                (Element::I64 | Element::U64, Peek::Int(whole)) => to.cast::<i64>().write(whole),
+                (Element::U64, Peek::UInt(whole)) => to.cast::<u64>().write(whole),
+                (Element::F32, Peek::Float(real)) => to.cast::<f32>().write(real as f32),
+                (Element::F64, Peek::Float(real)) => to.cast::<f64>().write(real),
+                (Element::Text, Peek::Text(text)) => {
+                    rosidl_runtime_c__String__assignn(to, text.as_ptr(), text.len())
+                        .then_some(())?;
+                }
+                (Element::WideText, Peek::Text(text)) => {
+                    let units: Vec<u16> = text.encode_utf16().collect();
+                    rosidl_runtime_c__U16String__assignn(to, units.as_ptr(), units.len())
+                        .then_some(())?;
+                }
+                _ => return None,
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,220 @@
+//! Carries run-time types through the generic publishers, subscriptions and clients of rclrs.
+//!
+//! rclrs hands the address of a Rust message to rcl, and asks the message's type for its type
+//! support once, on the thread that creates the entity. So one Rust type, a block of memory
+//! whose type support is chosen just before, stands in for every C struct that fits it.
+
+use std::any::Any;
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::ptr;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, QoSProfile, RclrsError, Worker};
+
+use super::{MessageSupport, RawMessage, ServiceSupport};
+use crate::Value;
+
+/// Blocks are zeroed and moved for each message, so most types get a small one.
+const SMALL: usize = 1 << 7;
+const LARGE: usize = 1 << 13;
+pub(super) const LARGEST_STRUCT: usize = LARGE * size_of::<u64>();
+
+thread_local!(static TYPE_SUPPORT: Cell<usize> = const { Cell::new(0) });
+
+/// Room for a C struct. It owns nothing, so dropping one that was sent frees nothing.
+#[repr(C)]
+#[derive(Clone, Debug)]
+struct Block<const WORDS: usize>([u64; WORDS]);
+
+impl<const WORDS: usize> Block<WORDS> {
+    /// A shallow copy, valid while `message` lives.
+    fn lend(message: &RawMessage) -> Self {
+        let mut block = Self::default();
+        block.0[..message.words.len()].copy_from_slice(&message.words);
+        block
+    }
+}
+
+/// Zero is a valid empty string and sequence, which deserialisers fill and `fini` accepts.
+impl<const WORDS: usize> Default for Block<WORDS> {
+    fn default() -> Self {
+        Self([0; WORDS])
+    }
+}
+
+impl<const WORDS: usize> rosidl_runtime_rs::Message for Block<WORDS> {
+    type RmwMsg = Self;
+
+    fn into_rmw_message(message: Cow<'_, Self>) -> Cow<'_, Self> {
+        message
+    }
+
+    fn from_rmw_message(message: Self) -> Self {
+        message
+    }
+}
+
+impl<const WORDS: usize> rosidl_runtime_rs::RmwMessage for Block<WORDS> {
+    const TYPE_NAME: &'static str = "a type chosen at run time";
+
+    fn get_type_support() -> *const c_void {
+        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
+    }
+}
+
+impl<const WORDS: usize> rosidl_runtime_rs::Service for Block<WORDS> {
+    type Request = Self;
+    type Response = Self;
+
+    fn get_type_support() -> *const c_void {
+        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
+    }
+}
+
+fn is_small(support: &MessageSupport) -> bool {
+    support.layout.size <= SMALL * size_of::<u64>()
+}
+
+/// An rclrs entity over one of the two sizes of block.
+enum BySize<Small, Large> {
+    Small(Small),
+    Large(Large),
+}
+
+macro_rules! either {
+    ($entity:expr, $inner:ident => $body:expr) => {
+        match $entity {
+            BySize::Small($inner) => $body,
+            BySize::Large($inner) => $body,
+        }
+    };
+}
+
+/// Receives messages for as long as it lives.
+pub(in crate::ros) struct Subscription {
+    /// The name after expansion and remapping.
+    pub topic: String,
+    _entity: Box<dyn Any + Send + Sync>,
+}
+
+impl Subscription {
+    /// `receive` runs on the thread of `worker`.
+    pub fn new(
+        worker: &Worker<()>,
+        topic: &str,
+        support: MessageSupport,
+        qos: QoSProfile,
+        receive: impl FnMut(RawMessage, MessageInfo) + Send + Sync + 'static,
+    ) -> Result<Self, RclrsError> {
+        if is_small(&support) {
+            Self::sized::<SMALL>(worker, topic, support, qos, receive)
+        } else {
+            Self::sized::<LARGE>(worker, topic, support, qos, receive)
+        }
+    }
+
+    fn sized<const WORDS: usize>(
+        worker: &Worker<()>,
+        topic: &str,
+        support: MessageSupport,
+        qos: QoSProfile,
+        mut receive: impl FnMut(RawMessage, MessageInfo) + Send + Sync + 'static,
+    ) -> Result<Self, RclrsError> {
+        TYPE_SUPPORT.set(support.handle);
+        let callback = move |_: &mut (), block: Block<WORDS>, info: MessageInfo| {
+            // SAFETY: The middleware filled the block with this type, and the block is ours.
+            receive(unsafe { RawMessage::adopt(support.layout, &block.0) }, info);
+        };
+        let entity = worker.create_subscription::<Block<WORDS>, _>(topic.qos(qos), callback)?;
+        Ok(Self { topic: entity.topic_name(), _entity: Box::new(entity) })
+    }
+}
+
+pub(in crate::ros) struct Publisher {
+    support: MessageSupport,
+    entity: BySize<rclrs::Publisher<Block<SMALL>>, rclrs::Publisher<Block<LARGE>>>,
+}
+
+impl Publisher {
+    pub fn new(
+        node: &Node,
+        topic: &str,
+        support: MessageSupport,
+        qos: QoSProfile,
+    ) -> Result<Self, RclrsError> {
+        TYPE_SUPPORT.set(support.handle);
+        let entity = if is_small(&support) {
+            BySize::Small(node.create_publisher(topic.qos(qos))?)
+        } else {
+            BySize::Large(node.create_publisher(topic.qos(qos))?)
+        };
+        Ok(Self { support, entity })
+    }
+
+    pub fn publish(&self, value: &Value) -> Result<(), String> {
+        let message = RawMessage::build(&self.support, value)?;
+        either!(&self.entity, it => it.publish(&Block::lend(&message)))
+            .map_err(|why| why.to_string())
+    }
+
+    pub fn has_subscribers(&self) -> bool {
+        either!(&self.entity, it => it.get_subscription_count()).is_ok_and(|count| count > 0)
+    }
+}
+
+/// A response, or `None` if its client is gone. Only polling it to its end frees what the
+/// response points to, so one that is no longer wanted is still kept until then.
+pub(in crate::ros) type Reply = BoxFuture<'static, Option<RawMessage>>;
+
+pub(in crate::ros) struct Client {
+    support: ServiceSupport,
+    entity: BySize<rclrs::Client<Block<SMALL>>, rclrs::Client<Block<LARGE>>>,
+}
+
+impl Client {
+    pub fn new(
+        node: &Node,
+        service: &str,
+        support: ServiceSupport,
+        qos: QoSProfile,
+    ) -> Result<Self, RclrsError> {
+        TYPE_SUPPORT.set(support.handle);
+        let entity = if is_small(&support.request) && is_small(&support.response) {
+            BySize::Small(node.create_client(service.qos(qos))?)
+        } else {
+            BySize::Large(node.create_client(service.qos(qos))?)
+        };
+        Ok(Self { support, entity })
+    }
+
+    /// Sends a request without waiting.
+    pub fn call(&self, value: &Value) -> Result<Reply, String> {
+        let request = RawMessage::build(&self.support.request, value)?;
+        either!(&self.entity, it => self.send(it, &request)).map_err(|why| why.to_string())
+    }
+
+    fn send<const WORDS: usize>(
+        &self,
+        client: &rclrs::Client<Block<WORDS>>,
+        request: &RawMessage,
+    ) -> Result<Reply, RclrsError> {
+        let layout = self.support.response.layout;
+        let promise = client.call::<_, Block<WORDS>>(&Block::lend(request))?;
+        // SAFETY: The middleware filled the block with the response, and the block is ours.
+        let adopt = move |block: Block<WORDS>| unsafe { RawMessage::adopt(layout, &block.0) };
+        Ok(promise.map(move |block| block.ok().map(adopt)).boxed())
+    }
+
+    /// Whether the server is matched in both directions.
+    pub fn is_ready(&self) -> bool {
+        either!(&self.entity, it => it.service_is_ready()).unwrap_or(false)
+    }
+
+    /// The name after expansion and remapping.
+    pub fn name(&self) -> String {
+        either!(&self.entity, it => it.service_name())
+    }
+}
