@@ -1,1 +1,158 @@
-//! The life of goals.
+//! The life of action goals, apart from any node, tree or middleware.
+//!
+//! The [`Ledger`] is a pure state machine: what servers say goes in as [`Event`]s, and what to
+//! send them comes out as [`Command`]s. The [`Journal`] carries its goals over a crash.
+
+mod goal;
+mod id;
+mod journal;
+mod ledger;
+mod retry;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+pub(crate) use id::{GoalId, Prefix};
+pub(crate) use journal::{Address, Journal, Record};
+pub(crate) use ledger::Ledger;
+
+/// An action server, numbered by [`Ledger::add_server`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ServerId(pub usize);
+
+/// Something that only one goal at a time should command, numbered by the caller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ResourceId(pub usize);
+
+/// Where a goal goes, and what it commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Route {
+    pub server: ServerId,
+    pub resource: ResourceId,
+}
+
+/// A node's wish for a goal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Order {
+    pub route: Route,
+    /// How long finding the server and getting its answer may take.
+    pub server_timeout: Duration,
+    /// A running goal that the server will drop for this one, and that is not to be cancelled.
+    pub replaces: Option<GoalId>,
+}
+
+/// How a server says that a goal ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum End {
+    Succeeded,
+    Cancelled,
+    Aborted,
+}
+
+/// What a server says of a goal that it knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Progress {
+    Active,
+    Cancelling,
+    Ended(End),
+}
+
+/// A reply about one goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    /// The goal was accepted, or has sent feedback.
+    Accepted,
+    Rejected,
+    Result(End),
+    /// The server has no result for the goal, because it does not know it.
+    NoSuchGoal,
+    CancelAccepted,
+    CancelRefused,
+    /// The goal cannot be cancelled: it is unknown, has ended, or is being cancelled already.
+    NotCancellable,
+}
+
+/// News of a server.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Event<'a> {
+    /// Requests reach it.
+    Ready,
+    /// Requests may not reach it for now.
+    NotReady,
+    /// It has left the graph.
+    Gone,
+    /// Its endpoints changed, so it may be a new process.
+    Changed,
+    /// Its status topic, which lists the goals of all its clients.
+    Status(&'a [(GoalId, Progress)]),
+    Answer(GoalId, Answer),
+}
+
+/// A request to send to a goal's server. They come in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Request {
+    Cancel,
+    Goal,
+    Result,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Command {
+    pub request: Request,
+    pub goal: GoalId,
+    pub server: ServerId,
+}
+
+/// What became of a goal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Succeeded,
+    Aborted,
+    Rejected,
+    Cancelled,
+    FinishedBeforeCancel,
+    /// It is still being cancelled, so another fate may follow.
+    CancelRefused,
+    /// It is still being cancelled, so another fate may follow.
+    Unconfirmed,
+    NotSent,
+    Replaced,
+    /// Its server died or restarted. If the server was only cut off, another fate may follow.
+    Lost,
+}
+
+impl Fate {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Succeeded => "succeeded",
+            Self::Aborted => "aborted",
+            Self::Rejected => "rejected",
+            Self::Cancelled => "cancelled",
+            Self::FinishedBeforeCancel => "finished_before_cancel",
+            Self::CancelRefused => "cancel_refused",
+            Self::Unconfirmed => "unconfirmed",
+            Self::NotSent => "not_sent",
+            Self::Replaced => "replaced",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+/// A step in a goal's life.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum News {
+    Sent,
+    Accepted,
+    /// For the node that still wants the goal, once: success, or the reason for failure.
+    Outcome(Result<(), String>),
+    /// For whoever watches, with a reason.
+    Ended(Fate, String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Report {
+    pub goal: GoalId,
+    pub route: Route,
+    pub news: News,
+}

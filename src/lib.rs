@@ -9,6 +9,7 @@ mod package;
 #[cfg(feature = "ros")]
 pub mod ros;
 mod source;
+mod sync;
 mod value;
 mod view;
 mod yaml;

@@ -2,10 +2,3 @@
 
 pub(crate) mod messages;
 mod raw;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Locks even after a panic elsewhere, so that goals can still be cancelled on the way out.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -9,7 +9,7 @@ use libloading::Library;
 
 use crate::interface::{Length, MessageType, Type, TypeName};
 use crate::package;
-use crate::ros::lock;
+use crate::sync::lock;
 
 /// The generator gives a message without fields this one, as C has no empty structs.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";

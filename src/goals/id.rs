@@ -1,0 +1,80 @@
+//! Goal ids that tell which process they came from.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+const PREFIX_BYTES: usize = 10;
+
+/// The random start that all goal ids of one process share.
+///
+/// Recording it once records every id that the process will ever use, so no goal has to wait for
+/// the disk. It also tells our goals from other clients' in a server's status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct Prefix([u8; PREFIX_BYTES]);
+
+impl Prefix {
+    pub fn random() -> Self {
+        GoalId(Uuid::new_v4().into_bytes()).prefix()
+    }
+
+    /// The id of this process's goal with that number.
+    pub fn goal(self, number: u64) -> GoalId {
+        let mut id = u128::from(number).to_be_bytes();
+        id[..PREFIX_BYTES].copy_from_slice(&self.0);
+        GoalId(id)
+    }
+}
+
+impl fmt::Display for Prefix {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.goal(0).to_string()[..2 * PREFIX_BYTES])
+    }
+}
+
+impl From<Prefix> for String {
+    fn from(prefix: Prefix) -> Self {
+        prefix.to_string()
+    }
+}
+
+impl TryFrom<String> for Prefix {
+    type Error = uuid::Error;
+
+    fn try_from(digits: String) -> Result<Self, uuid::Error> {
+        GoalId::try_from(digits + &"00".repeat(16 - PREFIX_BYTES)).map(GoalId::prefix)
+    }
+}
+
+/// The UUID of a goal, written as 32 hexadecimal digits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(crate) struct GoalId(pub [u8; 16]);
+
+impl GoalId {
+    pub fn prefix(self) -> Prefix {
+        Prefix(std::array::from_fn(|index| self.0[index]))
+    }
+}
+
+impl fmt::Display for GoalId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        Uuid::from_bytes(self.0).simple().fmt(f)
+    }
+}
+
+impl From<GoalId> for String {
+    fn from(id: GoalId) -> Self {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for GoalId {
+    type Error = uuid::Error;
+
+    fn try_from(digits: String) -> Result<Self, uuid::Error> {
+        Uuid::parse_str(&digits).map(|id| Self(id.into_bytes()))
+    }
+}

@@ -1,0 +1,301 @@
+//! All goals that may be running, and the handover between them.
+
+use std::time::{Duration, Instant};
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::goal::{Desk, Goal, Interest, Stage};
+use super::{
+    Answer, Command, Event, GoalId, Order, Prefix, Progress, Report, ResourceId, Route, ServerId,
+};
+
+/// How many goals are kept after their cancel is overdue. One that is dropped for this limit is
+/// taken up again if its server lists it.
+pub(super) const MAX_WRITTEN_OFF: usize = 256;
+/// How many ended goals are remembered, so that a late status cannot bring them back to life.
+const REMEMBERED_ENDS: usize = 2048;
+/// How long a server's latched status may take to arrive. One that never had a goal sends none.
+const STATUS_GRACE: Duration = Duration::from_millis(500);
+
+const LEFT_BEHIND: &str = "left behind by an earlier process";
+
+struct Server {
+    ready: bool,
+    /// What its latest goal commanded, and so presumably a stray one does.
+    resource: ResourceId,
+}
+
+/// A route on which an earlier process may have left a goal that it had not yet listed.
+struct Suspect {
+    route: Route,
+    hold_until: Instant,
+}
+
+/// Owns every goal from a node's wish to the goal's end, and outlives nodes and trees.
+///
+/// Calls only change state. [`Ledger::advance`] then decides what to send.
+pub(crate) struct Ledger {
+    /// Ours first, then those of dead processes.
+    prefixes: Vec<Prefix>,
+    issued: u64,
+    servers: Vec<Server>,
+    /// Oldest first. There are few.
+    goals: Vec<Goal>,
+    suspects: Vec<Suspect>,
+    ended: IndexSet<GoalId, FxBuildHasher>,
+    desk: Desk,
+}
+
+impl Ledger {
+    pub fn new(prefix: Prefix, halt_timeout: Duration, now: Instant) -> Self {
+        Self {
+            prefixes: vec![prefix],
+            issued: 0,
+            servers: Vec::new(),
+            goals: Vec::new(),
+            suspects: Vec::new(),
+            ended: IndexSet::default(),
+            desk: Desk { now, halt_timeout, commands: Vec::new(), reports: Vec::new() },
+        }
+    }
+
+    /// Sets the time for the calls that follow.
+    pub fn set_time(&mut self, now: Instant) {
+        self.desk.now = now;
+    }
+
+    pub fn set_halt_timeout(&mut self, halt_timeout: Duration) {
+        self.desk.halt_timeout = halt_timeout;
+    }
+
+    pub fn add_server(&mut self, resource: ResourceId) -> ServerId {
+        self.servers.push(Server { ready: false, resource });
+        ServerId(self.servers.len() - 1)
+    }
+
+    /// Treats the goals of a dead process as ours, and so as unwanted, wherever they show up.
+    pub fn inherit_prefix(&mut self, prefix: Prefix) {
+        self.prefixes.push(prefix);
+    }
+
+    /// Cancels a goal that a dead process left, before any new goal on its resource.
+    pub fn inherit_goal(&mut self, id: GoalId, route: Route) {
+        self.adopt(id, route, LEFT_BEHIND);
+    }
+
+    /// Holds new goals on a route that a dead process used, until its server's status is known.
+    pub fn inherit_route(&mut self, route: Route) {
+        self.suspects.push(Suspect { route, hold_until: self.desk.now + self.desk.halt_timeout });
+    }
+
+    /// Takes on a new goal. It leaves in a later [`Ledger::advance`], if it is still wanted then.
+    pub fn open(&mut self, order: Order) -> GoalId {
+        self.issued += 1;
+        let id = self.prefixes[0].goal(self.issued);
+        if let Some(old) = self.goals.iter_mut().find(|goal| Some(goal.id) == order.replaces) {
+            old.replace_with(id, &mut self.desk);
+        }
+        self.servers[order.route.server.0].resource = order.route.resource;
+        self.goals.push(Goal::new(id, order.route, order.server_timeout, self.desk.now));
+        id
+    }
+
+    /// Nobody wants this goal any more, for the reason given.
+    pub fn release(&mut self, id: GoalId, why: &str) {
+        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
+            goal.release(why, &mut self.desk);
+        }
+    }
+
+    pub fn release_all(&mut self, why: &str) {
+        for goal in self.goals.iter_mut().filter(|goal| !goal.is_closed()) {
+            goal.release(why, &mut self.desk);
+        }
+    }
+
+    /// Fails a goal's node for a reason of the caller's, such as a request that could not be sent.
+    pub fn fail(&mut self, id: GoalId, reason: &str) {
+        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
+            goal.give_up(reason, &mut self.desk);
+        }
+    }
+
+    pub fn handle(&mut self, server: ServerId, event: Event) {
+        self.sweep();
+        let desk = &mut self.desk;
+        let was_ready = self.servers[server.0].ready;
+        let mut goals = self.goals.iter_mut().filter(|goal| goal.route.server == server);
+        match event {
+            Event::Ready if was_ready => {}
+            Event::Ready => {
+                self.servers[server.0].ready = true;
+                goals.for_each(|goal| goal.server_is_back(desk));
+                for suspect in self.suspects.iter_mut().filter(|it| it.route.server == server) {
+                    suspect.hold_until = desk.now + STATUS_GRACE.min(desk.halt_timeout);
+                }
+            }
+            Event::NotReady => self.servers[server.0].ready = false,
+            Event::Gone => {
+                self.servers[server.0].ready = false;
+                goals.for_each(|goal| goal.server_left(desk));
+            }
+            Event::Changed => goals.for_each(|goal| goal.doubt(desk.now)),
+            Event::Status(listed) => {
+                for goal in goals {
+                    let entry = listed.iter().rev().find(|(id, _)| *id == goal.id);
+                    goal.see(entry.map(|(_, progress)| *progress), desk);
+                }
+                for (id, _) in listed.iter().filter(|(_, it)| *it == Progress::Active) {
+                    self.notice(*id, server);
+                }
+                self.suspects.retain(|suspect| suspect.route.server != server);
+            }
+            Event::Answer(id, answer) => match goals.find(|goal| goal.id == id) {
+                Some(goal) => goal.hear(answer, desk),
+                None if answer == Answer::Accepted => self.notice(id, server),
+                None => {}
+            },
+        }
+    }
+
+    /// Acts on everything that has happened and every deadline that has passed.
+    pub fn advance(&mut self) {
+        let now = self.desk.now;
+        let is_ready = |servers: &[Server], route: Route| servers[route.server.0].ready;
+        self.suspects.retain(|it| now < it.hold_until || !is_ready(&self.servers, it.route));
+        // Newest first, so that the end of a goal reaches all that it replaced in one pass.
+        for index in (0..self.goals.len()).rev() {
+            self.follow_successor(index);
+            let goal = &mut self.goals[index];
+            goal.advance(is_ready(&self.servers, goal.route), &mut self.desk);
+        }
+        for index in 0..self.goals.len() {
+            let route = self.goals[index].route;
+            if matches!(self.goals[index].stage, Stage::Queued { .. }) {
+                let held = self.hold(route.resource).is_some();
+                self.goals[index].depart(is_ready(&self.servers, route), held, &mut self.desk);
+            }
+        }
+        self.sweep();
+    }
+
+    /// Sends the last cancels and reports what remains open, as the process is about to end.
+    pub fn abandon(&mut self) {
+        self.sweep();
+        for goal in &mut self.goals {
+            goal.abandon(self.servers[goal.route.server.0].ready, &mut self.desk);
+        }
+    }
+
+    /// What to send now: all cancels first, then goals, then requests for results.
+    pub fn take_commands(&mut self) -> Vec<Command> {
+        self.desk.commands.sort_by_key(|command| command.request);
+        std::mem::take(&mut self.desk.commands)
+    }
+
+    pub fn take_reports(&mut self) -> Vec<Report> {
+        std::mem::take(&mut self.desk.reports)
+    }
+
+    /// When [`Ledger::advance`] must next be called, if nothing happens before.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        let deadlines = self.goals.iter().flat_map(|goal| {
+            let is_queued = matches!(goal.stage, Stage::Queued { .. });
+            let orphaned = self.successor(goal).is_some_and(|successor| successor.is_none());
+            [
+                goal.next_deadline(self.servers[goal.route.server.0].ready),
+                is_queued.then(|| self.hold(goal.route.resource)).flatten(),
+                orphaned.then_some(self.desk.now),
+            ]
+        });
+        deadlines.flatten().min()
+    }
+
+    /// Whether no goal's end is still worth waiting for.
+    pub fn is_settled(&self) -> bool {
+        self.goals.iter().all(|goal| goal.is_closed() || goal.is_written_off())
+    }
+
+    /// The goals that have left and are not known to have ended.
+    pub fn live(&self) -> impl Iterator<Item = (GoalId, Route)> {
+        let goals = self.goals.iter();
+        let live = goals.filter(|goal| matches!(goal.stage, Stage::Sent { .. } | Stage::Live));
+        live.map(|goal| (goal.id, goal.route))
+    }
+
+    pub fn is_ready(&self, server: ServerId) -> bool {
+        self.servers[server.0].ready
+    }
+
+    /// Until when a new goal on `resource` has to wait, if it has to.
+    fn hold(&self, resource: ResourceId) -> Option<Instant> {
+        let goals = self.goals.iter().map(|goal| (goal.route, goal.holds_until()));
+        let suspects = self.suspects.iter().map(|it| (it.route, Some(it.hold_until)));
+        let holds = goals.chain(suspects).filter(|(route, _)| route.resource == resource);
+        holds.filter_map(|(_, until)| until).max().filter(|&until| until > self.desk.now)
+    }
+
+    /// For a replaced goal: its successor, if that is still of use.
+    fn successor(&self, goal: &Goal) -> Option<Option<&Goal>> {
+        let Interest::Replaced { by, .. } = goal.interest else { return None };
+        Some(self.goals.iter().find(|it| it.id == by && !it.is_closed() && !it.is_unwanted()))
+    }
+
+    /// Cancels a replaced goal once its successor is over, or has run beside it for too long.
+    fn follow_successor(&mut self, index: usize) {
+        let Some(successor) = self.successor(&self.goals[index]) else { return };
+        let successor = successor.map(|goal| goal.stage);
+        let (goal, desk) = (&mut self.goals[index], &mut self.desk);
+        match (successor, &mut goal.interest) {
+            _ if matches!(goal.stage, Stage::Closed { .. }) => {}
+            (None, _) => goal.release("the goal that replaced it is over", desk),
+            (Some(Stage::Live | Stage::Over { .. }), Interest::Replaced { until, .. }) => {
+                if desk.now >= *until.get_or_insert(desk.now + desk.halt_timeout) {
+                    goal.release("it kept running beside the goal that replaced it", desk);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Takes up a running goal that is ours but not on the books.
+    fn notice(&mut self, id: GoalId, server: ServerId) {
+        let Some(owner) = self.prefixes.iter().position(|&prefix| prefix == id.prefix()) else {
+            return;
+        };
+        let suspect = self.suspects.iter().find(|suspect| suspect.route.server == server);
+        let resource = suspect.map_or(self.servers[server.0].resource, |it| it.route.resource);
+        let why = if owner == 0 { "found running after it was given up" } else { LEFT_BEHIND };
+        self.adopt(id, Route { server, resource }, why);
+    }
+
+    fn adopt(&mut self, id: GoalId, route: Route, why: &str) {
+        if !self.ended.contains(&id) && self.goals.iter().all(|goal| goal.id != id) {
+            let ready = self.is_ready(route.server);
+            self.goals.push(Goal::stray(id, route, why, ready, &mut self.desk));
+        }
+    }
+
+    /// Forgets closed goals, and the oldest of too many that were written off.
+    fn sweep(&mut self) {
+        let written_off = self.goals.iter().filter(|goal| goal.is_written_off()).count();
+        let mut excess = written_off.saturating_sub(MAX_WRITTEN_OFF);
+        self.goals.retain(|goal| {
+            if goal.stage == (Stage::Closed { certain: true }) {
+                self.ended.insert(goal.id);
+            }
+            let evict = excess > 0 && goal.is_written_off();
+            excess -= usize::from(evict);
+            !goal.is_closed() && !evict
+        });
+        if self.ended.len() >= 2 * REMEMBERED_ENDS {
+            self.ended.drain(..REMEMBERED_ENDS);
+        }
+    }
+
+    #[cfg(test)]
+    pub(super) fn remembered(&self) -> usize {
+        self.goals.len() + self.ended.len()
+    }
+}
