@@ -34,6 +34,7 @@ install_ros() {
 }
 
 # use_ros [DISTRO]: keeps the sourced ROS 2 if there is one and it fits, or else enters the sandbox.
+# shellcheck disable=SC2120
 use_ros() {
   local distro=${1:-${ROS_DISTRO:-jazzy}}
   if [[ -n ${AMENT_PREFIX_PATH:-} && ${ROS_DISTRO:-} == "$distro" ]]; then
@@ -60,6 +61,18 @@ use_interfaces() {
   export AMENT_PREFIX_PATH=$prefix:$AMENT_PREFIX_PATH
   export LD_LIBRARY_PATH=$prefix/lib:$LD_LIBRARY_PATH
   export PYTHONPATH=$prefix/python${PYTHONPATH:+:$PYTHONPATH}
+}
+
+# use_release_build [CARGO_ARGUMENT...]: builds the programs for the harness to measure, unless
+# BT_EXECUTOR_BIN_DIR names some already.
+# shellcheck disable=SC2120
+use_release_build() {
+  if [[ -z ${BT_EXECUTOR_BIN_DIR:-} ]]; then
+    say "Building with optimisation"
+    cargo build --locked --release --bins "$@"
+    BT_EXECUTOR_BIN_DIR=$(target_dir)/release
+  fi
+  export BT_EXECUTOR_BIN_DIR PYTHONPATH=$PWD/test${PYTHONPATH:+:$PYTHONPATH}
 }
 
 # Where cargo puts what it builds.

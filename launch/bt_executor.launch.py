@@ -1,0 +1,67 @@
+"""Run a behavior tree: ros2 launch bt_executor bt_executor.launch.py tree_file:=… node_files:=…"""
+
+from pathlib import Path
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.substitutions import TextSubstitution
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+# Each becomes the parameter of the same name. One that is left out keeps its value from
+# params_file, or else the node's default.
+PARAMETERS = {
+    "tree_file": (str, "The tree: a path or a package:// URL"),
+    "node_files": (list, "The manifests, with commas between them"),
+    "tree_id": (str, "The tree to run, where the file has several"),
+    "tree_dirs": (list, "Folders of subtrees, with commas between them"),
+    "tick_rate": (float, "Ticks a second"),
+    "autostart": (bool, "With false, wait for the service ~/start"),
+    "on_finish": (str, "stop, repeat or exit"),
+    "groot_port": (int, "The port for Groot2"),
+    "use_sim_time": (bool, "Take time from /clock"),
+}
+
+
+def parameter(text: str, kind: type) -> object:
+    """Read an argument. A list is `a,b` or `[a, b]`."""
+    if kind is list:
+        items = (item.strip().strip("'\"") for item in text.strip("[]").split(","))
+        return [item for item in items if item]
+    return ParameterValue(text if kind is str else [TextSubstitution(text=text)], value_type=kind)
+
+
+def executor(context: LaunchContext) -> list[Node]:
+    given = context.launch_configurations
+    overrides = {
+        name: value
+        for name, (kind, _) in PARAMETERS.items()
+        if given[name] and (value := parameter(given[name], kind))
+    }
+    files = [Path(given["params_file"]).resolve(strict=True)] if given["params_file"] else []
+    return [
+        Node(
+            package="bt_executor",
+            executable="bt_executor",
+            name=given["name"],
+            namespace=given["namespace"] or None,
+            parameters=[*files, overrides],
+            ros_arguments=["--log-level", given["log_level"]],
+            output="screen",
+        )
+    ]
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        *((name, "", description) for name, (_, description) in PARAMETERS.items()),
+        ("params_file", "", "A parameter file, such as config/bt_executor.yaml"),
+        ("namespace", "", "The namespace of the node and of the manifests' relative names"),
+        ("name", "bt_executor", "The node's name"),
+        ("log_level", "info", "debug, info, warn, error or fatal"),
+    ]
+    declarations = [
+        DeclareLaunchArgument(name, default_value=default, description=description)
+        for name, default, description in arguments
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=executor)])
