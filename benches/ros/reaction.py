@@ -1,0 +1,119 @@
+"""From publishing an emergency to the server seeing the cancel, and the cost of waiting for it.
+
+Each contender has a namespace with a button and an rclpy action server of its own. They take
+turns, sample by sample, so that the machine's moods fall on all of them alike.
+"""
+
+import random
+import statistics
+import time
+
+from rclpy.action import ActionClient
+from std_msgs.msg import Bool
+from test_msgs.action import Fibonacci
+
+from harness import LATCHED, Process, Ros, binary, idle, ladder, wait_for
+
+from .table import print_table
+
+WARM_UP = 10
+
+
+class Contender:
+    process: Process
+
+    def __init__(self, ros: Ros, title: str, namespace: str) -> None:
+        self.title = title
+        self.latencies: list[float] = []
+        self.drive = ros.action_server(f"{namespace}/drive", keep_results=1.0)
+        self.button = ros.observer.publisher(f"{namespace}/button", Bool, LATCHED)
+
+    def start_driving(self) -> None:
+        self.button.publish(Bool(data=False))
+
+    def sample(self) -> float:
+        """Milliseconds from the publish to the server's cancel callback."""
+        self.start_driving()
+        goal = self.drive.next_goal()
+        # At rest, and at no particular phase of the tick period.
+        time.sleep(random.uniform(0.02, 0.03))
+        pressed = Bool(data=True)
+        published = time.monotonic()
+        self.button.publish(pressed)
+        time.sleep(0.01)  # Polling would take a core from the processes being timed.
+        cancel = self.drive.wait_cancel(goal)
+        self.drive.wait_end(goal)
+        return (cancel.time - published) * 1e3
+
+
+class Bare(Contender):
+    """The floor. It sends no goals, so the benchmark does."""
+
+    def __init__(self, ros: Ros) -> None:
+        super().__init__(ros, "A bare rclrs callback", "/bare")
+        program = binary("examples/bare_callback")
+        self.process = ros.spawn(program, "--ros-args", "-r", "__ns:=/bare")
+        self._client = ActionClient(ros.observer.node, Fibonacci, "/bare/drive")
+        wait_for(self._client.server_is_ready, "the server")
+        self.start_driving()
+        first = self.drive.next_goal()
+
+        def cancels() -> bool:
+            self.button.publish(Bool(data=True))
+            return self.drive.end_of(first) is not None
+
+        wait_for(cancels, "discovery")
+        time.sleep(0.5)  # Or the last of those presses would cancel the next goal.
+
+    def start_driving(self) -> None:
+        super().start_driving()
+        self._client.send_goal_async(Fibonacci.Goal())
+
+
+class Tree(Contender):
+    """The executor with its default settings. With `brakes`, the emergency also sends a goal."""
+
+    def __init__(self, ros: Ros, title: str, namespace: str, *, brakes: bool) -> None:
+        super().__init__(ros, title, namespace)
+        if brakes:
+            ros.action_server(f"{namespace}/brake", keep_results=1.0)
+        tree = ladder.TREE if brakes else ladder.TREE.replace("<Brake/>", idle("Stand"))
+        executor = ros.launch(tree, ladder.manifest(), namespace=namespace, listen=False)
+        self.process = executor.process
+        self.sample()  # It has read its files, which the next contender overwrites.
+
+
+def run(ros: Ros, samples: int, idle_seconds: float) -> None:
+    contenders = [
+        Bare(ros),
+        Tree(ros, "bt_executor", "/plain", brakes=False),
+        Tree(ros, "bt_executor, also sending a brake goal", "/braking", brakes=True),
+    ]
+    for _ in range(WARM_UP + samples):
+        for contender in contenders:
+            contender.latencies.append(contender.sample())
+
+    for contender in contenders:
+        contender.start_driving()
+        contender.drive.next_goal()
+    time.sleep(1.5)
+    before = [contender.process.cpu_seconds for contender in contenders]
+    time.sleep(idle_seconds)
+
+    percentiles = [
+        statistics.quantiles(c.latencies[WARM_UP:], n=100, method="inclusive") for c in contenders
+    ]
+    rows = [
+        [
+            contender.title,
+            *(f"{own[p]:.2f} ms ({own[p] / percentiles[0][p]:.2f}x)" for p in (49, 98)),
+            f"{(contender.process.cpu_seconds - cpu) / idle_seconds:.2%}",
+            f"{contender.process.memory_mb:.1f} MB",
+        ]
+        for contender, own, cpu in zip(contenders, percentiles, before, strict=True)
+    ]
+    print_table(
+        f"Emergency to cancel ({samples} samples each), and at rest with a live goal at 100 Hz",
+        ["", "p50", "p99", "Idle CPU", "Memory"],
+        rows,
+    )
