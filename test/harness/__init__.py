@@ -11,13 +11,14 @@ them through an rclpy node, and ends them all when it closes:
         assert drive.wait_end(goal) == "cancelled"
 """
 
-from .executor import Executor, action, tree_xml
+from .executor import Executor, action, idle, tree_xml
+from .ladder import Ladder
 from .messages import plain, to_message
 from .observer import BEST_EFFORT, LATCHED, RELIABLE, Observer
 from .paths import ROOT, SHARED, binary, use_interfaces
 from .process import Process
 from .protocol import ECHO
-from .ros import Ros, private_domain
+from .ros import Ros, private_domain, scratch_ros
 from .servers import ActionServer, ServiceServer
 from .waiting import stays, wait_for
 
@@ -30,14 +31,17 @@ __all__ = [
     "SHARED",
     "ActionServer",
     "Executor",
+    "Ladder",
     "Observer",
     "Process",
     "Ros",
     "ServiceServer",
     "action",
     "binary",
+    "idle",
     "plain",
     "private_domain",
+    "scratch_ros",
     "stays",
     "to_message",
     "tree_xml",

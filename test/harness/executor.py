@@ -30,6 +30,11 @@ def tree_xml(body: str) -> str:
     )
 
 
+def idle(name: str) -> str:
+    """A leaf that runs until it is halted, and shows in `~/status` under this name."""
+    return f'<Sleep name="{name}" msec="1000000000"/>'
+
+
 def action(server: str, **settings: Any) -> Json:
     """A manifest entry for a Fibonacci action, whose port `order` tells goals apart."""
     return {
@@ -47,18 +52,24 @@ def values_of(status: DiagnosticStatus) -> dict[str, str]:
 
 
 class Executor:
-    """Subscribes first and then calls `spawn`, so that it hears the process from the start."""
+    """Subscribes first and then calls `spawn`, so that it hears the process from the start.
 
-    def __init__(self, observer: Observer, name: str, spawn: Callable[[], Process]) -> None:
+    Without `listen` it leaves `~/status` and `~/events` alone, as benchmarks need.
+    """
+
+    def __init__(
+        self, observer: Observer, name: str, spawn: Callable[[], Process], *, listen: bool
+    ) -> None:
         self.name = name
         self._observer = observer
-        self.statuses: list[dict[str, str]] = observer.record(
-            f"{name}/status", DiagnosticStatus, HISTORY, values_of
-        )
+        self.statuses: list[dict[str, str]] = []
         """Each `~/status`, as its values and its `message`."""
-        self.events: list[Json] = observer.record(
-            f"{name}/events", String, convert=lambda message: json.loads(message.data)
-        )
+        self.events: list[Json] = []
+        if listen:
+            self.statuses = observer.record(f"{name}/status", DiagnosticStatus, HISTORY, values_of)
+            self.events = observer.record(
+                f"{name}/events", String, convert=lambda message: json.loads(message.data)
+            )
         self._diagnostics = observer.record("/diagnostics", DiagnosticArray)
         self._latched: dict[str, list[String]] = {}
         self._clients = {
@@ -111,8 +122,12 @@ class Executor:
         """Wait for the first event that has these fields."""
         return self.wait(lambda: self.find_events(**fields), f"an event {fields}", timeout)[0]
 
+    def wait_goal_event(self, phase: str, goal_id: str, timeout: float = PATIENCE) -> Json:
+        """Wait until a goal is reported as `sent`, `accepted` or `ended`."""
+        return self.wait_event(timeout, kind="goal", phase=phase, goal_id=goal_id)
+
     def wait_fate(self, goal_id: str, timeout: float = PATIENCE) -> str:
-        return str(self.wait_event(timeout, kind="goal", phase="ended", goal_id=goal_id)["fate"])
+        return str(self.wait_goal_event("ended", goal_id, timeout)["fate"])
 
     def latched(self, topic: str) -> Any:
         """The latest JSON of `tree`, `snapshot` or `blackboard`. Subscribes on first use."""
@@ -125,6 +140,12 @@ class Executor:
         """The latest entry of each name that this executor has put on `/diagnostics`."""
         entries = (entry for array in self._diagnostics for entry in array.status)
         return list({e.name: e for e in entries if e.name.startswith(self.name)}.values())
+
+    @property
+    def tick_reports(self) -> list[dict[str, str]]:
+        """The values of each diagnostic on ticking so far, such as `tick_rate` and `overruns`."""
+        entries = (entry for array in self._diagnostics for entry in array.status)
+        return [values_of(entry) for entry in entries if entry.name == f"{self.name}: tick"]
 
     @property
     def warnings(self) -> str:

@@ -21,6 +21,8 @@ def plain(value: Any) -> Any:
 
 def to_message(message_type: Any, fields: Any) -> Any:
     """Make a message from a dict, with dicts for nested messages. A message passes through."""
+    if message_type is bytes and isinstance(fields, int):
+        return bytes([fields])
     if not isinstance(fields, dict):
         return fields
     message = message_type()

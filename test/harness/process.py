@@ -1,5 +1,6 @@
 """A child process that is always ended."""
 
+import os
 import re
 import signal
 import subprocess
@@ -44,6 +45,12 @@ class Process:
         """The resident set."""
         status = Path(f"/proc/{self.popen.pid}/status").read_text()
         return int(re.findall(r"VmRSS:\s*(\d+)", status)[0]) / 1024
+
+    @property
+    def cpu_seconds(self) -> float:
+        """The processor time that all its threads have used."""
+        after_name = Path(f"/proc/{self.popen.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(after_name[11]) + int(after_name[12])) / os.sysconf("SC_CLK_TCK")
 
     def wait_log(self, pattern: str, timeout: float = PATIENCE) -> re.Match[str]:
         """Wait for output that matches a regular expression."""

@@ -27,7 +27,7 @@ DOMAINS = range(20, 80)
 @contextlib.contextmanager
 def private_domain() -> Iterator[int]:
     """Hold a domain id that no other user of this harness on this machine has."""
-    locks = Path(tempfile.gettempdir()) / f"bt_executor_domains_{os.getuid()}"
+    locks = Path(tempfile.gettempdir()) / f"bt_executor_domains_{Path.home().name}"
     locks.mkdir(exist_ok=True)
     for domain in random.sample(DOMAINS, len(DOMAINS)):
         with (locks / str(domain)).open("w") as lock:
@@ -99,6 +99,7 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         *,
         namespace: str = "",
         ros_args: Sequence[str] = (),
+        listen: bool = True,
         **parameters: Any,
     ) -> Executor:
         """Start an executor, and wait for nothing.
@@ -123,6 +124,7 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
             self.observer,
             f"{namespace}/bt_executor",
             lambda: self.spawn(binary("bt_executor"), *arguments),
+            listen=listen,
         )
 
     def executor(
@@ -181,3 +183,18 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         command = [*via, sys.executable, "-m", "harness.serve"]
         label = name.strip("/").replace("/", "-")
         return self.spawn(*command, label=label, env={"PYTHONPATH": path}, piped=True)
+
+
+@contextlib.contextmanager
+def scratch_ros() -> Iterator[Ros]:
+    """A `Ros` outside pytest: on a private domain, with its logs printed if anything fails."""
+    with (
+        private_domain() as domain,
+        tempfile.TemporaryDirectory() as folder,
+        Ros(domain, Path(folder)) as ros,
+    ):
+        try:
+            yield ros
+        except Exception:
+            print(ros.report())
+            raise

@@ -79,6 +79,8 @@ class ServiceServer(Server):
 class ActionServer(Server):
     """A scripted action server."""
 
+    _goals_taken = 0
+
     @property
     def live(self) -> set[str]:
         """The ids of the goals that are accepted and have not ended."""
@@ -105,6 +107,18 @@ class ActionServer(Server):
         """Wait for the `count`th accepted goal. The record has its `goal_id` and `message`."""
         return self.wait_seen("accepted", count, timeout)
 
+    def next_goal(self, timeout: float = PATIENCE) -> Record:
+        """Wait for the first accepted goal that this method has not yet returned."""
+        self._goals_taken += 1
+        return self.wait_goal(self._goals_taken, timeout)
+
+    def cancels_of(self, goal: Record) -> list[Record]:
+        return [cancel for cancel in self.seen("cancel") if cancel.goal_id == goal.goal_id]
+
+    def wait_cancel(self, goal: Record, timeout: float = PATIENCE) -> Record:
+        what = f"a cancel of {goal.goal_id} on {self.name}"
+        return wait_for(lambda: self.cancels_of(goal), what, timeout)[0]
+
     def end_of(self, goal: Record) -> Record | None:
         return next((end for end in self.seen(*ENDS) if end.goal_id == goal.goal_id), None)
 
@@ -119,6 +133,6 @@ class ActionServer(Server):
         """End a goal, or all live ones. `result` is a message, a dict of its fields, or `ECHO`."""
         self._ask("finish", (outcome, result, goal and goal.goal_id))
 
-    def feedback(self, fields: Any) -> None:
-        """Publish feedback, a message or a dict of its fields, on the live goals."""
-        self._ask("feedback", (fields,))
+    def feedback(self, fields: Any, goal: Record | None = None) -> None:
+        """Publish feedback, a message or a dict of its fields, on a goal or on all of them."""
+        self._ask("feedback", (fields, goal and goal.goal_id))

@@ -46,9 +46,10 @@ class ScriptedAction(Scripted[ActionScript]):
             ends[outcome]()
             self._results[key].set_result(answer(self.interface.Result, result, handle.request))
 
-    def feedback(self, fields: Any) -> None:
-        for handle in self._live.values():
-            handle.publish_feedback(to_message(self.interface.Feedback, fields))
+    def feedback(self, fields: Any, goal_id: str | None) -> None:
+        for key, handle in self._live.items():
+            if goal_id in (None, key):
+                handle.publish_feedback(to_message(self.interface.Feedback, fields))
 
     async def _on_request(self, goal: Any) -> GoalResponse:
         self.record("request", message=goal)

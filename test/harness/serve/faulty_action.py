@@ -61,13 +61,13 @@ class FaultyAction(Scripted[FaultScript]):
                 goal.result.set_result(answer(self.interface.Result, result, goal.request))
         self._publish_status()
 
-    def feedback(self, fields: Any) -> None:
-        """Publish feedback for every goal that it ever had, ended or not."""
+    def feedback(self, fields: Any, goal_id: str | None) -> None:
+        """Publish feedback for one goal or all, ended or not."""
         feedback = to_message(self.interface.Feedback, fields)
-        for goal in self._goals.values():
-            self._feedback.publish(
-                self._types.FeedbackMessage(goal_id=goal.info.goal_id, feedback=feedback)
-            )
+        for key, goal in self._goals.items():
+            if goal_id in (None, key):
+                message = self._types.FeedbackMessage(goal_id=goal.info.goal_id, feedback=feedback)
+                self._feedback.publish(message)
 
     def _publish_status(self) -> None:
         if self.script.publish_status:

@@ -1,0 +1,149 @@
+"""Mistakes are reported with their place, before anything is sent."""
+
+import pytest
+
+from harness import action, stays, tree_xml
+
+DRIVE = {"actions": {"Drive": action("drive")}}
+MANIFEST = """\
+topics:
+  battery: {topic: battery, type: sensor_msgs/msg/BatteryState, max_age: 1.0}
+conditions:
+  IsLow:
+    when: battery.percentage < 0.2
+actions:
+  Drive:
+    server: drive
+    type: test_msgs/action/Fibonacci
+    ports: {order: null}
+    goal: {order: "{order}"}
+publishers:
+  Say:
+    topic: text
+    type: test_msgs/msg/Strings
+    message: {bounded_string_value: hello}
+  Count:
+    topic: numbers
+    type: test_msgs/msg/Arrays
+    message: {uint8_values: [1, 2, 3]}
+"""
+TREE = """\
+<root BTCPP_format="4">
+  <BehaviorTree ID="Main">
+    <Sequence>
+      <Drive order="1"/>
+      <IsLow/>
+      <Say/>
+      <Count/>
+    </Sequence>
+  </BehaviorTree>
+</root>
+"""
+
+
+def refusal(executor):
+    assert executor.process.wait_exit() == 1
+    assert "panicked" not in executor.process.log
+    return executor.process.log
+
+
+def test_the_files_that_the_cases_spoil_are_good(ros):
+    ros.executor(TREE, MANIFEST).wait_active("Drive")
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "line", "hint"),
+    [
+        ("</Sequence>", "</Sequense>", 8, "Sequence"),
+        ("<IsLow/>", "<IsLo/>", 5, "IsLow"),
+        ('order="1"', 'order="1" ordr="2"', 4, "ordr"),
+        (' order="1"', "", 4, "order"),
+        ('order="1"', 'order="far"', 4, "far"),
+        ('order="1"', 'order="3000000000"', 4, "int32"),
+        ('order="1"', 'order="1.5"', 4, "1.5"),
+        ('order="1"', 'order="{battery.percentag}"', 4, "percentage"),
+        ("<Say/>", '<ScriptCondition code="battery.voltag > 1"/>', 6, "voltage"),
+        ("<Say/>", '<Script code="a := ("/>', 6, ""),
+    ],
+)
+def test_a_mistake_in_the_tree(ros, good, bad, line, hint):
+    log = refusal(ros.launch(TREE.replace(good, bad), MANIFEST))
+    assert f"tree.xml:{line}:" in log
+    assert hint in log
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "line", "hint"),
+    [
+        ("server: drive", "server: drive: fast", 8, ""),
+        ("max_age", "maxage", 2, "max_age"),
+        ("max_age: 1.0", "max_age: -1", 2, ""),
+        ("BatteryState", "BateryState", 2, "BatteryState"),
+        ("sensor_msgs", "sensr_msgs", 2, "sensor_msgs"),
+        ("action/Fibonacci", "msg/Strings", 9, "action"),
+        ("battery.percentage", "battery.percentge", 5, "percentage"),
+        ("goal: {order:", "goal: {ordre:", 11, "order"),
+        ("server: drive", "server: not a name", 8, "not a name"),
+        ("hello", "x" * 23, 16, "22"),
+        ("[1, 2, 3]", "[1, 2]", 20, "3"),
+        ("[1, 2, 3]", "[1, 2, 256]", 20, "uint8"),
+    ],
+)
+def test_a_mistake_in_the_manifest(ros, good, bad, line, hint):
+    log = refusal(ros.launch(TREE, MANIFEST.replace(good, bad)))
+    assert f"nodes.yaml:{line}:" in log
+    assert hint in log
+
+
+@pytest.mark.parametrize(
+    ("parameters", "hint"),
+    [
+        ({"tree_file": "/no/such/tree.xml"}, "/no/such/tree.xml"),
+        ({"tree_file": "package://no_such_package/tree.xml"}, "no_such_package"),
+        ({"tree_file": ""}, "tree_file"),
+        ({"node_files": ["/no/such/nodes.yaml"]}, "/no/such/nodes.yaml"),
+        ({"tree_id": "Mian"}, "Main"),
+        ({"tick_rate": 0}, "tick_rate"),
+        ({"tick_rate": "fast"}, "tick_rate"),
+        ({"on_finish": "quit"}, "on_finish"),
+        ({"halt_timeout": -1.0}, "halt_timeout"),
+    ],
+    ids=str,
+)
+def test_a_mistake_in_the_parameters(ros, parameters, hint):
+    tree = ros.write("tree.xml", tree_xml("<AlwaysSuccess/>"))
+    assert hint in refusal(ros.launch(**{"tree_file": str(tree)} | parameters))
+
+
+def test_a_late_mistake_keeps_the_early_goal_from_being_sent(ros):
+    drive = ros.action_server("drive")
+    refusal(ros.launch(TREE.replace("<Count/>", "<Cuont/>"), MANIFEST))
+    stays(lambda: not drive.requests, "nothing is sent")
+
+
+def test_an_error_in_a_tick_halts_the_tree_and_cancels_its_goals(ros):
+    drive = ros.action_server("drive")
+    tree = """
+        <ReactiveSequence>
+          <ScriptCondition code="armed ? never_set > 0 : true"/>
+          <Drive/>
+        </ReactiveSequence>"""
+    executor = ros.executor(tree, DRIVE | {"blackboard": {"armed": False}})
+    goal = drive.next_goal()
+
+    executor.set_blackboard(armed=True)
+
+    assert drive.wait_end(goal) == "cancelled"
+    assert "never_set" in executor.wait_status("error")["reason"]
+    executor.process.wait_log(r"(?s)ERROR.*tree\.xml:4")
+    executor.set_blackboard(armed=False)
+    executor.start()
+    drive.next_goal()
+
+
+def test_a_value_that_does_not_fit_at_run_time_is_an_error_and_is_not_sent(ros):
+    drive = ros.action_server("drive", duration=0)
+    tree = '<Sequence><Drive/><Script code="n := 3000000000"/><Drive order="{n}"/></Sequence>'
+    executor = ros.executor(tree, DRIVE)
+    assert "order" in executor.wait_status("error")["reason"]
+    stays(lambda: len(drive.requests) == 1, "it is not sent")
