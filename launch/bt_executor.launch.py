@@ -44,8 +44,8 @@ def executor(context: LaunchContext) -> list[Node]:
             package="bt_executor",
             executable="bt_executor",
             name=given["name"],
-            namespace=given["namespace"] or None,
-            parameters=[*files, overrides],
+            namespace=given["namespace"],
+            parameters=[*files, overrides] if overrides else files,
             ros_arguments=["--log-level", given["log_level"]],
             output="screen",
         )

@@ -79,9 +79,8 @@ def install(programs: Path, prefix: Path) -> None:
     for folder in ("lib", "share/ament_index/resource_index/packages"):
         (prefix / folder).mkdir(parents=True)
     (prefix / "share/ament_index/resource_index/packages/bt_executor").touch()
-    (prefix / "share/bt_executor").mkdir()
     for name in ("config", "launch", "trees"):
-        (prefix / "share/bt_executor" / name).symlink_to(ROOT / name)
+        shutil.copytree(ROOT / name, prefix / "share/bt_executor" / name)
     (prefix / "lib/bt_executor").mkdir()
     (prefix / "lib/bt_executor/bt_executor").symlink_to(programs / "bt_executor")
     os.environ["AMENT_PREFIX_PATH"] = f"{prefix}:{os.environ['AMENT_PREFIX_PATH']}"

@@ -189,7 +189,7 @@ class Robot(Node):
 
 def story(robot: Robot) -> Iterator[None]:
     """The mishaps of a drive along the x axis to 15 m, advanced one step at a time."""
-    robot.world = world = World()
+    world = robot.world
 
     def until(condition: Callable[[], bool]) -> Iterator[None]:
         while not condition():
@@ -222,6 +222,7 @@ def stories(robot: Robot, repeat: bool) -> Iterator[None]:
     yield from story(robot)
     while repeat:
         say("* It is carried back to the start.")
+        robot.world = World()
         yield from story(robot)
 
 

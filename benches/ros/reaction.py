@@ -1,22 +1,24 @@
 """From publishing an emergency to the server seeing the cancel, and the cost of waiting for it.
 
-Each contender has a namespace with a button and an rclpy action server of its own. They take
-turns, sample by sample, so that the machine's moods fall on all of them alike.
+Each contender has a namespace with a button and an action server of its own. They take turns,
+sample by sample, so that noise falls on all alike. The servers are the harness's raw ones, with no
+faults: rclpy's ActionServer would add its own delay to every figure, and so flatter the ratios.
 """
 
 import random
 import statistics
 import time
 
-from rclpy.action import ActionClient
 from std_msgs.msg import Bool
 from test_msgs.action import Fibonacci
+from unique_identifier_msgs.msg import UUID
 
 from harness import LATCHED, Process, Ros, binary, idle, ladder, wait_for
 
 from .table import print_table
 
 WARM_UP = 10
+SEND_GOAL = Fibonacci.Impl.SendGoalService
 
 
 class Contender:
@@ -25,7 +27,7 @@ class Contender:
     def __init__(self, ros: Ros, title: str, namespace: str) -> None:
         self.title = title
         self.latencies: list[float] = []
-        self.drive = ros.action_server(f"{namespace}/drive", keep_results=1.0)
+        self.drive = ros.faulty_server(f"{namespace}/drive")
         self.button = ros.observer.publisher(f"{namespace}/button", Bool, LATCHED)
 
     def start_driving(self) -> None:
@@ -34,15 +36,16 @@ class Contender:
     def sample(self) -> float:
         """Milliseconds from the publish to the server's cancel callback."""
         self.start_driving()
-        goal = self.drive.next_goal()
+        self.drive.next_goal()
+        count = len(self.drive.seen("cancelled")) + 1
         # At rest, and at no particular phase of the tick period.
         time.sleep(random.uniform(0.02, 0.03))
         pressed = Bool(data=True)
         published = time.monotonic()
         self.button.publish(pressed)
         time.sleep(0.01)  # Polling would take a core from the processes being timed.
-        cancel = self.drive.wait_cancel(goal)
-        self.drive.wait_end(goal)
+        self.drive.wait_seen("cancelled", count)
+        cancel = next(record for record in self.drive.seen("cancel") if record.time > published)
         return (cancel.time - published) * 1e3
 
 
@@ -53,8 +56,8 @@ class Bare(Contender):
         super().__init__(ros, "A bare rclrs callback", "/bare")
         program = binary("examples/bare_callback")
         self.process = ros.spawn(program, "--ros-args", "-r", "__ns:=/bare")
-        self._client = ActionClient(ros.observer.node, Fibonacci, "/bare/drive")
-        wait_for(self._client.server_is_ready, "the server")
+        self._client = ros.observer.client("/bare/drive/_action/send_goal", SEND_GOAL)
+        wait_for(self._client.service_is_ready, "the server")
         self.start_driving()
         first = self.drive.next_goal()
 
@@ -67,7 +70,7 @@ class Bare(Contender):
 
     def start_driving(self) -> None:
         super().start_driving()
-        self._client.send_goal_async(Fibonacci.Goal())
+        self._client.call_async(SEND_GOAL.Request(goal_id=UUID(uuid=[1] * 16)))
 
 
 class Tree(Contender):
@@ -76,7 +79,7 @@ class Tree(Contender):
     def __init__(self, ros: Ros, title: str, namespace: str, *, brakes: bool) -> None:
         super().__init__(ros, title, namespace)
         if brakes:
-            ros.action_server(f"{namespace}/brake", keep_results=1.0)
+            ros.faulty_server(f"{namespace}/brake")
         tree = ladder.TREE if brakes else ladder.TREE.replace("<Brake/>", idle("Stand"))
         executor = ros.launch(tree, ladder.manifest(), namespace=namespace, listen=False)
         self.process = executor.process

@@ -17,6 +17,8 @@ STATUS = {
     "aborted": GoalStatus.STATUS_ABORTED,
     "cancelled": GoalStatus.STATUS_CANCELED,
 }
+KEPT = 8
+"""An ended goal is forgotten once this many newer ones have come."""
 
 
 @dataclass
@@ -83,6 +85,9 @@ class FaultyAction(Scripted[FaultScript]):
         key = hex_of(request.goal_id)
         info = GoalInfo(goal_id=request.goal_id, stamp=self.node.get_clock().now().to_msg())
         self._goals[key] = Goal(info, request.goal, Future(executor=self.node.executor))
+        for old in list(self._goals)[:-KEPT]:
+            if self._goals[old].result.done():
+                del self._goals[old]
         self.record("request", message=request.goal)
         self.record("accepted", key, request.goal)
         self._publish_status()
