@@ -1,19 +1,34 @@
 //! A behavior tree executor for ROS 2.
 
+mod blackboard;
+#[doc(hidden)]
+pub mod cli;
 mod diagnostic;
+mod engine;
 mod goals;
 mod interface;
+mod lint;
+mod load;
 mod manifest;
 mod monitor;
 mod package;
 #[cfg(feature = "ros")]
 pub mod ros;
+mod script;
 mod source;
 mod sync;
 mod value;
 mod view;
+mod xml;
 mod yaml;
 
+pub use blackboard::{Blackboard, EntryView, Input, Key, Slot};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
+pub use engine::{
+    Action, Change, Condition, Context, Decorator, Direction, NodeBuilder, NodeError, NodeId,
+    NodeInfo, NodeKind, NodeModel, NodeState, Outline, Port, Registry, Status, TickError, Time,
+    Tree,
+};
+pub use load::LoadOptions;
 pub use source::{Source, Span};
-pub use value::{Map, Value};
+pub use value::{Map, Message, PathError, Peek, Step, Value};

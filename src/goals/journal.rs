@@ -15,8 +15,8 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::sync::lock;
 use super::{GoalId, Prefix};
+use crate::sync::lock;
 
 const VERSION: u64 = 1;
 const MAX_RECORD_BYTES: u64 = 1 << 20;

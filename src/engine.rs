@@ -1,0 +1,35 @@
+//! Ticks and halts a tree. Knows nothing of ROS, files or clocks.
+
+mod builder;
+mod context;
+mod custom;
+mod error;
+mod hooks;
+mod model;
+mod node;
+mod nodes;
+mod outline;
+mod port;
+mod registry;
+mod status;
+mod time;
+mod tree;
+mod walk;
+
+pub use builder::NodeBuilder;
+pub(crate) use builder::{Mentions, Wiring, key_in};
+pub use context::Context;
+pub use custom::{Action, Condition, Decorator};
+pub use error::{NodeError, TickError};
+pub(crate) use hooks::{HOOK_ATTRIBUTES, PRECONDITIONS, with_hooks};
+pub use model::{Direction, NodeKind, NodeModel, Port};
+pub(crate) use node::{Kind, Node};
+pub(crate) use nodes::{guarded_sequence, placeholder, subtree};
+pub(crate) use outline::Record;
+pub use outline::{NodeId, NodeInfo, Outline};
+pub(crate) use registry::Registration;
+pub use registry::Registry;
+pub use status::{Change, NodeState, Status};
+pub use time::Time;
+pub(crate) use tree::Access;
+pub use tree::Tree;

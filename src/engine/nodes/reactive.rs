@@ -1,0 +1,52 @@
+//! `ReactiveSequence` and `ReactiveFallback`, which start from the first child on every tick.
+//!
+//! The child that decides is ticked first. A later one that was running is halted after it.
+
+use super::prelude::*;
+
+pub(crate) struct Reactive {
+    /// The answer that leads to the next child.
+    proceed: Status,
+    all_skipped: Cell<bool>,
+    /// The only child that can be running from an earlier tick.
+    latest: Cell<u32>,
+}
+
+pub(super) fn register(registry: &mut Registry) {
+    for (id, proceed) in
+        [("ReactiveSequence", Status::Success), ("ReactiveFallback", Status::Failure)]
+    {
+        registry.built_in(NodeKind::Control, NodeModel::new(id), move |_| {
+            Kind::Reactive(Reactive { proceed, all_skipped: Cell::new(true), latest: Cell::new(0) })
+        });
+    }
+}
+
+impl Behavior for Reactive {
+    #[inline(always)]
+    fn enter(&self, _: Place, _: &mut Context) -> Outcome {
+        self.all_skipped.set(true);
+        Ok(Step::Tick(0))
+    }
+
+    #[inline(always)]
+    fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
+        if reply.status == Status::Running {
+            if self.latest.get() != reply.index as u32 {
+                at.child(self.latest.replace(reply.index as u32) as usize).reset(cx);
+            }
+            return Ok(Step::Answer(Status::Running));
+        }
+        at.child(reply.index).reset(cx);
+        if reply.status == self.proceed {
+            self.all_skipped.set(false);
+        } else if reply.status != Status::Skipped {
+            at.child(self.latest.get() as usize).reset(cx);
+            return Ok(Step::Answer(reply.status));
+        }
+        if reply.index + 1 < at.child_count() {
+            return Ok(Step::Tick(reply.index + 1));
+        }
+        Ok(Step::Answer(if self.all_skipped.get() { Status::Skipped } else { self.proceed }))
+    }
+}

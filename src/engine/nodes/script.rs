@@ -1,0 +1,36 @@
+//! `Script`, which runs its code and succeeds, and `ScriptCondition`, which answers as its code does.
+
+use super::prelude::*;
+use crate::engine::port::Code;
+use crate::{Blackboard, Time};
+
+pub(crate) struct ScriptAction(Code);
+pub(crate) struct ScriptCondition(Code);
+
+pub(super) fn register(registry: &mut Registry) {
+    let model = |id| NodeModel::new(id).port(Port::input("code"));
+    registry.built_in(NodeKind::Action, model("Script"), |node| {
+        Kind::Script(Box::new(ScriptAction(Code::new(node, "code"))))
+    });
+    registry.built_in(NodeKind::Condition, model("ScriptCondition"), |node| {
+        Kind::ScriptCondition(Box::new(ScriptCondition(Code::new(node, "code"))))
+    });
+}
+
+impl Behavior for ScriptAction {
+    #[inline(always)]
+    fn enter(&self, _: Place, cx: &mut Context) -> Outcome {
+        self.0.run(cx).map(|()| Step::Answer(Status::Success))
+    }
+}
+
+impl Behavior for ScriptCondition {
+    #[inline(always)]
+    fn enter(&self, _: Place, cx: &mut Context) -> Outcome {
+        self.0.test(cx).map(|holds| Step::Answer(holds.into()))
+    }
+
+    fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {
+        self.0.explain(blackboard, now)
+    }
+}

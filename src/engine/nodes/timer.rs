@@ -1,0 +1,34 @@
+//! A stopwatch on tree time, for the nodes that wait.
+
+use std::time::Duration;
+
+use super::prelude::*;
+use crate::Time;
+
+#[derive(Default)]
+pub(super) struct Timer {
+    start: Cell<Time>,
+    length: Cell<Duration>,
+}
+
+impl Timer {
+    pub fn start(&self, length: Duration, cx: &Context) {
+        self.start.set(cx.now);
+        self.length.set(length);
+    }
+
+    pub fn length(&self) -> Duration {
+        self.length.get()
+    }
+
+    /// Whether the time is up. If not, a tick is requested for when it is.
+    pub fn has_expired(&self, cx: &Context) -> bool {
+        // A clock that jumps back, as when a simulation restarts, restarts the wait.
+        self.start.set(self.start.get().min(cx.now));
+        let deadline = self.start.get() + self.length.get();
+        if cx.now < deadline {
+            cx.wake_at(deadline);
+        }
+        cx.now >= deadline
+    }
+}

@@ -1,0 +1,31 @@
+//! Tree time, which comes from whoever ticks the tree.
+
+use std::ops::Add;
+use std::time::Duration;
+
+/// A moment, in nanoseconds since the start of the clock that drives the tree.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(pub i64);
+
+impl Time {
+    /// The start of the clock.
+    pub const ZERO: Self = Self(0);
+
+    /// The moment that many seconds after the start of the clock.
+    pub fn from_secs(seconds: f64) -> Self {
+        Self((seconds * 1e9).round() as i64)
+    }
+
+    /// The seconds from `earlier` to this moment.
+    pub fn secs_since(self, earlier: Self) -> f64 {
+        self.0.saturating_sub(earlier.0) as f64 / 1e9
+    }
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(self.0.saturating_add(duration.as_nanos().try_into().unwrap_or(i64::MAX)))
+    }
+}

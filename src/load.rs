@@ -1,0 +1,146 @@
+//! From XML files to a [`Tree`].
+
+mod build;
+mod call;
+mod element;
+mod library;
+pub(crate) mod limits;
+mod lookup;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::value::Step;
+use crate::{Diagnostic, Diagnostics, Map, Registry, Source, Tree};
+use library::{Library, TreeIndex};
+use limits::Sizes;
+use lookup::Lookup;
+
+type PathCheck = dyn Fn(&str, &[Step]) -> Result<(), Diagnostic> + Send + Sync;
+
+/// What loading needs besides the text and the node types.
+#[derive(Clone, Default)]
+pub struct LoadOptions {
+    /// The tree to run, where the file has several.
+    pub tree_id: Option<String>,
+    /// Folders whose trees can be used as subtrees.
+    pub dirs: Vec<PathBuf>,
+    /// The first values of root entries.
+    pub blackboard: Map,
+    /// Accepts node types, subtrees and packages that are defined elsewhere. To tick one is an error.
+    pub allow_unknown: bool,
+    pub(crate) topics: Vec<TopicKey>,
+    /// Checks a path under a topic's key against the topic's type.
+    pub(crate) check_path: Option<Arc<PathCheck>>,
+}
+
+/// A root entry that holds the latest message of a topic.
+#[derive(Clone, Debug)]
+pub(crate) struct TopicKey {
+    pub key: String,
+    pub has_max_age: bool,
+}
+
+impl fmt::Debug for LoadOptions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut options = f.debug_struct("LoadOptions");
+        options.field("tree_id", &self.tree_id).field("dirs", &self.dirs).finish_non_exhaustive()
+    }
+}
+
+impl Tree {
+    /// Loads the main tree of `source`, and returns it with the warnings.
+    ///
+    /// The error holds everything that is wrong, warnings included. Trees that the main one does
+    /// not call may use node types that are not registered.
+    pub fn load(
+        source: &Arc<Source>,
+        registry: &Registry,
+        options: &LoadOptions,
+    ) -> Result<(Self, Diagnostics), Diagnostics> {
+        let mut diagnostics = Diagnostics::default();
+        let library = Library::read(source, options, &mut diagnostics);
+        let tree = library.and_then(|library| {
+            let main = diagnostics.keep(library.main(options))?;
+            Loader::new(&library, registry, options).build(main, true, &mut diagnostics)
+        });
+        let diagnostics = tidy(diagnostics);
+        match tree.filter(|_| !diagnostics.has_errors()) {
+            Some(tree) => Ok((tree, diagnostics)),
+            None => Err(diagnostics),
+        }
+    }
+}
+
+/// Every tree of a file and its includes, loaded.
+pub(crate) struct Survey {
+    /// The main tree if there is one, and then the trees that no other calls.
+    pub trees: Vec<Tree>,
+    pub has_main: bool,
+    pub diagnostics: Diagnostics,
+}
+
+impl Survey {
+    pub fn of(source: &Arc<Source>, registry: &Registry, options: &LoadOptions) -> Self {
+        let mut diagnostics = Diagnostics::default();
+        let Some(library) = Library::read(source, options, &mut diagnostics) else {
+            return Self { trees: Vec::new(), has_main: false, diagnostics };
+        };
+        let main = library.named_main(options).and_then(|main| diagnostics.keep(main));
+        let mut loader = Loader::new(&library, registry, options);
+        let (called, tops): (Vec<_>, Vec<_>) = {
+            let called = loader.lookup.called_trees();
+            library.own_trees().partition(|tree| called.contains(tree))
+        };
+        let likely_main = main.or(tops.first().copied().filter(|_| tops.len() == 1));
+        let mut trees = Vec::new();
+        // A called tree is checked where it is called, unless only a cycle leads to it.
+        for tree in main.into_iter().chain(tops).chain(called) {
+            if !loader.sizes.is_measured(tree) && !loader.is_spent(&diagnostics) {
+                trees.extend(loader.build(tree, Some(tree) == likely_main, &mut diagnostics));
+            }
+        }
+        Self { trees, has_main: main.is_some(), diagnostics: tidy(diagnostics) }
+    }
+}
+
+/// Builds trees of one library.
+struct Loader<'l> {
+    lookup: Lookup<'l>,
+    options: &'l LoadOptions,
+    sizes: Sizes,
+}
+
+impl<'l> Loader<'l> {
+    fn new(library: &'l Library, registry: &'l Registry, options: &'l LoadOptions) -> Self {
+        Self { lookup: Lookup { library, registry }, options, sizes: Sizes::default() }
+    }
+
+    /// Only of a main tree is it known that no caller provides its keys.
+    fn build(&mut self, tree: TreeIndex, is_main: bool, found: &mut Diagnostics) -> Option<Tree> {
+        found.keep(self.sizes.admit(self.lookup, tree))?;
+        build::build(self.lookup, self.options, tree, is_main, found)
+    }
+
+    fn is_spent(&self, diagnostics: &Diagnostics) -> bool {
+        self.sizes.is_spent()
+            || (diagnostics.len() > limits::MAX_REPORTS && diagnostics.has_errors())
+    }
+}
+
+/// Sorts by position, and drops the repeats that come from calling one subtree many times.
+fn tidy(diagnostics: Diagnostics) -> Diagnostics {
+    let place = |diagnostic: &Diagnostic| {
+        diagnostic.span.as_ref().map(|span| (span.source().name().to_owned(), span.bytes().start))
+    };
+    let mut seen = FxHashSet::default();
+    let mut unique: Vec<_> = diagnostics.into_iter().collect();
+    unique.retain(|diagnostic| seen.insert((place(diagnostic), diagnostic.message.clone())));
+    unique.sort_by_cached_key(place);
+    let mut tidied = Diagnostics::default();
+    tidied.extend(unique);
+    tidied
+}
