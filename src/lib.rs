@@ -6,10 +6,13 @@ pub mod cli;
 mod diagnostic;
 mod engine;
 mod goals;
+#[cfg(feature = "ros")]
+mod groot;
 mod interface;
 mod lint;
 mod load;
 mod manifest;
+#[cfg(feature = "ros")]
 mod monitor;
 mod package;
 #[cfg(feature = "ros")]
@@ -30,5 +33,9 @@ pub use engine::{
     Tree,
 };
 pub use load::LoadOptions;
+// For benches/watched.rs.
+#[cfg(feature = "ros")]
+#[doc(hidden)]
+pub use monitor::{At, Monitor};
 pub use source::{Source, Span};
 pub use value::{Map, Message, PathError, Peek, Step, Value};

@@ -1,0 +1,106 @@
+// The drawing of one tree. The server lays it out, as for `bt show`; this colours and folds it.
+
+import { svg } from "./dom.js";
+
+const MARKS = { RUNNING: "▶", SUCCESS: "✓", FAILURE: "✕", HALTED: "■", SKIPPED: "»" };
+
+export class Diagram {
+  #world;
+  #tree;
+  #descendants;
+  #cells = new Map();
+  #request = new AbortController();
+  folded = new Set();
+
+  constructor(world, tree) {
+    this.#world = world;
+    this.#tree = tree;
+    this.#descendants = tree.nodes.map(() => 0);
+    for (const { id, parent } of tree.nodes.toReversed()) {
+      if (parent !== null) this.#descendants[parent] += this.#descendants[id] + 1;
+    }
+  }
+
+  /** Folds the branches off the running path, but none so small that folding saves nothing. */
+  foldIdle(statuses) {
+    const isOpen = (id) => id === 0 || statuses[id] === "RUNNING";
+    const idle = this.#tree.nodes.filter(({ id, parent }) =>
+      !isOpen(id) && isOpen(parent) && this.#descendants[id] > 1);
+    this.folded = new Set(idle.map(({ id }) => id));
+  }
+
+  /** Unfolds whatever hides these nodes, and tells whether anything did. */
+  uncover(ids) {
+    const before = this.folded.size;
+    for (const id of ids) {
+      let node = this.#tree.nodes[id];
+      while ((node = this.#tree.nodes[node?.parent])) this.folded.delete(node.id);
+    }
+    return this.folded.size < before;
+  }
+
+  /** Lays the tree out anew, and tells whether it did: a later call or tree overrules it. */
+  async draw() {
+    this.#request.abort();
+    const { signal } = (this.#request = new AbortController());
+    const query = [encodeURIComponent(this.#tree.instance), ...this.folded].join(",");
+    const markup = await fetch(`diagram?${query}`, { signal })
+      .then((response) => (response.ok ? response.text() : ""))
+      .catch(() => "");
+    if (!markup || signal.aborted) return false;
+    const group = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
+    this.#world.replaceChildren(group);
+    const edges = new Map([...group.querySelectorAll(".edge")].map((e) => [e.dataset.id, e]));
+    this.#cells = new Map([...group.querySelectorAll(".node")].map((node) =>
+      [Number(node.dataset.id), this.#equip(node, edges.get(node.dataset.id))]));
+    return true;
+  }
+
+  discard() {
+    this.#request.abort();
+  }
+
+  #equip(node, edge) {
+    const id = Number(node.dataset.id);
+    const { e: x, f: y } = node.transform.baseVal.getItem(0).matrix;
+    const size = (name) => Number(node.querySelector(".box").getAttribute(name));
+    const [width, height] = [size("width"), size("height")];
+    const mark = svg("text", { class: "mark", x: width - 18, y: height / 2 + 4 });
+    node.append(mark);
+    if (this.#descendants[id] > 0) {
+      const label = this.folded.has(id) ? `+${this.#descendants[id]}` : "−";
+      const span = 9 + 7 * label.length;
+      node.append(svg("g", { class: "handle", transform: `translate(${width - 6} ${height / 2})` },
+        svg("rect", { y: -8, width: span, height: 16, rx: 8 }),
+        svg("text", { x: span / 2, y: 4 }, label)));
+    }
+    return { node, edge, mark, box: { x, y, width, height }, status: null };
+  }
+
+  /** Touches only the nodes that look different now. */
+  paint(statuses, causes, selected) {
+    const busy = new Set(this.#tree.nodes
+      .filter(({ id }) => statuses[id] === "RUNNING" && this.#cells.has(id))
+      .map(({ parent }) => parent));
+    for (const [id, cell] of this.#cells) {
+      const status = statuses[id];
+      if (cell.status !== status) {
+        cell.status = cell.node.dataset.status = status;
+        cell.mark.textContent = MARKS[status] ?? "";
+        if (cell.edge) cell.edge.dataset.status = status;
+        // Siblings share a trunk, on which the running edge must lie on top.
+        if (status === "RUNNING") cell.edge?.parentNode.append(cell.edge);
+      }
+      cell.node.classList.toggle("active", status === "RUNNING" && !busy.has(id));
+      cell.node.classList.toggle("cause", causes.includes(id));
+      cell.node.classList.toggle("selected", id === selected);
+    }
+  }
+
+  /** Where a node is, or the fold that hides it. */
+  box(id) {
+    let node = this.#tree.nodes[id];
+    while (node && !this.#cells.has(node.id)) node = this.#tree.nodes[node.parent];
+    return this.#cells.get(node?.id)?.box;
+  }
+}

@@ -1,0 +1,165 @@
+"""`bt watch --web`, in headless Chromium against a running executor."""
+
+import http.client
+import shutil
+import signal
+import subprocess
+from urllib.parse import urlsplit
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from harness import binary, tree_xml
+from watched import LEVELS, MARKUP, REASON, Robot, large, switchable, work
+
+expect.set_options(timeout=20_000)
+
+
+def serve(ros, *options):
+    server = ros.spawn(binary("bt"), "watch", "--web", "--port", "0", *options)
+    return server, server.wait_log(r"Serving (\S+)\n")[1]
+
+
+@pytest.fixture
+def page(ros):
+    """The page, open. Afterwards it must have had no error and asked no other server."""
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        pytest.skip("chromium is not installed")
+    _, url = serve(ros, "bt_executor")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        errors, requests = [], []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(url)
+        yield page
+    assert errors == []
+    assert all(request.startswith(url) for request in requests)
+
+
+def node(page, name):
+    return page.locator(".node").filter(has=page.get_by_text(name, exact=True).and_(title(page)))
+
+
+def title(page):
+    return page.locator(".title")
+
+
+def expect_status(page, name, status):
+    expect(node(page, name)).to_have_attribute("data-status", status)
+
+
+def test_it_shows_the_run_and_steps_back_through_it(ros, page):
+    expect(page.locator("#trouble")).to_have_text("Waiting for /bt_executor")
+    robot = Robot(ros)
+    expect_status(page, "Drive", "RUNNING")
+    robot.drive.feedback({"sequence": [3, 5]})
+    expect(page.locator("#goals")).to_contain_text("[3,5]")
+    node(page, "Drive").click()
+    expect(page.locator("#node dd")).to_have_text(["{laps}", "7"])
+
+    robot.drain()
+    expect_status(page, "Drive", "HALTED")
+    robot.recharge()
+    expect_status(page, "Dock", "HALTED")
+    page.reload()
+    expect(page.locator("#timeline .preempted")).to_have_count(2)
+    page.get_by_label("Earlier").click()
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator("#past")).to_contain_text(REASON)
+    expect_status(page, "Dock", "RUNNING")
+    expect(page.locator(".cause .title")).to_have_text("IsBatteryLow")
+    page.get_by_role("button", name="Live").click()
+    expect_status(page, "Drive", "RUNNING")
+
+    robot.battery.set(None)
+    expect(page.locator("#inputs")).to_contain_text("stale")
+
+
+def test_it_pans_zooms_and_folds_with_the_layout_of_bt_show(ros, page):
+    Robot(ros)
+    expect_status(page, "Drive", "RUNNING")
+    show = [binary("bt"), "show", ros.folder / "tree.xml", "--format", "svg"]
+    show += ["--nodes", ros.folder / "nodes.yaml"]
+    drawn = ElementTree.fromstring(subprocess.check_output(show)).iterfind(".//{*}g[@data-id]")
+    places = [cell.get_attribute("transform") for cell in page.locator(".node").all()]
+    assert places == [cell.get("transform") for cell in drawn]
+
+    before = node(page, "Patrol").bounding_box()
+    page.mouse.move(100, 600)
+    page.mouse.down()
+    page.mouse.move(130, 550, steps=3)
+    page.mouse.up()
+    moved = node(page, "Patrol").bounding_box()
+    assert (moved["x"] - before["x"], moved["y"] - before["y"]) == pytest.approx((30, -50), abs=1)
+    page.get_by_label("Zoom out").click()
+    assert node(page, "Patrol").bounding_box()["width"] < 0.8 * before["width"]
+
+    node(page, "Patrol").locator(".handle").click()
+    expect(page.locator(".node")).to_have_count(5)
+    expect(page.locator(".active .title")).to_have_text("Patrol")
+    node(page, "Patrol").get_by_text("+3").click()
+    expect(page.locator(".node")).to_have_count(8)
+
+
+def test_a_large_tree_opens_readable_and_follows_the_active_branch(ros, page):
+    executor = ros.executor(large(), {"blackboard": {"zone": 40}})
+    expect(page.locator(".active .title")).to_have_text("Approach")
+    expect(node(page, "visit 40")).to_be_in_viewport()
+    assert node(page, "visit 40").bounding_box()["height"] > 25
+    executor.set_blackboard(zone=3)
+    expect(node(page, "visit 3")).to_be_in_viewport()
+    page.get_by_text("Unfold all").click()
+    expect(page.locator(".node")).to_have_count(501)
+    page.get_by_label("Find a node").fill("visit 17")
+    expect(node(page, "visit 17")).to_be_in_viewport()
+
+
+def test_names_and_values_stay_text(ros, page):
+    executor = ros.executor(switchable(MARKUP), LEVELS)
+    executor.wait_active("Rest")
+    executor.set_blackboard(**{"level": MARKUP, "trigger": MARKUP, MARKUP: 1, "__proto__": 2})
+    page.locator(".active").filter(has_text="onerror").click()
+    page.get_by_text("Blackboard").click()
+
+    for panel in ("#node", "#timeline", "#entries", "#reason"):
+        expect(page.locator(panel)).to_contain_text(MARKUP)
+    expect(page.locator("img")).to_have_count(1)
+    assert page.evaluate("window.ran") is None
+
+
+def test_it_follows_a_reload_and_says_when_the_executor_is_quiet(ros, page):
+    executor = ros.executor(work("First"))
+    expect_status(page, "First", "RUNNING")
+    ros.write("tree.xml", tree_xml(work("Second")))
+    executor.reload()
+    expect_status(page, "Second", "RUNNING")
+    executor.process.send_signal(signal.SIGSTOP)
+    expect(page.locator("#trouble")).to_contain_text("gone quiet")
+    executor.process.send_signal(signal.SIGCONT)
+    expect(page.locator("#trouble")).to_be_hidden()
+
+
+def test_the_server_is_local_and_read_only_and_checks_the_host(ros):
+    server, url = serve(ros, "--allow-host", "robot.test")
+    address = urlsplit(url)
+    assert address.hostname == "127.0.0.1"
+
+    def status(method, path, host):
+        connection = http.client.HTTPConnection(address.netloc, timeout=20)
+        connection.request(method, path, headers={"Host": host})
+        with connection.getresponse() as response:
+            return response.status
+
+    assert status("GET", "/", "localhost:1234") == status("GET", "/stream", "robot.test") == 200
+    assert status("GET", "/", "other.test") == status("GET", "/stream", "other.test") == 403
+    assert status("POST", "/", "localhost") == 405
+    assert status("GET", "/Cargo.toml", "localhost") == 404
+
+    second = ros.spawn(binary("bt"), "watch", "--web", "--port", str(address.port))
+    assert second.wait_exit() == 1
+    assert "choose another --port" in second.log
+    assert server.stop(signal.SIGTERM) == 0
