@@ -1,5 +1,6 @@
 //! Errors and warnings about input files, printed as a compiler would.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
@@ -70,6 +71,11 @@ impl Diagnostic {
         }
     }
 
+    /// Whether [`Self::suggest`] found a near match.
+    pub(crate) fn has_suggestion(&self) -> bool {
+        self.help.as_ref().is_some_and(|help| help.starts_with("did you mean"))
+    }
+
     /// Suggests a file beside `missing` that has a similar name.
     pub(crate) fn with_near_file(self, missing: &Path) -> Self {
         let folder = missing.parent().filter(|folder| !folder.as_os_str().is_empty());
@@ -131,6 +137,12 @@ impl Diagnostics {
     /// Keeps the error of `result`, if any, and returns its value.
     pub(crate) fn keep<T>(&mut self, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()
+    }
+
+    /// Adds those that say something new, as many nodes can share one mistake.
+    pub(crate) fn extend_unique(&mut self, more: impl IntoIterator<Item = Diagnostic>) {
+        let mut said: HashSet<_> = self.0.iter().map(Diagnostic::to_string).collect();
+        self.0.extend(more.into_iter().filter(|diagnostic| said.insert(diagnostic.to_string())));
     }
 
     /// Whether any is an error.

@@ -132,6 +132,27 @@ impl Type {
         })
     }
 
+    /// Checks that values of type `from` can fit this type at all.
+    pub fn accepts(&self, from: &Type) -> Result<(), Diagnostic> {
+        let is_number = |of: &Type| matches!(of, Self::Integer { .. } | Self::Float { .. });
+        match (self, from) {
+            (Self::Message(_), Self::Message(message)) => {
+                message.fields.iter().try_for_each(|(name, from)| self.field(name)?.accepts(from))
+            }
+            (Self::List(element, _), Self::List(from, _)) => element.accepts(from),
+            (_, Self::Text { .. }) | (Self::Bool | Self::Text { .. }, Self::Bool) => Ok(()),
+            (Self::Message(_), _) if is_number(from) && (self.is_time() || self.is_duration()) => {
+                Ok(())
+            }
+            (Self::Bool | Self::Integer { .. } | Self::Float { .. } | Self::Text { .. }, _)
+                if is_number(from) =>
+            {
+                Ok(())
+            }
+            _ => Err(Diagnostic::error(format!("`{from}` does not fit `{self}`"))),
+        }
+    }
+
     pub fn field(&self, name: &str) -> Result<&Type, Diagnostic> {
         let fields = if let Self::Message(message) = self { &message.fields[..] } else { &[] };
         let field = fields.iter().find(|(field, _)| field == name);

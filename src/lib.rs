@@ -9,6 +9,7 @@ mod goals;
 #[cfg(feature = "ros")]
 mod groot;
 mod interface;
+mod link;
 mod lint;
 mod load;
 mod manifest;

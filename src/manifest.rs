@@ -1,1 +1,196 @@
-//! Node manifests.
+//! Node manifests: YAML files that make tree nodes out of topics, actions and services.
+//!
+//! A file is read into specs, whose form is checked at once. Types, fields and names are checked
+//! only when a tree uses an entry, so that an unused one needs nothing installed.
+
+mod binder;
+mod condition;
+mod keys;
+mod outputs;
+mod publisher;
+mod read;
+mod request;
+mod spec;
+mod subscriber;
+mod template;
+#[cfg(test)]
+mod tests;
+mod wiring;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use self::binder::Binder;
+pub(crate) use self::keys::schema;
+pub(crate) use self::spec::Qos;
+use self::spec::{Job, NodeSpec, Peer, Topic};
+use self::wiring::Needs;
+pub(crate) use self::wiring::{Binding, CachedTopic, Endpoint, Wiring};
+use crate::interface::{Describe, Part, Sort, Type};
+use crate::load::TopicKey;
+use crate::sync::lock;
+use crate::{
+    Diagnostic, Diagnostics, LoadOptions, NodeBuilder, NodeModel, Port, Registry, Source, Span,
+    Value,
+};
+
+/// Entries by name, each with the place of its name.
+type Declared<T> = IndexMap<String, (Span, T)>;
+
+/// A key of the root blackboard.
+enum Root {
+    Value(Value),
+    Topic(Topic),
+    /// A topic whose errors have been reported.
+    Broken,
+}
+
+/// The entries of any number of manifest files.
+pub(crate) struct Manifest {
+    roots: Declared<Root>,
+    nodes: Declared<NodeSpec>,
+    describe: Option<Describe>,
+}
+
+/// Describes the types of the sourced ROS, if this build has ROS and one is sourced.
+pub(crate) fn installed_types() -> Option<Describe> {
+    #[cfg(feature = "ros")]
+    if !crate::package::prefixes().is_empty() {
+        return Some(crate::ros::describe);
+    }
+    None
+}
+
+impl Manifest {
+    /// Reads `files` in order. Without `describe`, interface types and fields go unchecked.
+    pub fn load(
+        files: &[PathBuf],
+        describe: Option<Describe>,
+        found: &mut Diagnostics,
+    ) -> Arc<Self> {
+        let is_first = |&(index, file): &(usize, &PathBuf)| !files[..index].contains(file);
+        let files = files.iter().enumerate().filter(is_first);
+        let sources: Vec<_> =
+            files.filter_map(|(_, file)| found.keep(Source::read(file))).collect();
+        Self::from_sources(&sources, describe, found)
+    }
+
+    pub fn from_sources(
+        sources: &[Arc<Source>],
+        describe: Option<Describe>,
+        found: &mut Diagnostics,
+    ) -> Arc<Self> {
+        let mut manifest = Self { roots: Declared::new(), nodes: Declared::new(), describe };
+        sources.iter().for_each(|source| read::read(source, &mut manifest, found));
+        Arc::new(manifest)
+    }
+
+    /// Makes the nodes, topics and initial values known to the next load of a tree.
+    pub fn bind(self: &Arc<Self>, registry: &mut Registry, options: &mut LoadOptions) -> Binding {
+        for (key, (_, root)) in &self.roots {
+            let has_max_age = match root {
+                Root::Value(value) => {
+                    options.blackboard.insert(key.clone(), value.clone());
+                    continue;
+                }
+                Root::Topic(topic) => topic.max_age.is_some(),
+                Root::Broken => true,
+            };
+            options.topics.push(TopicKey { key: key.clone(), has_max_age });
+        }
+        let manifest = Arc::clone(self);
+        options.check_path = Some(Arc::new(move |key, path| {
+            manifest.topic_type(key).map_or(Ok(()), |message| message.at(path).map(drop))
+        }));
+        let needs = Arc::<Mutex<Needs>>::default();
+        for (index, (id, (_, spec))) in self.nodes.iter().enumerate() {
+            let factory = Factory { manifest: Arc::clone(self), index, needs: Arc::clone(&needs) };
+            let model = model(id, spec);
+            match spec.job {
+                Job::Condition(_) | Job::Broken { is_condition: true } => {
+                    registry.register_condition(model, factory.of(condition::build));
+                }
+                Job::Request(_) | Job::Broken { .. } => {
+                    registry.register_action(model, factory.of(request::build));
+                }
+                Job::Publisher(_) => registry.register_action(model, factory.of(publisher::build)),
+                Job::Subscriber(_) => {
+                    registry.register_action(model, factory.of(subscriber::build))
+                }
+            }
+        }
+        Binding { manifest: Arc::clone(self), needs }
+    }
+
+    /// The IDs of the nodes that cannot run without ROS.
+    pub fn remote_nodes(&self) -> impl Iterator<Item = &str> {
+        let is_remote = |job: &Job| matches!(job, Job::Request(_) | Job::Publisher(_));
+        self.nodes.iter().filter(move |(_, (_, it))| is_remote(&it.job)).map(|(id, _)| &**id)
+    }
+
+    /// The type of a part of `peer`, if types can be known.
+    fn type_of(&self, peer: &Peer, part: Part) -> Result<Option<Type>, Diagnostic> {
+        let described = self.describe.map(|describe| describe(&peer.type_name, part)).transpose();
+        Ok(described.map_err(|why| why.at(&peer.type_span))?.map(Type::Message))
+    }
+
+    /// The type of the topic under `key`. One that is not installed is reported when the load ends.
+    fn topic_type(&self, key: &str) -> Option<Type> {
+        let (_, Root::Topic(topic)) = self.roots.get(key)? else { return None };
+        self.type_of(&topic.peer, Part::Whole).ok()?
+    }
+}
+
+/// Makes the instances of one entry.
+struct Factory {
+    manifest: Arc<Manifest>,
+    index: usize,
+    needs: Arc<Mutex<Needs>>,
+}
+
+impl Factory {
+    fn of<T>(
+        self,
+        build: fn(&mut Binder) -> Option<T>,
+    ) -> impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> {
+        move |builder| {
+            let (_, spec) = &self.manifest.nodes[self.index];
+            let mut needs = lock(&self.needs);
+            let mut binder = Binder::new(&self.manifest, spec, builder, &mut needs);
+            let node = build(&mut binder);
+            binder.finish(node)
+        }
+    }
+}
+
+fn model(id: &str, spec: &NodeSpec) -> NodeModel {
+    let inputs = spec.ports.iter().map(|entry| match entry.value.to_value() {
+        Value::Empty => Port::input(&*entry.key),
+        default => Port::input(&*entry.key).default(default),
+    });
+    let mut outputs: Vec<_> = spec.outputs().into_iter().map(|output| &*output.port).collect();
+    outputs.sort_unstable();
+    outputs.dedup();
+    let model = NodeModel::new(id).describe(&*spec.description);
+    let model = inputs.chain(outputs.into_iter().map(Port::output)).fold(model, NodeModel::port);
+    match &spec.job {
+        Job::Request(request) if request.peer.type_name.sort == Sort::Action => {
+            model.long_running()
+        }
+        _ => model,
+    }
+}
+
+/// A number of seconds, small enough to be added to any time.
+pub(crate) fn seconds(value: &Value) -> Result<Duration, String> {
+    const LONGEST: f64 = 1e9;
+    let number = value.as_str().map_or(Some(value.clone()), Value::parse_number);
+    let number = number.filter(|it| !matches!(it, Value::Bool(_))).and_then(|it| it.as_f64());
+    let seconds = number.filter(|seconds| (0.0..=LONGEST).contains(seconds));
+    let refuse =
+        || format!("expected seconds from 0 to {LONGEST}, found `{:.60}`", value.to_string());
+    seconds.map(|seconds| Duration::from_secs_f64(seconds.abs())).ok_or_else(refuse)
+}

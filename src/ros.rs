@@ -2,3 +2,6 @@
 
 pub(crate) mod messages;
 mod raw;
+mod types;
+
+pub(crate) use types::describe;
