@@ -1,10 +1,56 @@
 //! The tool `bt`.
 
-use std::io::{self, IsTerminal, Write};
+mod check;
+mod model;
+mod simulate;
+
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
 
 use crate::load::Survey;
-use crate::{Diagnostics, LoadOptions, Registry, Source, Tree};
+use crate::manifest::{self, Manifest};
+use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Source, Tree, view};
+
+/// Check, simulate, draw and follow behavior trees
+#[derive(Parser)]
+#[command(name = "bt", version)]
+#[command(after_help = "Exit codes: 0 fine, 1 the input is at fault, 2 wrong usage.")]
+enum Command {
+    /// Report every error and warning in trees, without running them
+    Check(check::Args),
+    /// Run a tree with scripted leaves and virtual time
+    Simulate(simulate::Args),
+    #[command(flatten)]
+    View(view::Command),
+    /// Print the TreeNodesModel that Groot2 needs for the manifests' nodes
+    Model(model::Args),
+    /// Print the JSON Schema of manifests, for editors
+    Schema,
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Runs `bt` with the arguments of this process, on the node types of `registry`.
+pub fn run(registry: Registry) -> ExitCode {
+    match Command::parse() {
+        Command::Check(args) => args.run(&registry),
+        Command::Simulate(args) => args.run(registry),
+        Command::View(command) => command.run(),
+        Command::Model(args) => args.run(registry),
+        Command::Schema => print(|out| writeln!(out, "{:#}", manifest::schema())),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "bt", &mut script);
+            print(|out| out.write_all(&script))
+        }
+    }
+}
 
 /// The options of every command that reads a tree.
 #[derive(clap::Args)]
@@ -21,13 +67,20 @@ pub(crate) struct TreeArgs {
 }
 
 impl TreeArgs {
+    fn options(&self, allow_unknown: bool) -> LoadOptions {
+        let (dirs, tree_id) = (self.dirs.clone(), self.tree_id.clone());
+        LoadOptions { dirs, tree_id, allow_unknown, ..LoadOptions::default() }
+    }
+
     /// Loads the chosen or main tree, or else each that no other calls. Nodes may be unknown.
     pub fn load_to_show(&self, path: &Path) -> Result<Vec<Tree>, Diagnostics> {
-        let (dirs, tree_id) = (self.dirs.clone(), self.tree_id.clone());
-        let options = LoadOptions { dirs, tree_id, allow_unknown: true, ..Default::default() };
-        let mut survey = Survey::of(&Source::read(path)?, &Registry::new(), &options);
-        if survey.diagnostics.has_errors() {
-            return Err(survey.diagnostics);
+        let (mut registry, mut options) = (Registry::new(), self.options(true));
+        let mut found = Diagnostics::default();
+        Manifest::load(&self.node_files, None, &mut found).bind(&mut registry, &mut options);
+        let mut survey = Survey::of(&Source::read(path)?, &registry, &options, |_, _| {});
+        found.extend(survey.diagnostics);
+        if found.has_errors() {
+            return Err(found);
         }
         if survey.has_main {
             survey.trees.truncate(1);
@@ -39,8 +92,29 @@ impl TreeArgs {
 /// Prints each diagnostic with its source line to standard error.
 pub(crate) fn report(diagnostics: &Diagnostics) {
     let mut stderr = io::stderr().lock();
-    let colour = stderr.is_terminal();
+    let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none();
     for diagnostic in diagnostics.iter() {
         _ = writeln!(stderr, "{}\n", diagnostic.render(colour));
     }
+}
+
+fn refuse(diagnostics: impl Into<Diagnostics>) -> ExitCode {
+    report(&diagnostics.into());
+    ExitCode::FAILURE
+}
+
+/// Writes to standard output. A reader that stops early, as `head` does, is no fault.
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> ExitCode {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
+            refuse(Diagnostic::error(format!("cannot write the output: {why}")))
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+/// `1 error`, `2 errors`.
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

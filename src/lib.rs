@@ -1,7 +1,6 @@
 //! A behavior tree executor for ROS 2.
 
 mod blackboard;
-#[doc(hidden)]
 pub mod cli;
 mod diagnostic;
 mod engine;
@@ -19,6 +18,7 @@ mod package;
 #[cfg(feature = "ros")]
 pub mod ros;
 mod script;
+mod simulate;
 mod source;
 mod sync;
 mod value;

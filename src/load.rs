@@ -18,6 +18,7 @@ use crate::{Diagnostic, Diagnostics, Map, Registry, Source, Tree};
 use library::{Library, TreeIndex};
 use limits::Sizes;
 use lookup::Lookup;
+pub(crate) use lookup::UNKNOWN_NODE_HELP;
 
 type PathCheck = dyn Fn(&str, &[Step]) -> Result<(), Diagnostic> + Send + Sync;
 
@@ -84,7 +85,13 @@ pub(crate) struct Survey {
 }
 
 impl Survey {
-    pub fn of(source: &Arc<Source>, registry: &Registry, options: &LoadOptions) -> Self {
+    /// Calls `finish` after each attempt to build a tree, for checks of the caller's own.
+    pub fn of(
+        source: &Arc<Source>,
+        registry: &Registry,
+        options: &LoadOptions,
+        mut finish: impl FnMut(Option<&Tree>, &mut Diagnostics),
+    ) -> Self {
         let mut diagnostics = Diagnostics::default();
         let Some(library) = Library::read(source, options, &mut diagnostics) else {
             return Self { trees: Vec::new(), has_main: false, diagnostics };
@@ -100,7 +107,9 @@ impl Survey {
         // A called tree is checked where it is called, unless only a cycle leads to it.
         for tree in main.into_iter().chain(tops).chain(called) {
             if !loader.sizes.is_measured(tree) && !loader.is_spent(&diagnostics) {
-                trees.extend(loader.build(tree, Some(tree) == likely_main, &mut diagnostics));
+                let tree = loader.build(tree, Some(tree) == likely_main, &mut diagnostics);
+                finish(tree.as_ref(), &mut diagnostics);
+                trees.extend(tree);
             }
         }
         Self { trees, has_main: main.is_some(), diagnostics: tidy(diagnostics) }
@@ -132,7 +141,7 @@ impl<'l> Loader<'l> {
 }
 
 /// Sorts by position, and drops the repeats that come from calling one subtree many times.
-fn tidy(diagnostics: Diagnostics) -> Diagnostics {
+pub(crate) fn tidy(diagnostics: Diagnostics) -> Diagnostics {
     let place = |diagnostic: &Diagnostic| {
         diagnostic.span.as_ref().map(|span| (span.source().name().to_owned(), span.bytes().start))
     };

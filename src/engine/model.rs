@@ -49,6 +49,8 @@ pub struct NodeModel {
     /// Whether it is an action that takes a noticeable time.
     pub long_running: bool,
     pub(crate) is_built_in: bool,
+    /// Whether a scenario gives its answers.
+    pub(crate) is_stand_in: bool,
 }
 
 impl NodeModel {
@@ -61,6 +63,7 @@ impl NodeModel {
             ports: Vec::new(),
             long_running: false,
             is_built_in: false,
+            is_stand_in: false,
         }
     }
 

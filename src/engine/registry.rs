@@ -84,14 +84,14 @@ impl Registry {
     pub(crate) fn register_stand_in<T: Action + 'static>(
         &mut self,
         id: &str,
-        kind: Option<NodeKind>,
         factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
     ) {
         let known = self.get(id).map(|known| NodeModel::clone(&known.model));
-        let is_open = known.is_none();
+        let is_open = self.get(id).is_none_or(|known| known.is_open);
         let model = known.unwrap_or_else(|| NodeModel::new(id));
-        let (kind, keeps_result) = (kind.unwrap_or(model.kind), is_open || model.long_running);
-        self.insert(kind, NodeModel { is_built_in: false, ..model }, is_open, move |node| {
+        let (kind, keeps_result) = (model.kind, is_open || model.long_running);
+        let model = NodeModel { is_built_in: false, is_stand_in: true, ..model };
+        self.insert(kind, model, is_open, move |node| {
             Ok(action(factory(node)?, keeps_result && node.kind() == NodeKind::Action))
         });
     }

@@ -7,6 +7,9 @@ use crate::engine::Registration;
 use crate::xml::Element;
 use crate::{Diagnostic, Direction, NodeKind, Registry};
 
+pub(crate) const UNKNOWN_NODE_HELP: &str =
+    "define it in a manifest, and pass that with `--nodes` or `node_files`";
+
 #[derive(Clone, Copy)]
 pub(super) struct Lookup<'l> {
     pub library: &'l Library,
@@ -102,8 +105,7 @@ impl<'l> Lookup<'l> {
             return error("node").with_help(format!("that is a name of version 3; use `{new}`"));
         }
         let ids = self.registry.models().map(|model| model.id.as_str()).chain(self.library.ids());
-        let help = "define it in a manifest, and pass that with `--nodes` or `node_files`";
-        error("node").with_help(help).suggest(id, ids)
+        error("node").with_help(UNKNOWN_NODE_HELP).suggest(id, ids)
     }
 }
 

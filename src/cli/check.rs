@@ -1,0 +1,112 @@
+//! `bt check`.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::{Value as Json, json};
+
+use super::{TreeArgs, counted, print, report};
+use crate::load::{Survey, tidy};
+use crate::manifest::{Binding, Manifest, installed_types};
+use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Severity, Source, Span, Tree};
+
+/// The version of what `--json` prints.
+const JSON_VERSION: u32 = 1;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The tree files
+    #[arg(value_name = "TREE", required = true)]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    tree: TreeArgs,
+    /// Accept node types, subtrees and packages that are defined elsewhere
+    #[arg(long)]
+    allow_unknown: bool,
+    /// Treat warnings as errors
+    #[arg(long)]
+    deny_warnings: bool,
+    /// Print the findings as one JSON object, for editors
+    #[arg(long)]
+    json: bool,
+}
+
+impl Args {
+    pub fn run(self, registry: &Registry) -> ExitCode {
+        let (mut registry, mut options) = (registry.clone(), self.tree.options(self.allow_unknown));
+        let (describe, mut found) = (installed_types(), Diagnostics::default());
+        let manifest = Manifest::load(&self.tree.node_files, describe, &mut found);
+        let binding = manifest.bind(&mut registry, &mut options);
+        let mut all = Diagnostics::default();
+        let checked = self.files.iter().flat_map(|file| check(file, &registry, &options, &binding));
+        all.extend(found.into_iter().chain(checked).map(|diagnostic| match self.deny_warnings {
+            true => Diagnostic { severity: Severity::Error, ..diagnostic },
+            false => diagnostic,
+        }));
+        let all = tidy(all);
+        let types_checked = describe.is_some();
+        let written = print(|out| match self.json {
+            true => writeln!(out, "{}", to_json(&all, types_checked)),
+            false => self.summarize(&all, types_checked, out),
+        });
+        if all.has_errors() { ExitCode::FAILURE } else { written }
+    }
+
+    fn summarize(
+        &self,
+        found: &Diagnostics,
+        types_checked: bool,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        report(found);
+        if !types_checked && !self.tree.node_files.is_empty() {
+            let why = if cfg!(feature = "ros") { "ROS is not sourced" } else { "built without ROS" };
+            writeln!(out, "note: interface types and their fields were not checked ({why})")?;
+        }
+        let errors = found.iter().filter(|it| it.severity == Severity::Error).count();
+        let (files, warnings) = (counted(self.files.len(), "file"), found.len() - errors);
+        match (errors, warnings) {
+            (0, 0) => writeln!(out, "Checked {files}: no problems"),
+            (0, _) => writeln!(out, "Checked {files}: {}", counted(warnings, "warning")),
+            (_, 0) => writeln!(out, "Checked {files}: {}", counted(errors, "error")),
+            _ => {
+                let (errors, warnings) = (counted(errors, "error"), counted(warnings, "warning"));
+                writeln!(out, "Checked {files}: {errors}, {warnings}")
+            }
+        }
+    }
+}
+
+fn check(
+    file: &Path,
+    registry: &Registry,
+    options: &LoadOptions,
+    binding: &Binding,
+) -> Diagnostics {
+    let finish = |tree: Option<&Tree>, found: &mut Diagnostics| _ = binding.finish(tree, found);
+    let survey = Source::read(file).map(|source| Survey::of(&source, registry, options, finish));
+    survey.map_or_else(Diagnostics::from, |survey| survey.diagnostics)
+}
+
+fn to_json(found: &Diagnostics, types_checked: bool) -> Json {
+    let diagnostics = found.iter().map(|Diagnostic { severity, message, span, help }| {
+        let (span, end) = (span.as_ref(), span.as_ref().map(end_of));
+        json!({
+            "severity": severity,
+            "message": message,
+            "help": help,
+            "file": span.map(|span| span.source().name()),
+            "line": span.map(Span::line),
+            "column": span.map(Span::column),
+            "end_line": end.as_ref().map(Span::line),
+            "end_column": end.as_ref().map(Span::column),
+        })
+    });
+    let diagnostics: Vec<_> = diagnostics.collect();
+    json!({"version": JSON_VERSION, "types_checked": types_checked, "diagnostics": diagnostics})
+}
+
+fn end_of(span: &Span) -> Span {
+    Span::new(span.source(), span.bytes().end..span.bytes().end)
+}
