@@ -15,7 +15,9 @@ pub(crate) use self::trace::Trace;
 use crate::manifest::{CachedTopic, Manifest};
 use crate::value::Step;
 use crate::yaml::Entry;
-use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Slot, Source, Status, Time, Tree, Value};
+use crate::{
+    Diagnostic, Diagnostics, LoadOptions, Registry, Slot, Source, Status, Time, Tree, Value,
+};
 
 /// Where a run stops that has no length of its own, if the tree has not ended by then.
 const DEFAULT_TICKS: u64 = 1000;
@@ -112,7 +114,8 @@ impl Simulation {
         self.ticks += 1;
         self.stage.events.clear();
         let steps = self.scenario.steps[self.steps_done..].iter();
-        let due = self.steps_done..self.steps_done + steps.take_while(|it| it.tick == self.ticks).count();
+        let due =
+            self.steps_done..self.steps_done + steps.take_while(|it| it.tick == self.ticks).count();
         self.steps_done = due.end;
         due.clone().for_each(|step| self.take_step(step));
         let blackboard = self.tree.blackboard_mut();

@@ -61,7 +61,8 @@ impl Args {
     ) -> io::Result<()> {
         report(found);
         if !types_checked && !self.tree.node_files.is_empty() {
-            let why = if cfg!(feature = "ros") { "ROS is not sourced" } else { "built without ROS" };
+            let why =
+                if cfg!(feature = "ros") { "ROS is not sourced" } else { "built without ROS" };
             writeln!(out, "note: interface types and their fields were not checked ({why})")?;
         }
         let errors = found.iter().filter(|it| it.severity == Severity::Error).count();

@@ -20,7 +20,9 @@ impl Expectation {
     pub fn read(node: &Node, found: &mut Diagnostics) -> Self {
         let fields = node.fields(&["status", "running", "events", "blackboard"], found);
         let status = fields.read("status", found, |node| match node.text()?.to_uppercase() {
-            text if text == ERROR || Status::parse(&text).is_some() => Ok((node.span.clone(), text)),
+            text if text == ERROR || Status::parse(&text).is_some() => {
+                Ok((node.span.clone(), text))
+            }
             _ => Err(node.expected("SUCCESS, FAILURE, RUNNING, SKIPPED or ERROR")),
         });
         let [running, events] = ["running", "events"].map(|key| {

@@ -91,7 +91,8 @@ impl Scenario {
             let fields = node.fields(STEP_KEYS, found);
             let tick = fields.read("tick", found, |node| match tick_number(node)? {
                 tick if tick > last_tick => Ok(tick),
-                _ => Err(node.error(format!("the step before this one is at tick {last_tick}"))
+                _ => Err(node
+                    .error(format!("the step before this one is at tick {last_tick}"))
                     .with_help("give each step a later tick, or none for the next one")),
             });
             last_tick = tick.unwrap_or(last_tick + 1);
@@ -140,7 +141,8 @@ impl Script {
     fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
         let items = one_or_more(&entry.value);
         if items.is_empty() {
-            found.push(entry.value.error("the list is empty").with_help("give at least one status"));
+            found
+                .push(entry.value.error("the list is empty").with_help("give at least one status"));
         }
         let answers = items.iter().filter_map(|node| {
             let (status, outputs) = match node.content {

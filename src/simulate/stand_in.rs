@@ -78,7 +78,8 @@ impl Stage {
 
     /// Warns of each script that no node of `tree` plays.
     pub fn check_cast(&self, tree: &Tree, found: &mut Diagnostics) {
-        let mut idle: IndexMap<&str, &Role> = self.cast.iter().map(|(id, it)| (&**id, it)).collect();
+        let mut idle: IndexMap<&str, &Role> =
+            self.cast.iter().map(|(id, it)| (&**id, it)).collect();
         let stand_ins = || tree.nodes().filter(|it| it.model().is_some_and(|it| it.is_stand_in));
         let names = || stand_ins().flat_map(|node| [node.type_id(), node.name()]);
         if !idle.is_empty() {
@@ -108,8 +109,9 @@ impl Stage {
 /// Adds the other way to define a node to the error about an unknown one.
 pub(super) fn mention_leaves(diagnostic: Diagnostic) -> Diagnostic {
     match diagnostic.help.as_deref() {
-        Some(UNKNOWN_NODE_HELP) => diagnostic
-            .with_help("pass its manifest with `--nodes`, or list it under the scenario's `leaves`"),
+        Some(UNKNOWN_NODE_HELP) => diagnostic.with_help(
+            "pass its manifest with `--nodes`, or list it under the scenario's `leaves`",
+        ),
         _ => diagnostic,
     }
 }
@@ -117,7 +119,8 @@ pub(super) fn mention_leaves(diagnostic: Diagnostic) -> Diagnostic {
 impl StandIn {
     fn new(node: &mut NodeBuilder, cast: &Cast) -> Self {
         let is_condition = node.kind() == NodeKind::Condition;
-        let roles = [node.name(), node.type_id()].into_iter().filter_map(|it| cast.get_index_of(it));
+        let roles =
+            [node.name(), node.type_id()].into_iter().filter_map(|it| cast.get_index_of(it));
         let (roles, mut inputs, mut outputs): (Vec<_>, _, _) = (roles.collect(), vec![], vec![]);
         let ports = node.model.map_or(&[][..], |model| &model.ports);
         for port in ports {
@@ -181,7 +184,8 @@ impl StandIn {
 
     /// The ports that the tree gives, with their values.
     fn describe_inputs(&self, cx: &Context) -> String {
-        let given = self.inputs.iter().filter(|it| matches!(it.1, Input::Literal(_) | Input::Key(_)));
+        let given =
+            self.inputs.iter().filter(|it| matches!(it.1, Input::Literal(_) | Input::Key(_)));
         let described = given.map(|(port, input)| match cx.get(input) {
             Ok(value) => format!("{port} = {value}"),
             Err(_) => format!("{port} = (no value)"),

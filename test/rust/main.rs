@@ -1,0 +1,4 @@
+//! Tests of the library and of the offline commands of `bt`. None needs ROS.
+
+mod conformance;
+mod support;
