@@ -27,6 +27,9 @@ pub struct Context<'t> {
 pub(super) struct Journal {
     pub ticks: u64,
     pub changes: Vec<Change>,
+    /// The explanations of leaves as they changed their answers, and how many more to keep.
+    pub readings: Vec<(Change, String)>,
+    pub readings_left: usize,
     pub reasons: FxHashMap<NodeId, String>,
     pub last_failure: Option<NodeId>,
     pub wake_up: Cell<Option<Time>>,

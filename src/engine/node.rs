@@ -134,7 +134,20 @@ impl Node {
     #[cold]
     fn show(&self, to: NodeState, cx: &mut Context) {
         let from = self.shown.replace(to);
-        cx.journal.changes.extend((from != to).then_some(Change { node: self.id, from, to }));
+        if from == to {
+            return;
+        }
+        let change = Change { node: self.id, from, to };
+        cx.journal.changes.push(change);
+        // A later node of this tick may overwrite what this one has read.
+        if cx.journal.readings_left > 0
+            && self.child_count == 0
+            && matches!(to, NodeState::Success | NodeState::Failure)
+            && let Some(text) = self.kind.behavior().explain(cx.blackboard, cx.now)
+        {
+            cx.journal.readings.push((change, text));
+            cx.journal.readings_left -= 1;
+        }
     }
 }
 

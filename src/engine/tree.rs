@@ -201,6 +201,13 @@ impl Tree {
         self.journal.changes.drain(..)
     }
 
+    /// Takes what conditions read as they changed their answers, and keeps up to `next` more.
+    #[cfg(feature = "ros")]
+    pub(crate) fn take_readings(&mut self, next: usize) -> Vec<(Change, String)> {
+        self.journal.readings_left = next;
+        std::mem::take(&mut self.journal.readings)
+    }
+
     /// Why the node last answered as it did: the values that a condition reads, or a reason.
     pub fn explain(&self, id: NodeId) -> Option<String> {
         let reason = || self.journal.reasons.get(&id).filter(|text| !text.is_empty()).cloned();

@@ -11,16 +11,17 @@ use super::health::Health;
 use super::report::{At, Gauges, GoalNews, GoalPhase, Report, Transition};
 use super::topics::Topics;
 use super::values::SharedSample;
-use super::wire::{RunState, Shown};
+use super::wire::RunState;
 use super::worker::Worker;
 use crate::groot::Groot;
-use crate::{NodeKind, Tree, Value};
+use crate::{Change, NodeKind, NodeState, Tree, Value};
 
 /// The backlog, by [`Report::weight`], past which status changes are dropped.
 const MAX_BACKLOG_FOR_CHANGES: usize = 20_000;
 /// Goals are dropped much later: a snapshot makes up for changes, but nothing does for a fate.
 const MAX_BACKLOG: usize = 100_000;
-/// How many nodes are asked for an explanation in one tick.
+/// How many nodes are explained as they answer in one tick, and how many more after it.
+const MAX_READINGS: usize = 16;
 const MAX_EXPLANATIONS: usize = 32;
 
 /// Why a [`Monitor`] cannot start.
@@ -80,6 +81,7 @@ impl Monitor {
         self.sample = SharedSample::default();
         self.sample.take_from(at, tree.blackboard(), &[]);
         self.behind = false;
+        tree.take_readings(MAX_READINGS);
         self.send(Report::Tree(at, Arc::clone(tree.outline()), self.sample.clone()));
     }
 
@@ -143,6 +145,7 @@ impl Monitor {
             self.behind = true;
         } else if std::mem::take(&mut self.behind) {
             self.gauges.dropped.fetch_add(u64::from(tree.drain_changes().count() > 0), Relaxed);
+            tree.take_readings(MAX_READINGS);
             let statuses = tree.nodes().map(|node| tree.state(node.id()).into()).collect();
             self.send(Report::Statuses(at, statuses));
         } else {
@@ -184,21 +187,26 @@ impl Drop for Monitor {
 
 /// The tree's changes, explained now, while the values that led to them are still there.
 fn transitions(tree: &mut Tree) -> Vec<Transition> {
+    let mut readings = tree.take_readings(MAX_READINGS).into_iter().peekable();
     let changes: Vec<_> = tree.drain_changes().collect();
-    let mut budget = MAX_EXPLANATIONS;
-    // From the end, because the last nodes to answer are those that decided.
-    let explained = changes.iter().rev().map(|change| {
-        let to = Shown::from(change.to);
-        let is_telling = match to {
-            Shown::Success => tree.node(change.node).kind() == NodeKind::Condition,
-            Shown::Failure | Shown::Skipped | Shown::Halted => true,
-            Shown::Idle | Shown::Running => false,
-        };
-        let detail = (is_telling && budget > 0).then(|| tree.explain(change.node)).flatten();
-        budget -= usize::from(detail.is_some());
-        Transition { node: change.node.index(), from: change.from.into(), to, detail }
-    });
-    let mut transitions: Vec<_> = explained.collect();
-    transitions.reverse();
+    let transition = |change: &Change| Transition {
+        node: change.node.index(),
+        from: change.from.into(),
+        to: change.to.into(),
+        detail: readings.next_if(|(read, _)| read == change).map(|(_, text)| text),
+    };
+    let mut transitions: Vec<_> = changes.iter().map(transition).collect();
+
+    let is_telling = |change: &Change| match change.to {
+        NodeState::Success => tree.node(change.node).kind() == NodeKind::Condition,
+        NodeState::Failure | NodeState::Skipped | NodeState::Halted => true,
+        NodeState::Idle | NodeState::Running => false,
+    };
+    // Changes of mind before first answers, and from the end, since the last to answer decided.
+    let mut open: Vec<_> = changes.iter().zip(&mut transitions).rev().collect();
+    open.retain(|(change, transition)| transition.detail.is_none() && is_telling(change));
+    open.sort_by_key(|(change, _)| change.from == NodeState::Idle);
+    let explained = open.into_iter().filter_map(|(c, t)| Some((t, tree.explain(c.node)?)));
+    explained.take(MAX_EXPLANATIONS).for_each(|(transition, text)| transition.detail = Some(text));
     transitions
 }

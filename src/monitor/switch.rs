@@ -1,5 +1,7 @@
 //! Tells from one tick's changes which branch took over from which, and why.
 
+use std::ops::Range;
+
 use super::report::Transition;
 use super::run::Run;
 use super::wire::{Cause, Named, Shown, Switch};
@@ -89,8 +91,6 @@ impl Tick<'_> {
 
     /// The new answers that can have decided the switch, in the order in which they were given.
     fn causes(&self, fork: &Fork) -> Vec<Cause> {
-        let is_in =
-            |branch: Option<usize>, node| branch.is_some_and(|b| self.run.contains(b, node));
         let is_telling = |change: &&Transition| match (self.node(change.node).kind, change.to) {
             (_, Shown::Idle | Shown::Running) => false,
             (Kind::Condition, _) | (Kind::Action, Shown::Failure) => true,
@@ -99,10 +99,13 @@ impl Tick<'_> {
             }
             _ => change.detail.is_some(),
         };
-        // A first answer is no change of mind. It counts where it let the new branch in.
-        let is_news =
-            |change: &&Transition| change.from != Shown::Idle || is_in(fork.to, change.node);
         let near = || self.transitions.iter().filter(|c| self.run.contains(fork.pivot, c.node));
+        // A first answer is no change of mind. It counts only where it let the new branch in.
+        let guards = fork.to.map(|branch| self.guards(branch)).unwrap_or_default();
+        let has_changed = |change: &Transition| change.from != Shown::Idle;
+        let is_let_in =
+            near().filter(is_telling).any(|c| has_changed(c) && guards.contains(&c.node));
+        let is_news = |c: &&Transition| has_changed(c) || !is_let_in && guards.contains(&c.node);
         let mut causes: Vec<_> = near().filter(is_telling).filter(is_news).collect();
         if causes.is_empty() && fork.from.is_some() {
             causes = near().filter(is_telling).collect();
@@ -119,6 +122,15 @@ impl Tick<'_> {
         };
         causes.dedup_by_key(|change| change.node);
         causes[causes.len().saturating_sub(MAX_CAUSES)..].iter().map(cause).collect()
+    }
+
+    /// The nodes of `branch` up to the first action that did not fail.
+    fn guards(&self, branch: usize) -> Range<usize> {
+        let goes_on = |&id: &usize| {
+            self.run.contains(branch, id)
+                && (self.node(id).kind != Kind::Action || self.run.statuses[id] == Shown::Failure)
+        };
+        branch..branch + (branch..).take_while(goes_on).count()
     }
 
     fn phrase(&self, Cause { node, name, status, detail }: &Cause) -> String {

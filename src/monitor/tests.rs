@@ -108,6 +108,34 @@ fn every_condition_that_changed_is_a_cause() {
 }
 
 #[test]
+fn a_reason_has_the_value_read_even_if_the_tick_overwrites_it() {
+    let mut bench = Bench::new(
+        r#"<ReactiveFallback>
+          <Sequence><ScriptCondition name="A" code="a > 0"/><Script code="a := 0"/><work "Go"/></Sequence>
+          <work "Rest"/>
+        </ReactiveFallback>"#,
+    );
+    bench.line();
+    assert_eq!(bench.set("a", 5).line(), "Go preempts Rest, because A: a = 5 > 0");
+}
+
+#[test]
+fn first_answers_neither_pass_for_causes_nor_crowd_them_out() {
+    let branch = |n| {
+        format!(
+            r#"<ReactiveSequence><ScriptCondition name="In{n}" code="a == {n}"/><AlwaysSuccess/>
+            <Fallback><ScriptCondition code="b > 0"/><work "Go{n}"/></Fallback></ReactiveSequence>"#
+        )
+    };
+    let branches: String = (0..100).map(branch).collect();
+    let mut bench = Bench::new(&format!("<ReactiveFallback>{branches}</ReactiveFallback>"));
+    bench.line();
+    let reason = bench.set("a", 99).switch().unwrap().reason;
+    assert_eq!(reason, "In0 is false: a = 99 == 0; In99: a = 99 == 99");
+    assert_eq!(bench.set("a", 50).switch().unwrap().reason, "In50: a = 50 == 50");
+}
+
+#[test]
 fn a_branch_that_succeeds_at_once_preempts_too() {
     let mut bench = Bench::new(
         r#"<ReactiveFallback><ScriptCondition name="Done" code="a > 0"/><work "Go"/></ReactiveFallback>"#,

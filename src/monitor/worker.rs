@@ -38,6 +38,8 @@ const MAX_LIVE_GOALS: usize = 4096;
 struct LiveGoal {
     /// The tree instance that sent it.
     instance: String,
+    /// The tick in which it was first heard of.
+    tick: u64,
     goal: Goal,
 }
 
@@ -169,8 +171,12 @@ impl Worker {
             groot.change(instant, transitions.iter().map(|change| (change.node, change.to)));
         }
         let structure = &self.run.structure;
+        let is_halted = |node| transitions.iter().any(|c| c.node == node && c.to == Shown::Halted);
         for live in self.goals.values_mut().filter(|live| live.instance == structure.instance) {
-            if live.goal.node.is_some_and(|node| self.run.statuses[node] == Shown::Halted) {
+            // A node that was halted and started again may have sent this goal since.
+            let is_new =
+                |node: usize| live.tick == at.tick && self.run.statuses[node] == Shown::Running;
+            if live.goal.node.is_some_and(|node| is_halted(node) && !is_new(node)) {
                 live.goal.phase = Phase::Cancelling;
             }
         }
@@ -203,7 +209,7 @@ impl Worker {
                 fate: None,
                 reason: None,
             };
-            LiveGoal { instance: self.run.structure.instance.clone(), goal }
+            LiveGoal { instance: self.run.structure.instance.clone(), tick: at.tick, goal }
         });
         let mut goal = live.goal.clone();
         (goal.phase, goal.fate, goal.reason) = match news.phase {

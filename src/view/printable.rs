@@ -28,6 +28,19 @@ pub(crate) fn clipped(text: &str, columns: usize) -> String {
     text.chars().take_while(fits).chain((columns > 0).then_some('…')).collect()
 }
 
+/// The words of `text` in lines of at most `columns` columns, unless one word is longer.
+#[cfg(feature = "ros")]
+pub(super) fn wrapped(text: &str, columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in printable(text).split(' ').filter(|word| !word.is_empty()) {
+        match lines.last_mut() {
+            Some(line) if line.width() + 1 + word.width() <= columns => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -35,6 +48,12 @@ mod tests {
     #[test]
     fn escapes_and_line_breaks_are_disarmed() {
         assert_eq!(printable("a\x1b[2J\nb\u{9b}\u{202e}é"), "a�[2J b��é");
+    }
+
+    #[test]
+    #[cfg(feature = "ros")]
+    fn wrapping_keeps_every_word() {
+        assert_eq!(wrapped("ab 日本\nc overlong d", 7), ["ab 日本", "c", "overlong", "d"]);
     }
 
     #[test]

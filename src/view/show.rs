@@ -31,6 +31,10 @@ enum Format {
 impl Args {
     pub(super) fn run(self) -> ExitCode {
         let trees: Vec<_> = match self.options.load_to_show(&self.file) {
+            Ok(trees) if trees.is_empty() => {
+                eprintln!("error: {} has no tree to draw", self.file.display());
+                return ExitCode::FAILURE;
+            }
             Ok(trees) => trees.iter().map(|tree| Structure::of(tree.outline())).collect(),
             Err(diagnostics) => {
                 report(&diagnostics);

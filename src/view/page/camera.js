@@ -3,8 +3,7 @@
 const [MIN_SCALE, MAX_SCALE] = [0.02, 3];
 /** Below this the names cannot be read. */
 export const READABLE_SCALE = 0.7;
-/** Room for the tools above and the legend below. */
-const PADDING = { x: 28, y: 60 };
+const PADDING = { x: 24, y: 20 };
 /** How far a press may wander and still be a click. */
 const CLICK_SLOP = 4;
 

@@ -11,6 +11,8 @@ export class Diagram {
   #cells = new Map();
   #request = new AbortController();
   folded = new Set();
+  /** The folds that were opened to show a node, and not by the user. */
+  #lent = new Set();
 
   constructor(world, tree) {
     this.#world = world;
@@ -27,16 +29,38 @@ export class Diagram {
     const idle = this.#tree.nodes.filter(({ id, parent }) =>
       !isOpen(id) && isOpen(parent) && this.#descendants[id] > 1);
     this.folded = new Set(idle.map(({ id }) => id));
+    this.#lent = new Set(this.#tree.nodes.map(({ id }) => id).filter((id) =>
+      id > 0 && isOpen(id) && this.#descendants[id] > 1));
   }
 
-  /** Unfolds whatever hides these nodes, and tells whether anything did. */
-  uncover(ids) {
-    const before = this.folded.size;
-    for (const id of ids) {
-      let node = this.#tree.nodes[id];
-      while ((node = this.#tree.nodes[node?.parent])) this.folded.delete(node.id);
+  unfoldAll() {
+    this.folded.clear();
+    this.#lent.clear();
+  }
+
+  toggle(id) {
+    this.#lent.delete(id);
+    if (!this.folded.delete(id)) this.folded.add(id);
+  }
+
+  /** The ids from the root down to a node. */
+  lineage(id) {
+    const ids = [];
+    for (let node = this.#tree.nodes[id]; node; node = this.#tree.nodes[node.parent]) {
+      ids.unshift(node.id);
     }
-    return this.folded.size < before;
+    return ids;
+  }
+
+  /** Opens the folds that hide these nodes, closes those that it opened for others, and tells
+   *  whether that changed anything. */
+  uncover(ids) {
+    const above = new Set(ids.flatMap((id) => this.lineage(id).slice(0, -1)));
+    const opening = [...above].filter((id) => this.folded.has(id));
+    const closing = [...this.#lent].filter((id) => above.size > 0 && !above.has(id));
+    opening.forEach((id) => { this.folded.delete(id); this.#lent.add(id); });
+    closing.forEach((id) => { this.#lent.delete(id); this.folded.add(id); });
+    return opening.length + closing.length > 0;
   }
 
   /** Lays the tree out anew, and tells whether it did: a later call or tree overrules it. */

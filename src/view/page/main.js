@@ -3,7 +3,7 @@
 import { Camera, READABLE_SCALE } from "./camera.js";
 import { Diagram } from "./diagram.js";
 import { byId, clock, show } from "./dom.js";
-import { showBlackboard, showHealth, showNode, timelineItem } from "./panels.js";
+import { showBlackboard, showHealth, showNode, showTrail, timelineItem } from "./panels.js";
 
 const TIMELINE_LENGTH = 200;
 /** A tree with more nodes opens with its idle branches folded. */
@@ -56,6 +56,7 @@ function render() {
   byId("reason").textContent = byId("reason").title = snapshot.reason;
   show(byId("past"), past && `At ${clock(past.event.stamp)}: ${past.text}`);
   diagram.paint(shown.statuses, shown.causes, state.selected);
+  showTrail(tree, diagram.lineage(shown.active[0]));
   showNode(state, shown);
   showHealth(state);
   showBlackboard(state);
@@ -145,11 +146,15 @@ function find(event) {
   event.target.ariaInvalid = matches.length === 0;
   if (matches.length === 0) return;
   const next = event.key === "Enter" && matches.find(({ id }) => id > state.selected);
-  state.selected = (next || matches[0]).id;
+  select((next || matches[0]).id);
+}
+
+function select(id) {
+  state.selected = id;
   follow(false);
   render();
   if (camera.scale < READABLE_SCALE) camera.zoom(1 / camera.scale);
-  goTo([state.selected]);
+  goTo([id]);
 }
 
 function clickDiagram({ target }) {
@@ -157,7 +162,7 @@ function clickDiagram({ target }) {
   if (!node) return;
   const id = Number(node.dataset.id);
   if (target.closest(".handle")) {
-    if (!diagram.folded.delete(id)) diagram.folded.add(id);
+    diagram.toggle(id);
     // Following would undo a fold over the active branch at the next switch.
     if (diagram.folded.has(id) && node.dataset.status === "RUNNING") follow(false);
     redraw();
@@ -177,11 +182,12 @@ async function refold(change) {
 
 const on = (id, type, act) => byId(id).addEventListener(type, (event) => diagram && act(event));
 on("canvas", "click", clickDiagram);
+on("trail", "click", ({ target }) => target.value && select(Number(target.value)));
 on("find", "input", find);
 on("find", "keydown", (event) => event.key === "Enter" && find(event));
 on("follow", "click", () => follow(!state.following));
 on("fold", "click", () => refold(() => diagram.foldIdle(moment().statuses)));
-on("unfold", "click", () => refold(() => diagram.folded.clear()));
+on("unfold", "click", () => refold(() => diagram.unfoldAll()));
 on("fit", "click", () => camera.fit());
 on("zoom-in", "click", () => camera.zoom(1.3));
 on("zoom-out", "click", () => camera.zoom(1 / 1.3));

@@ -66,6 +66,14 @@ export function showNode({ tree, blackboard, selected }, moment) {
     html("p", { class: "muted" }, `${node.file}:${node.line}`));
 }
 
+/** The way to the active leaf, by the nodes whose names say something. */
+export function showTrail(tree, ids) {
+  const nodes = ids.map((id) => tree.nodes[id]).filter(({ id, kind, name, type }) =>
+    name !== type || kind === "subtree" || id === ids.at(-1));
+  const steps = nodes.map(({ id, name }) => html("button", { value: id }, name));
+  show(byId("trail"), ...(steps.length > 0 ? steps : [html("span", { class: "muted" }, "Nothing runs")]));
+}
+
 function section(id, title, parts) {
   show(byId(id), parts.length > 0 && heading(title), ...parts);
 }

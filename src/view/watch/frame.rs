@@ -8,12 +8,13 @@ use super::clock;
 use super::live::{Contact, Live, Run};
 use crate::monitor::wire::{Goal, RunState, Shown, What};
 use crate::view::label::{detail, glyph};
-use crate::view::printable::clipped;
+use crate::view::printable::{clipped, wrapped};
 use crate::view::structure::Node;
 use crate::view::text::rows;
 
 pub(super) type Line = Vec<StyledContent<String>>;
 
+const MAX_REASON_LINES: usize = 4;
 const KEYS: &str = "q quit   ↑↓ scroll   f follow the active branch   a all nodes";
 
 /// The part of the tree that the user has chosen to see.
@@ -34,14 +35,18 @@ impl Viewport {
 
     /// Exactly `height` lines, none wider than `width`.
     pub(super) fn frame(&mut self, live: &Live, width: usize, height: usize) -> Vec<Line> {
-        let mut lines = header(live);
+        let mut lines = header(live, width);
         if let Some(run) = &live.run {
             let room = height.saturating_sub(lines.len() + 1);
             let mut panels = section("Goals", goals(live, run), room / 6);
             panels.extend(section("Warnings", warnings(run), room / 6));
             // Preemptions get what the tree leaves, and at least a fifth.
             let spare = room.saturating_sub(panels.len() + run.structure.nodes.len() + 2);
-            panels.extend(section("Last preemptions", preemptions(live), spare.max(room / 5)));
+            panels.extend(section(
+                "Last preemptions",
+                preemptions(live, width),
+                spare.max(room / 5),
+            ));
             lines.extend(self.tree(run, room.saturating_sub(panels.len())));
             lines.extend(panels);
         }
@@ -75,9 +80,9 @@ impl Viewport {
     }
 }
 
-fn header(live: &Live) -> Vec<Line> {
+fn header(live: &Live, width: usize) -> Vec<Line> {
     let mut title = vec![live.name.as_deref().unwrap_or("bt watch").to_owned().bold()];
-    let mut second = Line::new();
+    let mut notes = Vec::new();
     if let Some(Run { structure, snapshot }) = &live.run {
         let colour = match snapshot.state {
             RunState::Running => Color::Cyan,
@@ -89,13 +94,15 @@ fn header(live: &Live) -> Vec<Line> {
         title.push(format!(" {} ", snapshot.state).with(colour).reverse());
         title.push(format!("  tick {}", live.tick).dim());
         if snapshot.state != RunState::Running {
-            second.push(snapshot.reason.clone().with(colour));
+            let reason = wrapped(&snapshot.reason, width).into_iter().take(MAX_REASON_LINES);
+            notes.extend(reason.map(|text| vec![text.with(colour)]));
         }
     }
     if live.contact != Contact::Live {
-        second = vec![format!(" {} ", live.contact).yellow().reverse()];
+        notes.insert(0, vec![format!(" {} ", live.contact).yellow().reverse()]);
     }
-    vec![title, second]
+    notes.resize(notes.len().max(1), Line::new());
+    [title].into_iter().chain(notes).collect()
 }
 
 fn node_line(run: &Run, lines: String, node: &Node, hidden: usize) -> Line {
@@ -157,8 +164,8 @@ fn warnings(run: &Run) -> Vec<Line> {
     run.snapshot.problems.iter().map(|problem| vec![problem.clone().yellow()]).collect()
 }
 
-/// Two lines for each, the newest first.
-fn preemptions(live: &Live) -> Vec<Line> {
+/// The newest first, each with its whole reason.
+fn preemptions(live: &Live, width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     for event in live.journal.iter().rev() {
         if let What::Switch(switch) = &event.what
@@ -166,7 +173,8 @@ fn preemptions(live: &Live) -> Vec<Line> {
         {
             let time = format!("{} ", clock(event.stamp));
             lines.push(vec![time.dim(), switch.summary.clone().stylize()]);
-            lines.push(vec![format!("  {}", switch.reason).magenta()]);
+            let reason = wrapped(&switch.reason, width.saturating_sub(2));
+            lines.extend(reason.into_iter().map(|text| vec![format!("  {text}").magenta()]));
         }
     }
     lines
