@@ -90,7 +90,7 @@ impl TreeArgs {
 }
 
 /// Prints each diagnostic with its source line to standard error.
-pub(crate) fn report(diagnostics: &Diagnostics) {
+fn report(diagnostics: &Diagnostics) {
     let mut stderr = io::stderr().lock();
     let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none();
     for diagnostic in diagnostics.iter() {
@@ -98,13 +98,13 @@ pub(crate) fn report(diagnostics: &Diagnostics) {
     }
 }
 
-fn refuse(diagnostics: impl Into<Diagnostics>) -> ExitCode {
+pub(crate) fn refuse(diagnostics: impl Into<Diagnostics>) -> ExitCode {
     report(&diagnostics.into());
     ExitCode::FAILURE
 }
 
 /// Writes to standard output. A reader that stops early, as `head` does, is no fault.
-fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> ExitCode {
+pub(crate) fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> ExitCode {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {

@@ -137,7 +137,11 @@ def test_hooks_and_malformed_requests_get_an_error_and_stop_nothing(ros, groot):
     greeting = (b"\xff" + bytes(8) + b"\x7f\x03\x00NULL").ljust(64, b"\0")
     ready = b"\x04\x19\x05READY\x0bSocket-Type\0\0\0\x03REQ"
     endless_frame = b"\x02" + struct.pack(">Q", 1 << 60)
-    for nonsense in (b"not ZeroMQ\n" * 10, greeting + b"\x04\x00", greeting + ready + endless_frame):
+    for nonsense in (
+        b"not ZeroMQ\n" * 10,
+        greeting + b"\x04\x00",
+        greeting + ready + endless_frame,
+    ):
         with socket.create_connection(("127.0.0.1", groot.port), timeout=20) as connection:
             connection.sendall(nonsense)
             while connection.recv(4096):

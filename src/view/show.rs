@@ -1,12 +1,13 @@
 //! `bt show`: draws a file.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::structure::Structure;
 use super::{svg, text};
-use crate::cli::{TreeArgs, report};
+use crate::Diagnostic;
+use crate::cli::{TreeArgs, print, refuse};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -30,23 +31,15 @@ enum Format {
 
 impl Args {
     pub(super) fn run(self) -> ExitCode {
-        let trees: Vec<_> = match self.options.load_to_show(&self.file) {
+        match self.options.load_to_show(&self.file) {
             Ok(trees) if trees.is_empty() => {
-                eprintln!("error: {} has no tree to draw", self.file.display());
-                return ExitCode::FAILURE;
+                refuse(Diagnostic::error(format!("`{}` has no tree to draw", self.file.display())))
             }
-            Ok(trees) => trees.iter().map(|tree| Structure::of(tree.outline())).collect(),
-            Err(diagnostics) => {
-                report(&diagnostics);
-                return ExitCode::FAILURE;
+            Ok(trees) => {
+                let trees: Vec<_> = trees.iter().map(|it| Structure::of(it.outline())).collect();
+                print(|mut out| self.format.write(&mut out, &trees))
             }
-        };
-        match self.format.write(&mut BufWriter::new(io::stdout().lock()), &trees) {
-            Err(why) if why.kind() != io::ErrorKind::BrokenPipe => {
-                eprintln!("error: cannot write the drawing: {why}");
-                ExitCode::FAILURE
-            }
-            _ => ExitCode::SUCCESS,
+            Err(diagnostics) => refuse(diagnostics),
         }
     }
 }
@@ -64,6 +57,6 @@ impl Format {
                 }
             }
         }
-        out.flush()
+        Ok(())
     }
 }
