@@ -10,12 +10,15 @@ const CLICK_SLOP = 4;
 export class Camera {
   #canvas;
   #world;
+  #onMove;
   x = 0;
   y = 0;
   scale = 1;
 
-  /** `onPan` is called when the user drags the view. */
-  constructor(canvas, world, onPan) {
+  /** `onPan` is called when the user drags the view, and `onMove` whenever it changes. */
+  constructor(canvas, world, { onPan, onMove }) {
+    this.#onMove = onMove;
+    new ResizeObserver(onMove).observe(canvas.parentNode);
     this.#canvas = canvas;
     this.#world = world;
     canvas.addEventListener("wheel", (event) => {
@@ -67,6 +70,13 @@ export class Camera {
     this.#set(this.x + dx, this.y + (isLevel ? 0 : room.height / 2 - top), this.scale);
   }
 
+  /** The part of the world that is in view. */
+  view() {
+    const { x, y, scale } = this;
+    const [right, bottom] = [this.#canvas.clientWidth - x, this.#canvas.clientHeight - y];
+    return { scale, left: -x / scale, top: -y / scale, right: right / scale, bottom: bottom / scale };
+  }
+
   #room() {
     const { clientWidth, clientHeight } = this.#canvas;
     return { width: clientWidth - 2 * PADDING.x, height: clientHeight - 2 * PADDING.y };
@@ -74,6 +84,7 @@ export class Camera {
 
   #set(x, y, scale) {
     Object.assign(this, { x, y, scale });
+    this.#onMove();
     this.#world.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
   }
 }

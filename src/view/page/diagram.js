@@ -3,6 +3,8 @@
 import { svg } from "./dom.js";
 
 const MARKS = { RUNNING: "▶", SUCCESS: "✓", FAILURE: "✕", HALTED: "■", SKIPPED: "»" };
+/** Below this scale, text is only specks. */
+const TEXT_SCALE = 0.3;
 
 export class Diagram {
   #world;
@@ -118,6 +120,14 @@ export class Diagram {
       cell.node.classList.toggle("active", status === "RUNNING" && !busy.has(id));
       cell.node.classList.toggle("cause", causes.includes(id));
       cell.node.classList.toggle("selected", id === selected);
+    }
+  }
+
+  /** Leaves out the text that cannot be seen: browsers lay all of it out again at each zoom. */
+  cull({ scale, left, top, right, bottom }) {
+    for (const { node, box: { x, y, width, height } } of this.#cells.values()) {
+      const inView = x < right && x + width > left && y < bottom && y + height > top;
+      node.classList.toggle("blank", !inView || scale < TEXT_SCALE);
     }
   }
 

@@ -26,7 +26,10 @@ const state = {
   following: true,
 };
 let diagram = null;
-const camera = new Camera(byId("canvas"), byId("world"), () => follow(false));
+const camera = new Camera(byId("canvas"), byId("world"), {
+  onPan: () => follow(false),
+  onMove: () => diagram?.cull(camera.view()),
+});
 
 /** What the diagram shows: the present, or the tick of a past switch. */
 function moment() {
@@ -63,9 +66,9 @@ function render() {
 }
 
 async function redraw() {
-  const drawn = await diagram.draw();
-  if (drawn) render();
-  return drawn;
+  if (!(await diagram.draw())) return;
+  diagram.cull(camera.view());
+  render();
 }
 
 /** Unfolds and pans until the first of these nodes is in view. */
