@@ -3,6 +3,7 @@
 //! A tick only makes notes here. They are acted on when it has ended, so a node that is started
 //! and halted within one tick sends nothing, and cancels always leave before new goals.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -14,7 +15,14 @@ use crate::goals::{Command, GoalId, Ledger, News, Order, Report, Request, Route}
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct EndpointId(pub usize);
 
-/// What an endpoint is connected to. Services and publishers are numbered by the caller.
+/// What an endpoint is connected to.
+#[derive(Clone, Debug)]
+pub(crate) struct Connection {
+    pub target: Target,
+    pub name: Arc<str>,
+}
+
+/// Services and publishers are numbered by the caller.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Target {
     Action(Route),
@@ -42,9 +50,16 @@ pub(crate) struct Inbox {
 
 struct Run {
     node: usize,
+    server: Arc<str>,
     /// The goal or request, until it leaves.
     message: Option<Value>,
     inbox: Inbox,
+}
+
+impl Run {
+    fn conclude(&mut self, outcome: Result<(), String>) {
+        self.inbox.outcome.get_or_insert(outcome.map_err(|why| format!("{}: {why}", self.server)));
+    }
 }
 
 struct Call {
@@ -74,13 +89,15 @@ pub(crate) enum Outgoing {
 pub(crate) struct Link {
     pub ledger: Ledger,
     /// By [`EndpointId`].
-    pub targets: Vec<Target>,
+    pub connections: Vec<Connection>,
     /// The ROS time of this tick, for stamps.
     pub ros_time: i64,
     /// The reason that a halted goal's fate is given.
     pub why_halted: &'static str,
     now: Instant,
     runs: FxHashMap<Ticket, Run>,
+    /// The nodes of the runs that have ended since the last reports were taken.
+    ended: Vec<(Ticket, usize)>,
     calls: Vec<Call>,
     calls_made: u64,
     published: Vec<Outgoing>,
@@ -94,11 +111,12 @@ impl Link {
     pub fn new(ledger: Ledger, now: Instant) -> Self {
         Self {
             ledger,
-            targets: Vec::new(),
+            connections: Vec::new(),
             ros_time: 0,
             why_halted: HALTED,
             now,
             runs: FxHashMap::default(),
+            ended: Vec::new(),
             calls: Vec::new(),
             calls_made: 0,
             published: Vec::new(),
@@ -106,8 +124,8 @@ impl Link {
         }
     }
 
-    pub fn set_time(&mut self, now: Instant) {
-        self.now = now;
+    pub fn set_time(&mut self, now: Instant, ros_time: i64) {
+        (self.now, self.ros_time) = (now, ros_time);
         self.ledger.set_time(now);
     }
 
@@ -120,7 +138,8 @@ impl Link {
         server_timeout: Duration,
         replaces: Option<Ticket>,
     ) -> Option<Ticket> {
-        let ticket = match *self.targets.get(endpoint.0)? {
+        let Connection { target, name: server } = self.connections.get(endpoint.0)?.clone();
+        let ticket = match target {
             Target::Action(route) => {
                 let replaces = replaces.and_then(|ticket| {
                     self.runs.remove(&ticket);
@@ -136,7 +155,8 @@ impl Link {
             }
             Target::Publisher(_) => return None,
         };
-        self.runs.insert(ticket, Run { node, message: Some(message), inbox: Inbox::default() });
+        self.runs
+            .insert(ticket, Run { node, server, message: Some(message), inbox: Inbox::default() });
         Some(ticket)
     }
 
@@ -147,7 +167,7 @@ impl Link {
 
     /// Ends a run. A goal that still runs is cancelled, and a later reply is dropped.
     pub fn end(&mut self, ticket: Ticket, why: &str) {
-        self.runs.remove(&ticket);
+        self.ended.extend(self.runs.remove(&ticket).map(|run| (ticket, run.node)));
         match ticket {
             Ticket::Goal(id) => self.ledger.release(id, why),
             Ticket::Call(number) => self.calls.retain(|call| call.number != number),
@@ -155,14 +175,16 @@ impl Link {
     }
 
     /// Ends every run, for when a tree could not be halted in order.
-    pub fn end_all(&mut self) {
+    pub fn end_all(&mut self, why: &str) {
         self.runs.clear();
         self.calls.clear();
-        self.ledger.release_all(self.why_halted);
+        self.ledger.release_all(why);
     }
 
     pub fn publish(&mut self, endpoint: EndpointId, message: Value) {
-        if let Some(&Target::Publisher(publisher)) = self.targets.get(endpoint.0) {
+        if let Some(Target::Publisher(publisher)) =
+            self.connections.get(endpoint.0).map(|it| it.target)
+        {
             self.published.push(Outgoing::Publish { publisher, message });
         }
     }
@@ -170,8 +192,9 @@ impl Link {
     /// Gives a service node its response, or the reason that there is none.
     pub fn answer_call(&mut self, number: u64, response: Result<Value, String>) {
         self.calls.retain(|call| call.number != number);
-        if let Some(inbox) = self.inbox(Ticket::Call(number)) {
-            inbox.outcome = Some(response.map(|response| inbox.reply = Some(response)));
+        if let Some(run) = self.runs.get_mut(&Ticket::Call(number)) {
+            let outcome = response.map(|response| run.inbox.reply = Some(response));
+            run.conclude(outcome);
             self.has_outcome = true;
         }
     }
@@ -216,14 +239,17 @@ impl Link {
             match (&report.news, &mut run) {
                 (News::Accepted, Some(run)) => run.inbox.accepted = true,
                 (News::Outcome(outcome), Some(run)) => {
-                    run.inbox.outcome = Some(outcome.clone());
+                    run.conclude(outcome.clone());
                     self.has_outcome = true;
                 }
                 _ => {}
             }
-            (report, run.map(|run| run.node))
+            let ended = self.ended.iter().find(|(ticket, _)| *ticket == Ticket::Goal(report.goal));
+            (report, run.map(|run| run.node).or(ended.map(|(_, node)| *node)))
         });
-        reports.collect()
+        let reports = reports.collect();
+        self.ended.clear();
+        reports
     }
 
     /// Whether a run has come to its end since this was last asked.

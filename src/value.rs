@@ -7,6 +7,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use json::JSON_MARK;
 pub use path::{PathError, Peek, Step};
 
 /// Named values, in the order they were written.
@@ -119,6 +120,24 @@ impl Value {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// A copy with `new` at `path`, which has to exist.
+    pub(crate) fn with(&self, path: &[Step], new: Self) -> Result<Self, PathError> {
+        let [step, rest @ ..] = path else { return Ok(new) };
+        let part = self.get(&path[..1])?.with(rest, new)?;
+        Ok(match step {
+            Step::Field(name) => {
+                let fields = self.fields().into_iter().map(|(name, it)| (name.to_owned(), it));
+                fields.chain([(name.to_string(), part)]).collect::<Map>().into()
+            }
+            Step::Index(index) => {
+                let mut items: Vec<_> = self.items().collect();
+                let position = Step::position(*index, items.len())?;
+                items[position] = part;
+                items.into()
+            }
+        })
     }
 
     /// The elements of a list or of a message's array.

@@ -1,11 +1,9 @@
 //! Turns a blackboard value into exactly what a field holds, or says why it cannot.
 
 use super::{Length, Type, flat};
-use crate::value::{Peek, Step};
+use crate::value::{JSON_MARK, Peek, Step};
 use crate::{Diagnostic, Map, Value};
 
-/// What starts a message or list that is written as JSON.
-const JSON: &str = "json:";
 const NANOS: i128 = 1_000_000_000;
 
 /// Why a value does not fit, and in which of its parts.
@@ -87,10 +85,9 @@ impl Type {
                 });
                 Ok(Value::List(items.collect::<Result<_, _>>()?))
             }
-            (_, Peek::Text(text)) if text.starts_with(JSON) => {
-                let json: serde_json::Value = serde_json::from_str(&text[JSON.len()..])
-                    .map_err(|why| Misfit::new(format!("malformed JSON: {why}")))?;
-                if json.is_string() { Err(refuse()) } else { self.fit(&(&json).into(), now) }
+            (_, Peek::Text(text)) if text.starts_with(JSON_MARK) => {
+                let read = Value::from_marked_json(text).transpose().map_err(Misfit::new)?;
+                self.fit(&read.filter(|it| it.as_str().is_none()).ok_or_else(refuse)?, now)
             }
             _ if self.is_time() || self.is_duration() => {
                 let nanos = match value.as_str().map(str::trim) {

@@ -5,6 +5,9 @@ use serde_json::Value as Json;
 use super::{Peek, Value};
 use crate::source::floor_boundary;
 
+/// What starts a text that stands for a list or a map, as in BehaviorTree.CPP.
+pub(crate) const JSON_MARK: &str = "json:";
+
 /// How much of a value is written out.
 struct Budget {
     list_items: usize,
@@ -17,6 +20,12 @@ impl Value {
     pub fn to_json(&self) -> Json {
         let all = usize::MAX;
         self.json(&mut Budget { list_items: all, text_bytes: all, values: all })
+    }
+
+    /// What `text` stands for, if it starts with [`JSON_MARK`].
+    pub(crate) fn from_marked_json(text: &str) -> Option<Result<Self, String>> {
+        let json = serde_json::from_str::<Json>(text.strip_prefix(JSON_MARK)?);
+        Some(json.map(|json| Self::from(&json)).map_err(|why| format!("malformed JSON: {why}")))
     }
 
     /// The value as JSON of bounded size. A list or map that is cut ends in `… N more`.

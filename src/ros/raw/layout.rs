@@ -156,7 +156,7 @@ impl MessageSupport {
 #[derive(Clone, Copy)]
 pub(in crate::ros) struct ServiceSupport {
     pub(super) handle: usize,
-    pub(super) request: MessageSupport,
+    pub request: MessageSupport,
     pub(super) response: MessageSupport,
 }
 

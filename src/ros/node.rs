@@ -1,0 +1,151 @@
+//! Puts the node together, runs it, and takes it apart.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+use std::{env, thread};
+
+use rclrs::{Context, CreateBasicExecutor, InitOptions, IntoPrimitiveOptions, Node, SpinOptions};
+
+use super::arguments::Arguments;
+use super::clock::Clock;
+use super::control::Control;
+use super::courier::Courier;
+use super::dispatcher::Dispatcher;
+use super::executor::Executor;
+use super::graph::GraphWatch;
+use super::handle::Handle;
+use super::loader::{self, Loader};
+use super::messages::ClockMessage;
+use super::parameters::Parameters;
+use super::pool::Pool;
+use super::signals::Signals;
+use super::{cause, logging, services};
+use crate::Registry;
+use crate::goals::{Journal, Ledger, Prefix};
+use crate::link::Link;
+use crate::monitor::Monitor;
+use crate::sync::lock;
+
+const USAGE: &str = "\
+Runs a behavior tree as a ROS 2 node.
+
+Usage: bt_executor --ros-args -p tree_file:=TREE -p node_files:=[MANIFEST,...] [--params-file FILE]
+
+config/bt_executor.yaml explains every parameter. `bt check` finds mistakes without a robot.";
+
+/// Runs the ROS node with the node types of `registry`, until a signal or the tree ends it.
+///
+/// It reads the process's arguments, and handles SIGINT, SIGTERM and SIGHUP. Nodes are ticked by
+/// one thread at a time, but not always by the same one.
+pub fn run(registry: Registry) -> ExitCode {
+    let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let outcome = match words.get(1).map(String::as_str) {
+        Some("-h" | "--help") => Ok(println!("{USAGE}")).map(|()| true),
+        Some("-V" | "--version") => {
+            Ok(println!("bt_executor {}", env!("CARGO_PKG_VERSION"))).map(|()| true)
+        }
+        _ => join_ros(words, registry),
+    };
+    match outcome.map_err(|why| eprintln!("error: {why}")) {
+        Ok(true) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn join_ros(words: Vec<String>, registry: Registry) -> Result<bool, Box<dyn Error>> {
+    let signals = Signals::catch()?;
+    let context =
+        Context::new(Arguments::mend(words)?.words.clone(), InitOptions::new()).map_err(cause)?;
+    let spinner = context.create_basic_executor();
+    let node = spinner.create_node("bt_executor").map_err(cause)?;
+    logging::forward_to(node.logger());
+    Ok(serve(&node, spinner, signals, registry).unwrap_or_else(|why| {
+        tracing::error!("{why}");
+        false
+    }))
+}
+
+/// Tells whether the process ends in success.
+fn serve(
+    node: &Node,
+    mut spinner: rclrs::Executor,
+    signals: Signals,
+    registry: Registry,
+) -> Result<bool, Box<dyn Error>> {
+    let started_at = Instant::now();
+    let parameters = Parameters::declare(node)?;
+    let (tree, wiring) =
+        loader::read(&parameters.recipe, &registry).map_err(|_| "The tree cannot run")?;
+
+    let prefix = Prefix::random();
+    let (journal, inheritance) =
+        Journal::open(state_folder(node, parameters.state_dir.clone()), prefix);
+    let link =
+        Link::new(Ledger::new(prefix, parameters.settings.halt_timeout, started_at), started_at);
+    let (courier, monitor) = (Courier::start()?, Monitor::start(node, parameters.groot)?);
+    let clock = Clock::new(parameters.use_sim_time);
+    let executor = Handle::new(|waker| {
+        let dispatcher = Dispatcher::new(link, journal.clone(), courier, waker);
+        Executor::new(dispatcher, monitor, parameters.settings, clock)
+    });
+
+    let pool = Arc::new(Mutex::new(Pool::new(node, &executor)));
+    let _clock = parameters
+        .use_sim_time
+        .then(|| follow_clock(&lock(&pool), executor.clone()))
+        .transpose()?;
+    let loader = Loader {
+        registry,
+        pool: Arc::clone(&pool),
+        executor: executor.clone(),
+        journal,
+        started_at,
+    };
+    loader.inherit(inheritance);
+    match loader.connect(tree, wiring) {
+        Ok(program) => loader.swap(program),
+        Err(_) => drop(executor.update(|executor| executor.fail("the tree cannot be connected"))),
+    }
+    let control = Arc::new(Mutex::new(Control::new(loader, parameters.recipe.clone())));
+    parameters.connect(&control);
+    let _services = services::offer(node, &executor, &control).map_err(cause)?;
+    let _graph = GraphWatch::start(node, pool)?;
+    signals.forward(executor.clone())?;
+
+    let commands = Arc::clone(spinner.commands());
+    let spin = move || spinner.spin(SpinOptions::default());
+    let spinning = thread::Builder::new().name("services".into()).spawn(spin)?;
+    let success = executor.run().is_some_and(Executor::finish);
+    // A process that exits while rclrs spins ends in SIGSEGV.
+    commands.halt_spinning();
+    spinning.join().into_iter().flatten().for_each(|error| tracing::warn!("{}", cause(error)));
+    Ok(success)
+}
+
+/// The node has a subscription of its own, but nothing tells when that has had a message.
+fn follow_clock(pool: &Pool, executor: Handle) -> Result<impl Sized + use<>, String> {
+    let on_clock = move |_: &mut (), ClockMessage { clock }: ClockMessage| {
+        let ros = i64::from(clock.sec) * 1_000_000_000 + i64::from(clock.nanosec);
+        executor.update(|executor| executor.set_sim_time(ros));
+    };
+    pool.workers
+        .topics
+        .create_subscription("/clock".qos(rclrs::QOS_PROFILE_CLOCK), on_clock)
+        .map_err(cause)
+}
+
+/// Where the processes of this node's name and domain keep their records.
+fn state_folder(node: &Node, state_dir: Option<PathBuf>) -> PathBuf {
+    let state_dir = state_dir.unwrap_or_else(|| {
+        let ros_home = env::var_os("ROS_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
+        ros_home
+            .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".ros"))
+            .join("bt_executor")
+    });
+    // No ROS name has a dot, so no two names give one folder.
+    let name = node.fully_qualified_name().trim_start_matches('/').replace('/', ".");
+    state_dir.join(format!("domain_{}", node.domain_id())).join(name)
+}

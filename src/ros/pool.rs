@@ -1,0 +1,151 @@
+//! The subscriptions, publishers and clients of this tree and earlier ones.
+//!
+//! A new tree takes over those of the old one, which are matched already. Action clients stay
+//! for good, since a goal can outlive its tree.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use rclrs::{Node, Worker};
+
+use super::caller::Caller;
+use super::feed::Feed;
+use super::handle::Handle;
+use super::messages::Trigger;
+use super::outlet::Outlet;
+use super::raw::MessageSupport;
+use super::server::Server;
+use crate::goals::Route;
+use crate::interface::TypeName;
+use crate::manifest::Endpoint;
+
+/// Each worker is a thread, on which its callbacks run.
+pub(super) struct Workers {
+    pub topics: Worker<()>,
+    /// Images and clouds take a while to deserialise, and an emergency must not wait for that.
+    pub bulky_topics: Worker<()>,
+    pub goals: Worker<()>,
+}
+
+pub(super) struct Pool {
+    node: Node,
+    executor: Handle,
+    pub workers: Workers,
+    feeds: Shared<Feed>,
+    services: Shared<Caller>,
+    outlets: Shared<Outlet>,
+    /// The full name of each action's name as written.
+    action_names: HashMap<String, Arc<str>>,
+    servers: HashMap<(Arc<str>, TypeName), Server>,
+    /// When the newest subscription or publisher was made.
+    pub grew_at: Instant,
+}
+
+/// Things that last as long as a tree uses them.
+struct Shared<T>(HashMap<Endpoint, Weak<T>>);
+
+impl<T> Shared<T> {
+    fn get(
+        &mut self,
+        endpoint: &Endpoint,
+        make: impl FnOnce() -> Result<Arc<T>, String>,
+    ) -> Result<Arc<T>, String> {
+        self.0.retain(|_, it| it.strong_count() > 0);
+        let it = self.0.get(endpoint).and_then(Weak::upgrade).map_or_else(make, Ok)?;
+        self.0.insert(endpoint.clone(), Arc::downgrade(&it));
+        Ok(it)
+    }
+
+    fn all(&self) -> impl Iterator<Item = Arc<T>> {
+        self.0.values().filter_map(Weak::upgrade)
+    }
+}
+
+impl Pool {
+    pub fn new(node: &Node, executor: &Handle) -> Self {
+        let worker = || node.create_worker(());
+        Self {
+            node: Arc::clone(node),
+            executor: executor.clone(),
+            workers: Workers { topics: worker(), bulky_topics: worker(), goals: worker() },
+            feeds: Shared(HashMap::new()),
+            services: Shared(HashMap::new()),
+            outlets: Shared(HashMap::new()),
+            action_names: HashMap::new(),
+            servers: HashMap::new(),
+            grew_at: Instant::now(),
+        }
+    }
+
+    pub fn feed(&mut self, endpoint: &Endpoint) -> Result<Arc<Feed>, String> {
+        self.feeds.get(endpoint, || {
+            self.grew_at = Instant::now();
+            let support = MessageSupport::load(&endpoint.type_name, "")?;
+            let is_bulky = support.description().is_bulky();
+            let worker = if is_bulky { &self.workers.bulky_topics } else { &self.workers.topics };
+            Feed::new(endpoint.clone(), support, Arc::clone(worker), self.executor.clone())
+                .map(Arc::new)
+        })
+    }
+
+    pub fn outlet(&mut self, endpoint: &Endpoint) -> Result<Arc<Outlet>, String> {
+        self.outlets.get(endpoint, || {
+            self.grew_at = Instant::now();
+            Outlet::new(&self.node, endpoint).map(Arc::new)
+        })
+    }
+
+    pub fn service(&mut self, endpoint: &Endpoint) -> Result<Arc<Caller>, String> {
+        self.services
+            .get(endpoint, || Caller::new(&self.node, &endpoint.name, &endpoint.type_name, ""))
+    }
+
+    /// The full name of an action. rclrs has no call that expands and remaps a name, so a
+    /// service client of that name is asked for its own.
+    pub fn action_name(&mut self, written: &str) -> Result<Arc<str>, String> {
+        if !self.action_names.contains_key(written) {
+            let probe = self.node.create_client::<Trigger>(written).map_err(super::cause)?;
+            self.action_names.insert(written.to_owned(), probe.service_name().into());
+        }
+        Ok(Arc::clone(&self.action_names[written]))
+    }
+
+    /// The route to the action server of this full name, for goals that command `resource`.
+    pub fn route(
+        &mut self,
+        name: &Arc<str>,
+        of: &TypeName,
+        resource: &Arc<str>,
+    ) -> Result<Route, String> {
+        let key = (Arc::clone(name), of.clone());
+        if !self.servers.contains_key(&key) {
+            let server = Server::new(&self.node, name, of, &self.workers.goals, &self.executor)?;
+            self.servers.insert(key.clone(), server);
+        }
+        let resource = self.executor.update(|executor| executor.dispatcher.resource(resource));
+        Ok(Route { server: self.servers[&key].id, resource: resource.ok_or(super::CLOSING)? })
+    }
+
+    /// Looks at the graph for servers, and tells the executor what has changed.
+    pub fn examine_servers(&mut self, now: Instant) {
+        let mut news = Vec::new();
+        for server in self.servers.values_mut() {
+            news.extend(
+                server.examine(&self.node, now).into_iter().map(|event| (server.id, event)),
+            );
+        }
+        let changed_services = self.services.all().filter(|it| it.examine(&self.node)).count();
+        if changed_services > 0 || !news.is_empty() {
+            self.executor.update(|executor| {
+                let ledger = &mut executor.dispatcher.link.ledger;
+                news.into_iter().for_each(|(server, event)| ledger.handle(server, event));
+            });
+        }
+    }
+
+    /// Looks at the graph for publishers.
+    pub fn examine_topics(&self, now: Instant) {
+        self.feeds.all().for_each(|feed| feed.examine(&self.node, now));
+    }
+}
