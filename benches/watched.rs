@@ -7,7 +7,6 @@ use std::error::Error;
 use std::hint::black_box;
 use std::io::{BufRead, BufReader};
 use std::net::Ipv4Addr;
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -54,9 +53,11 @@ impl Drop for Watcher {
 
 fn main() -> Result<(), Box<dyn Error>> {
     let folder = tempfile::tempdir()?;
-    let generator = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/make_trees.py");
-    if !Command::new("python3").arg(generator).arg(folder.path()).status()?.success() {
-        return Err("make_trees.py has failed".into());
+    let mut generator = Command::new("python3");
+    generator.current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/benches/engine"));
+    generator.args(["-c", "import pathlib, sys, trees; trees.write(pathlib.Path(sys.argv[1]))"]);
+    if !generator.arg(folder.path()).status()?.success() {
+        return Err("the trees cannot be generated".into());
     }
     let entries = fs::read_dir(folder.path())?.map(|entry| Ok(entry?.path()));
     let mut files = entries.collect::<std::io::Result<Vec<_>>>()?;
