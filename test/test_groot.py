@@ -79,7 +79,7 @@ def test_btview_reads_the_tree_its_statuses_and_its_blackboards(ros, groot):
 def test_each_subtree_instance_is_served_with_a_path_and_a_model(ros, groot):
     xml = f"""<root BTCPP_format="4" main_tree_to_execute="Main">
       <BehaviorTree ID="Main"><Sequence>
-        <SubTree ID="Outer" name="same"/><SubTree ID="Outer" name="same"/>
+        <SubTree ID="Outer" name="a_b"/><SubTree ID="Outer" name="a;b"/>
       </Sequence></BehaviorTree>
       <BehaviorTree ID="Outer"><Inverter><SubTree ID="Inner" a.b="1"/></Inverter></BehaviorTree>
       <BehaviorTree ID="Inner">{work(MARKUP)}</BehaviorTree>
@@ -88,7 +88,7 @@ def test_each_subtree_instance_is_served_with_a_path_and_a_model(ros, groot):
     root = ElementTree.fromstring(groot.ask(b"T")[1])
 
     paths = [tree.get("_fullpath") for tree in root.findall("BehaviorTree")]
-    assert paths == ["", "same", "same/Inner::4", "same::6", "same::6/Inner::8"]
+    assert paths == ["", "a_b", "a_b/Inner::4", "a_b::6", "a_b::6/Inner::8"]
     calls = root.findall("BehaviorTree//SubTree")
     assert sorted(call.get("_fullpath") for call in calls) == sorted(paths[1:])
     assert sorted(int(n.get("_uid")) for n in root.iterfind(".//*[@_uid]")) == list(range(1, 10))

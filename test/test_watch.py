@@ -67,6 +67,9 @@ def test_piped_it_finds_the_executor_and_tells_the_story(ros):
     robot.battery.set(None)
     watcher.wait_log(r"Warning: battery .*stale")
 
+    ros.launch(work("Other"), namespace="/other")
+    watcher.wait_log("Also running: /other/bt_executor")
+
     assert watcher.stop() == 0
     assert watcher.log.count("preempts") == 1
     assert "\x1b" not in watcher.log
@@ -98,8 +101,9 @@ def test_several_executors_need_a_name(ros):
     misnamed = ros.spawn(binary("bt"), "watch", "/left")
     named = ros.spawn(binary("bt"), "watch", "right/bt_executor")
 
-    assert unnamed.wait_exit() == 1
-    assert "name one of them: /left/bt_executor, /right/bt_executor" in unnamed.log
+    # Discovery may bring up the second one only after the first has been chosen.
+    refusal = unnamed.wait_log("(name one of them: /left/bt_executor, /right/)|Also running")[1]
+    assert not refusal or unnamed.wait_exit() == 1
     misnamed.wait_log("Waiting for /left; found /left/bt_executor")
     named.wait_log("right  RUNNING")
     assert ros.spawn(binary("bt"), "watch", "no such node").wait_exit() == 2

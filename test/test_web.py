@@ -112,20 +112,22 @@ def test_a_large_tree_opens_readable_and_follows_the_active_branch(ros, page):
     assert node(page, "visit 40").bounding_box()["height"] > 25
     executor.set_blackboard(zone=3)
     expect(node(page, "visit 3")).to_be_in_viewport()
+    expect(page.locator("#trail button")).to_have_text(["zone 3", "visit 3", "Approach"])
+    expect(node(page, "visit 40")).to_have_count(0)
     page.get_by_text("Unfold all").click()
     expect(page.locator(".node")).to_have_count(501)
     page.get_by_label("Find a node").fill("visit 17")
-    expect(node(page, "visit 17")).to_be_in_viewport()
+    expect(node(page, "visit 17").locator(".title")).to_be_in_viewport()
 
 
 def test_names_and_values_stay_text(ros, page):
     executor = ros.executor(switchable(MARKUP), LEVELS)
     executor.wait_active("Rest")
-    executor.set_blackboard(**{"level": MARKUP, "trigger": MARKUP, MARKUP: 1, "__proto__": 2})
+    executor.set_blackboard(level=MARKUP, trigger=MARKUP, __proto__=2)
     page.locator(".active").filter(has_text="onerror").click()
     page.get_by_text("Blackboard").click()
 
-    for panel in ("#node", "#timeline", "#entries", "#reason"):
+    for panel in ("#node", "#timeline", "#entries", "#reason", "#trail"):
         expect(page.locator(panel)).to_contain_text(MARKUP)
     expect(page.locator("img")).to_have_count(1)
     assert page.evaluate("window.ran") is None

@@ -89,7 +89,7 @@ impl Journal {
             What::State { state: RunState::Error, .. } => return tracing::error!("{}", line()),
             What::State { state: RunState::Halted, .. } => return tracing::info!("{}", line()),
             What::State { state, .. } => *state == RunState::Failed,
-            What::Switch(_) => false,
+            What::Tree { .. } | What::Switch(_) => false,
             What::Goal(goal) if goal.phase == Phase::Ended => matches!(
                 goal.fate.as_deref(),
                 Some("aborted" | "rejected" | "cancel_refused" | "unconfirmed" | "lost")

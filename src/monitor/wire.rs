@@ -283,6 +283,7 @@ impl fmt::Display for Input {
 impl fmt::Display for What {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Tree { tree, nodes: 1 } => write!(f, "Loaded tree {tree} (1 node)"),
             Self::Tree { tree, nodes } => write!(f, "Loaded tree {tree} ({nodes} nodes)"),
             Self::State { state, reason } => {
                 match state {

@@ -131,6 +131,7 @@ function extendTimeline(entries) {
 function receive({ link, tree, snapshot, blackboard, journal }) {
   if (link) {
     show(byId("trouble"), link.trouble);
+    show(byId("doubt"), link.doubt);
     show(byId("executor"), link.name && `${link.name} · tick ${link.tick}`);
   }
   const moved = snapshot && String(snapshot.active) !== String(state.snapshot?.active);

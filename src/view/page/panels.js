@@ -19,6 +19,7 @@ function flatten(path, value) {
   if (isRecord(value) && Object.keys(value).length > 0) {
     return Object.entries(value).flatMap(([k, v]) => flatten(path ? `${path}.${k}` : k, v));
   }
+  if (typeof value === "string") return [[path, `"${value}"`]];
   const round = (_, v) =>
     (typeof v === "number" && !Number.isInteger(v) ? Number(v.toPrecision(6)) : v);
   return [[path, value === null ? "no value" : JSON.stringify(value, round)]];

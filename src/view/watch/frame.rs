@@ -62,11 +62,13 @@ impl Viewport {
         let visible: Vec<_> =
             rows(structure).filter(|(_, node)| node.parent.is_none_or(is_open)).collect();
         let active = visible.iter().position(|(_, node)| snapshot.active.contains(&node.id));
+        self.top = self.top.min(visible.len());
         if let Some(row) = active
             && !self.scrolled
-            && !(self.top..self.top + room).contains(&row)
+            && !(self.top + room / 2..self.top + room).contains(&row)
         {
-            self.top = row.saturating_sub(room / 2);
+            // Low on the screen, since the way to it lies above.
+            self.top = row.saturating_sub(room * 3 / 4);
         }
         self.top = self.top.min(visible.len().saturating_sub(room));
         let ends = structure.ends();
@@ -101,6 +103,7 @@ fn header(live: &Live, width: usize) -> Vec<Line> {
     if live.contact != Contact::Live {
         notes.insert(0, vec![format!(" {} ", live.contact).yellow().reverse()]);
     }
+    notes.extend(live.doubt.clone().map(|doubt| vec![doubt.yellow()]));
     notes.resize(notes.len().max(1), Line::new());
     [title].into_iter().chain(notes).collect()
 }

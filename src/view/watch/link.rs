@@ -20,6 +20,8 @@ use crate::ros::messages::{DiagnosticStatus, Text};
 /// How long discovery gets to bring up a second executor after the first.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 const SEARCH_PERIOD: Duration = Duration::from_millis(200);
+/// How often to look for further executors, beside one that nobody has named.
+const LOOKOUT_PERIOD: Duration = Duration::from_secs(1);
 const MAX_QUEUED_UPDATES: usize = 8192;
 
 /// The fully qualified form of a node's name, as typed by a user.
@@ -45,7 +47,8 @@ pub(super) struct Link {
     subscriptions: Vec<Box<dyn Any>>,
     wanted: Option<String>,
     first_found: Option<Instant>,
-    /// None once the executor has been seen.
+    followed: Option<String>,
+    /// None once the wanted executor has been seen.
     next_search: Option<Instant>,
 }
 
@@ -68,6 +71,7 @@ impl Link {
             subscriptions: Vec::new(),
             wanted,
             first_found: None,
+            followed: None,
             next_search: Some(Instant::now()),
         })
     }
@@ -81,8 +85,13 @@ impl Link {
     }
 
     fn search(&mut self, now: Instant) -> Result<Option<Update>, Error> {
+        let mut executors = self.executors()?;
+        if let Some(followed) = &self.followed {
+            self.next_search = Some(now + LOOKOUT_PERIOD);
+            executors.retain(|name| name != followed);
+            return Ok(Some(Update::Besides(executors)));
+        }
         self.next_search = Some(now + SEARCH_PERIOD);
-        let executors = self.executors()?;
         let chosen = match &self.wanted {
             Some(wanted) if executors.contains(wanted) => wanted.clone(),
             Some(_) => return Ok(Some(Update::Others(executors))),
@@ -91,7 +100,8 @@ impl Link {
             None if executors.len() > 1 => return Err(Error::Several(executors)),
             None => executors[0].clone(),
         };
-        self.next_search = None;
+        self.next_search = self.next_search.filter(|_| self.wanted.is_none());
+        self.followed = Some(chosen.clone());
         self.subscribe(&chosen)?;
         Ok(Some(Update::Found(chosen)))
     }

@@ -17,6 +17,8 @@ pub(super) enum Update {
     /// The executors that run, none of which is the wanted one.
     Others(Vec<String>),
     Found(String),
+    /// The executors that run beside one that was followed for being the only one.
+    Besides(Vec<String>),
     Tree(Structure),
     Snapshot(Snapshot),
     Blackboard(Blackboard),
@@ -48,6 +50,8 @@ pub(super) struct Run {
 pub(super) struct Live {
     pub name: Option<String>,
     pub contact: Contact,
+    /// A hint that this may not be the executor that the user means.
+    pub doubt: Option<String>,
     pub tick: u64,
     pub run: Option<Run>,
     pub blackboard: Arc<Blackboard>,
@@ -68,6 +72,7 @@ impl Live {
         Self {
             name: wanted.clone(),
             contact: Contact::Waiting { wanted, others: Vec::new() },
+            doubt: None,
             tick: 0,
             run: None,
             blackboard: Arc::default(),
@@ -110,6 +115,11 @@ impl Live {
         match update {
             Update::Others(others) => {
                 self.contact = Contact::Waiting { wanted: self.name.clone(), others };
+                return;
+            }
+            Update::Besides(others) => {
+                let hint = || format!("Also running: {}; name it to watch it", others.join(", "));
+                self.doubt = (!others.is_empty()).then(hint);
                 return;
             }
             Update::Found(name) => self.name = Some(name),

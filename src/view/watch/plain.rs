@@ -14,13 +14,14 @@ use crate::view::text::rows;
 pub(super) struct Plain<W> {
     out: W,
     contact: Option<Contact>,
+    doubt: Option<String>,
     instance: String,
     problems: Vec<String>,
 }
 
 impl<W: Write> Plain<W> {
     pub(super) fn new(out: W) -> Self {
-        Self { out, contact: None, instance: String::new(), problems: Vec::new() }
+        Self { out, contact: None, doubt: None, instance: String::new(), problems: Vec::new() }
     }
 
     fn line(&mut self, text: &str) -> io::Result<()> {
@@ -79,6 +80,9 @@ impl<W: Write> Front for Plain<W> {
             self.problems(run)?;
         }
         self.contact(live)?;
+        if std::mem::replace(&mut self.doubt, live.doubt.clone()) != live.doubt {
+            live.doubt.iter().try_for_each(|doubt| self.line(doubt))?;
+        }
         Ok(ControlFlow::Continue(()))
     }
 }

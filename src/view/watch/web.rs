@@ -135,10 +135,14 @@ async fn stream(State(live): State<Shared>) -> impl IntoResponse {
 
 fn changes(old: Option<&Live>, new: &Live) -> Map<String, Json> {
     let mut parts = Map::new();
-    if old.is_none_or(|old| (&old.contact, old.tick) != (&new.contact, new.tick)) {
+    if old.is_none_or(|old| {
+        (&old.contact, &old.doubt, old.tick) != (&new.contact, &new.doubt, new.tick)
+    }) {
         let trouble = (new.contact != Contact::Live).then(|| new.contact.to_string());
-        parts
-            .insert("link".into(), json!({"name": new.name, "tick": new.tick, "trouble": trouble}));
+        parts.insert(
+            "link".into(),
+            json!({"name": new.name, "tick": new.tick, "trouble": trouble, "doubt": new.doubt}),
+        );
     }
     if let Some(run) = &new.run {
         let old = old.and_then(|old| old.run.as_ref());
