@@ -87,7 +87,7 @@ def install(programs: Path, prefix: Path) -> None:
 
 
 def executor_command(programs: Path, on_finish: str) -> list[str]:
-    settings = [f"tree_file:={TREE}", f"node_files:=[{NODES}]", f"on_finish:={on_finish}"]
+    settings = [f"tree_file:={TREE}", f"node_files:=['{NODES}']", f"on_finish:={on_finish}"]
     if shutil.which("ros2"):
         launch = ["ros2", "launch", "--noninteractive", "bt_executor", "bt_executor.launch.py"]
         return [*launch, f"namespace:={NAMESPACE}", *settings]

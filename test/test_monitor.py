@@ -39,7 +39,7 @@ def test_a_preemption_says_which_condition_changed_and_what_it_read(ros):
     assert [node["name"] for node in switch["halted"] + switch["started"]] == ["Drive", "Dock"]
     assert robot.executor.status["reason"] == REASON
     robot.executor.process.wait_log(rf"recharge \(Dock\) preempts Patrol \(Drive\), .*{REASON}")
-    robot.executor.process.wait_log(rf"Goal {robot.goal.goal_id[:8]} of Drive .* cancelled")
+    robot.executor.process.wait_log(rf"Goal .*…{robot.goal.goal_id[-4:]} of Drive .* cancelled")
 
     events = robot.executor.events
     assert [event["seq"] - events[0]["seq"] for event in events] == list(range(len(events)))

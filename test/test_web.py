@@ -60,6 +60,8 @@ def test_it_shows_the_run_and_steps_back_through_it(ros, page):
     expect(page.locator("#goals")).to_contain_text("[3,5]")
     node(page, "Drive").click()
     expect(page.locator("#node dd")).to_have_text(["{laps}", "7"])
+    node(page, "IsBatteryLow").click()
+    expect(page.locator("#node dl > *")).to_have_text(["threshold (default)", "0.2"])
 
     robot.drain()
     expect_status(page, "Drive", "HALTED")

@@ -9,7 +9,7 @@ from harness import action
 LADDER = """
 <ReactiveFallback>
   <ReactiveSequence name="recharge">
-    <IsBatteryLow threshold="0.2"/>
+    <IsBatteryLow/>
     <Dock order="{bay}"/>
   </ReactiveSequence>
   <SubTree ID="Patrol" laps="{laps}"/>

@@ -299,8 +299,11 @@ impl fmt::Display for What {
                 write_tail(f, ", because ", &switch.reason)
             }
             Self::Goal(goal) => {
-                let id = goal.goal_id.get(..8).unwrap_or(&goal.goal_id);
-                write!(f, "Goal {id}")?;
+                // The ids of one process differ only at their end.
+                match (goal.goal_id.get(..4), goal.goal_id.get(28..)) {
+                    (Some(start), Some(end)) => write!(f, "Goal {start}…{end}")?,
+                    _ => write!(f, "Goal {}", goal.goal_id)?,
+                }
                 write_tail(f, " of ", &goal.name)?;
                 write!(f, " on {} ", goal.server)?;
                 match &goal.fate {

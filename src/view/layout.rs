@@ -14,7 +14,7 @@ use super::structure::{Node, Structure};
 
 pub(super) const NODE_HEIGHT: usize = 40;
 pub(super) const ROW_HEIGHT: usize = NODE_HEIGHT + 12;
-pub(super) const COLUMN_GAP: usize = 44;
+pub(super) const COLUMN_GAP: usize = 40;
 /// The room for the glyph, left of the text.
 pub(super) const TEXT_INSET: usize = 32;
 /// The room for the status mark, right of the text.
@@ -40,6 +40,7 @@ pub(super) struct Cell<'a> {
     pub node: &'a Node,
     /// The position of the parent's cell.
     pub parent: Option<usize>,
+    has_children: bool,
     pub x: usize,
     pub y: usize,
     pub width: usize,
@@ -50,9 +51,9 @@ pub(super) struct Cell<'a> {
 /// Places every node that is not below one of `folded`.
 pub(super) fn place<'a>(structure: &'a Structure, folded: &HashSet<usize>) -> Vec<Cell<'a>> {
     let mut cells = stack(structure, folded);
-    // Siblings share a width, so that their children line up.
+    // Siblings are as wide as the widest that has children, so that their children line up.
     let mut child_width = vec![0; cells.len()];
-    for cell in &cells {
+    for cell in cells.iter().filter(|cell| cell.has_children) {
         if let Some(parent) = cell.parent {
             child_width[parent] = cell.width.max(child_width[parent]);
         }
@@ -60,7 +61,7 @@ pub(super) fn place<'a>(structure: &'a Structure, folded: &HashSet<usize>) -> Ve
     for index in 0..cells.len() {
         if let Some(parent) = cells[index].parent {
             cells[index].x = cells[parent].x + cells[parent].width + COLUMN_GAP;
-            cells[index].width = child_width[parent];
+            cells[index].width = cells[index].width.max(child_width[parent]);
         }
     }
     cells
@@ -78,8 +79,9 @@ fn stack<'a>(structure: &'a Structure, folded: &HashSet<usize>) -> Vec<Cell<'a>>
         let width = TEXT_INSET + TITLE.measure(&title).max(DETAIL.measure(&detail)) + MARK_INSET;
         let parent = node.parent.map(|parent| cell_of[parent]);
         cell_of[id] = cells.len();
-        cells.push(Cell { node, parent, x: 0, y, width, title, detail });
-        if folded.contains(&id) || ends[id] == id + 1 {
+        let has_children = ends[id] > id + 1;
+        cells.push(Cell { node, parent, has_children, x: 0, y, width, title, detail });
+        if folded.contains(&id) || !has_children {
             y += ROW_HEIGHT;
             id = ends[id];
         } else {

@@ -1,6 +1,7 @@
 //! The structure of a tree, as `~/tree` publishes it and as every drawing reads it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
 
 use crate::{NodeInfo, NodeKind, Outline};
 
@@ -29,6 +30,9 @@ pub(crate) struct Node {
     pub file: String,
     pub line: usize,
     pub ports: Vec<Port>,
+    /// The ports that the file leaves out, with the values that they have then.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub defaults: Map<String, Json>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -114,6 +118,9 @@ impl Node {
                 });
             Port { name: name.to_owned(), text: text.to_owned(), direction }
         };
+        let defaults = (declared.iter())
+            .filter(|port| node.attributes().all(|(name, _)| name != port.name))
+            .filter_map(|port| Some((port.name.clone(), port.default.as_ref()?.summary())));
         let span = node.span();
         Self {
             id: node.id().index(),
@@ -125,6 +132,7 @@ impl Node {
             file: span.source().name().to_owned(),
             line: span.line(),
             ports: node.attributes().map(port).collect(),
+            defaults: defaults.collect(),
         }
     }
 

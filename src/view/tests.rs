@@ -17,7 +17,8 @@ fn structure(nodes: &[(usize, impl AsRef<str>)]) -> Structure {
         lineage.push(id);
         let ports = vec![Port { name: "p".into(), text: name.clone(), direction: None }];
         let (type_id, path, file) = (name.clone(), String::new(), String::new());
-        Node { id, parent, kind: Kind::Action, type_id, name, path, file, line: 1, ports }
+        let defaults = Default::default();
+        Node { id, parent, kind: Kind::Action, type_id, name, path, file, line: 1, ports, defaults }
     };
     Structure { nodes: nodes.iter().enumerate().map(node).collect(), ..Structure::default() }
 }

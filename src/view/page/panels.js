@@ -50,18 +50,24 @@ function lookUp(tree, blackboard, node, path) {
 export function showNode({ tree, blackboard, selected }, moment) {
   const node = tree.nodes[selected];
   if (!node) return show(byId("node"));
-  const ports = node.ports.flatMap((port) => {
+  const lines = (label, port) => {
     const path = reference(port);
-    const name = port.direction === "output" ? `${port.name} (out)` : port.name;
     const value = path && lookUp(tree, blackboard, node, path);
-    return [[name, port.text], ...(path ? flatten(`↳ ${path}`, value ?? null) : [])];
-  });
+    return [[label, port.text], ...(path ? flatten(`↳ ${path}`, value ?? null) : [])];
+  };
+  const ports = [
+    ...node.ports.flatMap((port) =>
+      lines(port.direction === "output" ? `${port.name} (out)` : port.name, port)),
+    ...Object.entries(node.defaults ?? {}).flatMap(([name, value]) => lines(`${name} (default)`,
+      { name, text: typeof value === "string" ? value : JSON.stringify(value) })),
+  ];
   const why = moment.explanations[node.id];
   const locals = blackboard.subtrees[node.id];
   show(byId("node"),
     heading(node.kind),
     row(node.name, node.name === node.type ? "" : node.type, moment.statuses[node.id]),
-    why && html("p", { class: "why", title: "As read when this answer was first given" }, why),
+    why && html("p", { class: "muted" }, "When its answer last changed:"),
+    why && html("p", { class: "why" }, why),
     table([...ports, ...(locals ? flatten("", locals) : [])]),
     html("p", { class: "muted" }, node.path),
     html("p", { class: "muted" }, `${node.file}:${node.line}`));
