@@ -1,8 +1,9 @@
-//! Mends the parameters on the command line that rclrs would panic on.
+//! Mends the parameters that are natural to write, but that ROS cannot take.
 //!
-//! It cannot take an empty list, which is the natural way to write "no manifests", nor a
-//! `use_sim_time` that is not a truth value.
+//! rclrs panics on an empty list, and on a `use_sim_time` that is not a truth value. The YAML
+//! parser of rcl refuses a URL without quotes in a list, and most XML.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
@@ -23,6 +24,9 @@ impl Arguments {
         for word in given {
             let mended = match (arguments.words.last().map(String::as_str), word.split_once(":=")) {
                 (Some("--params-file"), _) => arguments.mend_file(&word)?,
+                (Some("-p" | "--param"), Some(("tree_xml", xml))) if xml.trim_start().starts_with('<') => {
+                    Some(format!("tree_xml:={}", quote(xml)))
+                }
                 (Some("-p" | "--param"), Some((name, value))) => {
                     let key = name.rsplit(':').next().unwrap_or(name);
                     mend(&Source::from_text(name, value)?, key)?
@@ -56,36 +60,81 @@ impl Drop for Arguments {
     }
 }
 
-/// The YAML with one empty text in each empty list, if it has any. Malformed YAML is left to ROS.
+/// The YAML in a form that ROS can take, if it is not in one. Malformed YAML is left to ROS.
 fn mend(source: &Arc<Source>, key: &str) -> Result<Option<String>, Diagnostic> {
     let Ok(document) = yaml::parse(source) else { return Ok(None) };
-    let mut starts = Vec::new();
-    find_empty_lists(&document, key, &mut starts)?;
-    starts.sort_unstable();
-    starts.dedup();
+    let mut edits = BTreeMap::new();
+    find_edits(&document, key, &mut edits)?;
     let mut text = source.text().to_owned();
-    for start in starts.iter().rev() {
-        if let Some(bracket) = text[*start..].find('[') {
-            text.insert_str(start + bracket + 1, "\"\"");
-        }
+    for (&start, (length, new)) in edits.iter().rev() {
+        text.replace_range(start..start + length, new);
     }
-    Ok((!starts.is_empty()).then_some(text))
+    Ok((!edits.is_empty()).then_some(text))
 }
 
-fn find_empty_lists(node: &Node, key: &str, starts: &mut Vec<usize>) -> Result<(), Diagnostic> {
+/// Notes, by its start, the length of each stretch to replace and its new text.
+fn find_edits(node: &Node, key: &str, edits: &mut BTreeMap<usize, (usize, String)>) -> Result<(), Diagnostic> {
     const TRUTHS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "y", "n"];
+    let mut replace = |node: &Node, old: &str, new: String| {
+        let start = node.span.bytes().start;
+        if node.span.source().text()[start..].starts_with(old) {
+            edits.insert(start, (old.len(), new));
+        }
+    };
     match &node.content {
         Content::Scalar { text, plain: true } if TRUTHS.contains(&&*text.to_lowercase()) => {}
-        _ if key == "use_sim_time" => {
-            return Err(node.expected("`true` or `false` for `use_sim_time`"));
+        _ if key == "use_sim_time" => return Err(node.expected("`true` or `false` for `use_sim_time`")),
+        Content::Scalar { .. } => {}
+        Content::List(items) if items.is_empty() => replace(node, "[", "[''".into()),
+        Content::List(items) => {
+            for item in items.iter() {
+                if let Content::Scalar { text, plain: true } = &item.content && text.contains("://") {
+                    replace(item, text, quote(text));
+                }
+            }
         }
-        Content::List(items) if items.is_empty() => starts.push(node.span.bytes().start),
         Content::Map(entries) => {
-            entries
-                .iter()
-                .try_for_each(|entry| find_empty_lists(&entry.value, &entry.key, starts))?;
+            entries.iter().try_for_each(|entry| find_edits(&entry.value, &entry.key, edits))?;
         }
-        Content::List(_) | Content::Scalar { .. } => {}
     }
     Ok(())
+}
+
+fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mended(words: [&str; 2]) -> Result<Arguments, Diagnostic> {
+        Arguments::mend(words.map(String::from))
+    }
+
+    #[test]
+    fn only_what_ros_cannot_read_is_changed() {
+        for (given, expected) in [
+            ("tree_dirs:=[ ]", "tree_dirs:=['' ]"),
+            ("node_files:=[é, package://a/b, 'c://d']", r#"node_files:=[é, "package://a/b", 'c://d']"#),
+            ("tree_file:=package://a/b", "tree_file:=package://a/b"),
+            ("tree_xml:=<a b=\"c: #\">\n</a>", r#"tree_xml:="<a b=\"c: #\">\n</a>""#),
+            ("use_sim_time:=True", "use_sim_time:=True"),
+            ("broken:=[", "broken:=["),
+        ] {
+            assert_eq!(mended(["-p", given]).unwrap().words[1], expected);
+        }
+        assert!(mended(["-p", "bt_executor:use_sim_time:=1"]).is_err());
+    }
+
+    #[test]
+    fn the_copy_of_a_file_is_removed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "# é\r\na: {b: [], c: [\r\n]}").unwrap();
+        let arguments = mended(["--params-file", file.path().to_str().unwrap()]).unwrap();
+        let copy = arguments.words[1].clone();
+        assert_eq!(fs::read_to_string(&copy).unwrap(), "# é\r\na: {b: [''], c: [''\r\n]}");
+        drop(arguments);
+        assert!(!fs::exists(copy).unwrap());
+    }
 }

@@ -152,7 +152,7 @@ fn a_goal_that_times_out_fails_its_node_and_is_cancelled_however_late_it_is_acce
     let mut bench = Bench::new();
     let id = bench.sent();
     bench.after(5000);
-    assert_eq!(bench.failure(id), "the server did not answer within 5 s");
+    assert_eq!(bench.failure(id), "the server did not answer within the `server_timeout` of 5 s");
     bench.after(600_000);
     assert_eq!((bench.fates(id), bench.ledger.live().count()), (vec![Fate::Unconfirmed], 0));
     assert_eq!(bench.hear(id, Answer::Accepted)[0], (Request::Cancel, id));
@@ -200,7 +200,7 @@ fn an_absent_server_fails_the_node_after_server_timeout() {
     let id = bench.order(BASE, None);
     assert_eq!((bench.after(4999), bench.outcome(id)), (vec![], None));
     bench.after(1);
-    assert_eq!(bench.failure(id), "the server was not found within 5 s");
+    assert_eq!(bench.failure(id), "the server was not found within the `server_timeout` of 5 s");
 }
 
 #[test]
