@@ -222,7 +222,10 @@ impl Link {
             } else if self.now >= call.deadline {
                 let what = if run.message.is_some() { "was not found" } else { "did not answer" };
                 let limit = call.server_timeout.as_secs_f64();
-                overdue.push((call.number, format!("the server {what} within the `server_timeout` of {limit} s")));
+                overdue.push((
+                    call.number,
+                    format!("the server {what} within the `server_timeout` of {limit} s"),
+                ));
             }
         }
         for (number, reason) in overdue {

@@ -72,12 +72,6 @@ impl Node {
         }
     }
 
-    pub fn number(&self) -> Result<f64, Diagnostic> {
-        let value = self.to_value();
-        let number = value.as_f64().filter(|_| !matches!(value, Value::Bool(_)));
-        number.ok_or_else(|| self.expected("a number"))
-    }
-
     /// A whole number that is not negative.
     pub fn count(&self) -> Result<u64, Diagnostic> {
         match self.to_value() {

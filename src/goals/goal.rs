@@ -245,7 +245,10 @@ impl Goal {
         let (now, limit) = (desk.now, self.server_timeout.as_secs_f64());
         match self.stage {
             Stage::Sent { deadline } if now >= deadline && !self.is_unwanted() => {
-                self.give_up(&format!("the server did not answer within the `server_timeout` of {limit} s"), desk);
+                self.give_up(
+                    &format!("the server did not answer within the `server_timeout` of {limit} s"),
+                    desk,
+                );
             }
             Stage::Over { end, deadline } if now >= deadline => self.conclude(end, desk),
             _ => {}
@@ -282,7 +285,10 @@ impl Goal {
             self.report(News::Sent, desk);
         } else if desk.now >= deadline {
             let limit = self.server_timeout.as_secs_f64();
-            self.give_up(&format!("the server was not found within the `server_timeout` of {limit} s"), desk);
+            self.give_up(
+                &format!("the server was not found within the `server_timeout` of {limit} s"),
+                desk,
+            );
         }
     }
 

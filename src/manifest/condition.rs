@@ -29,6 +29,8 @@ struct Memory {
     debounce: Duration,
     answer: bool,
     latched: bool,
+    /// Before the first tick there is no answer, and so none to hold on to.
+    has_answered: bool,
     /// Since when the data has disagreed with `answer`.
     changing_since: Option<Time>,
 }
@@ -43,7 +45,7 @@ pub(super) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
     let (no_data, debounce) = (spec.no_data.unwrap_or(false), spec.debounce);
     let memory = (until.is_some() || !debounce.is_zero()).then(|| {
         binder.builder.observe_every_tick();
-        Box::new(Memory { until, debounce, answer: no_data, latched: false, changing_since: None })
+        Box::new(Memory { until, debounce, answer: no_data, latched: false, has_answered: false, changing_since: None })
     });
     let is_blind = binder.needs.blind.entry(binder.builder.type_id().to_owned()).or_default();
     Some(ManifestCondition { when: when?, no_data, is_blind: Arc::clone(is_blind), memory })
@@ -97,6 +99,7 @@ impl Condition for ManifestCondition {
 
     fn observe(&mut self, context: &Context) -> Result<(), NodeError> {
         let Some(memory) = &mut self.memory else { return Ok(()) };
+        let is_first = !std::mem::replace(&mut memory.has_answered, true);
         let Some(holds) = self.when.decide(context, &self.is_blind)? else {
             // The latch outlasts a gap in the data.
             (memory.answer, memory.changing_since) = (self.no_data, None);
@@ -108,6 +111,7 @@ impl Condition for ManifestCondition {
             }
             _ => holds,
         };
+        memory.answer &= truth || !is_first;
         if truth != memory.answer {
             let due = *memory.changing_since.get_or_insert(context.now()) + memory.debounce;
             if context.now() < due {
@@ -129,9 +133,13 @@ impl Condition for ManifestCondition {
             (Some(Memory { changing_since: Some(_), debounce, .. }), _) => {
                 format!("{when}, but not yet for {} s", debounce.as_secs_f64())
             }
-            (Some(Memory { until: Some(until), answer, .. }), Some(false)) => {
-                let state = if *answer { "latched" } else { "not latched" };
-                format!("{when}; {state}: {}", until.explain(blackboard, now))
+            (Some(Memory { until: Some(until), answer: true, .. }), Some(false)) => {
+                format!("{when}, but it stays true until {}", until.script.text())
+            }
+            (Some(Memory { until: Some(until), .. }), Some(false))
+                if matches!(until.script.decide(blackboard, now), Ok(Some(true))) =>
+            {
+                until.explain(blackboard, now)
             }
             _ => when,
         })

@@ -152,9 +152,10 @@ impl RequestNode {
             limit.since = Some(context.now());
         }
         let exceeded = |limit: &Option<Limit>| limit.as_ref().and_then(|it| it.exceeded(context));
-        let late = exceeded(&run.timeout).map(|limit| format!("the `timeout` of {limit} s ran out"));
-        let silent =
-            exceeded(&run.feedback_timeout).map(|limit| format!("no feedback within the `feedback_timeout` of {limit} s"));
+        let late =
+            exceeded(&run.timeout).map(|limit| format!("the `timeout` of {limit} s ran out"));
+        let silent = exceeded(&run.feedback_timeout)
+            .map(|limit| format!("no feedback within the `feedback_timeout` of {limit} s"));
         if let Some(reason) = late.or(silent) {
             return self.judge(Err(reason), None, context).map(Some);
         }

@@ -1,1 +1,91 @@
+//! Manifests under real trees, with a few made-up types in place of ROS.
 
+mod conditions;
+mod mistakes;
+mod requests;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Manifest, Wiring};
+use crate::goals::{Event, Ledger, Prefix, ResourceId, Route};
+use crate::interface::samples::{DOUBLE, TEXT, message, stamped_point, time};
+use crate::interface::{Length, MessageType, Part, Sort, Type, TypeName};
+use crate::link::{Connection, Link, Target};
+use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Source, Status, Time, Tree, Value};
+
+fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic> {
+    let fields = match (&*name.name, part) {
+        ("Reading", _) => vec![("level", DOUBLE), ("note", TEXT), ("all", Type::List(DOUBLE.into(), Length::Any))],
+        ("Go", Part::Goal) => vec![("to", stamped_point()), ("limit", time("Duration")), ("note", TEXT)],
+        ("Go", Part::Feedback) => vec![("left", DOUBLE)],
+        ("Go", _) => vec![("code", Type::Integer { signed: false, bits: 8 })],
+        ("Ask", _) => vec![("ok", Type::Bool)],
+        _ => return Err(Diagnostic::error(format!("unknown interface type `{name}`"))),
+    };
+    let Type::Message(described) = message(&name.to_string(), &fields) else { unreachable!() };
+    Ok(described)
+}
+
+/// A tree whose servers are all there, and whose messages the test brings.
+struct Rig {
+    tree: Tree,
+    wiring: Wiring,
+    link: Link,
+    now: Time,
+    route: Route,
+}
+
+impl Rig {
+    fn load(manifests: &[&str], body: &str) -> Result<(Self, Diagnostics), Diagnostics> {
+        let source = |(index, text)| Source::from_text(&format!("{index}.yaml"), text).unwrap();
+        let sources: Vec<_> = manifests.iter().copied().enumerate().map(source).collect();
+        let (mut registry, mut options, mut found) = (Registry::new(), LoadOptions::default(), Diagnostics::default());
+        let binding = Manifest::from_sources(&sources, Some(describe), &mut found).bind(&mut registry, &mut options);
+        let xml = format!(r#"<root BTCPP_format="4"><BehaviorTree ID="T">{body}</BehaviorTree></root>"#);
+        let loaded = Tree::load(&Source::from_text("tree.xml", xml).unwrap(), &registry, &options);
+        let tree = loaded.map(|(tree, _)| tree).map_err(|errors| found.extend(errors)).ok();
+        let wiring = binding.finish(tree.as_ref(), &mut found);
+        let Some(tree) = tree.filter(|_| !found.has_errors()) else { return Err(found) };
+
+        let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), Instant::now());
+        let route = Route { server: ledger.add_server(ResourceId(0)), resource: ResourceId(0) };
+        ledger.handle(route.server, Event::Ready);
+        let mut link = Link::new(ledger, Instant::now());
+        link.connections.extend(wiring.endpoints.keys().map(|endpoint| Connection {
+            name: endpoint.name.as_str().into(),
+            target: match endpoint.type_name.sort {
+                Sort::Action => Target::Action(route),
+                Sort::Service => Target::Service(0),
+                Sort::Message => Target::Publisher(0),
+            },
+        }));
+        Ok((Self { tree, wiring, link, now: Time::ZERO, route }, found))
+    }
+
+    fn new(manifest: &str, body: &str) -> Self {
+        Self::load(&[manifest], body).unwrap_or_else(|found| panic!("{found}")).0
+    }
+
+    fn set(&mut self, key: &str, json: serde_json::Value) {
+        self.put(key, (&json).into());
+    }
+
+    fn put(&mut self, key: &str, value: Value) {
+        let slot = self.tree.blackboard_mut().ensure_root_slot(key);
+        self.tree.blackboard_mut().set(slot, value, self.now);
+    }
+
+    fn get(&self, key: &str) -> serde_json::Value {
+        let blackboard = self.tree.blackboard();
+        blackboard.value(blackboard.root_slot(key).unwrap()).to_json()
+    }
+
+    /// Ticks after `seconds` have passed.
+    fn tick(&mut self, seconds: f64) -> Status {
+        self.now = self.now + Duration::from_secs_f64(seconds);
+        self.wiring.topics.iter().for_each(|it| it.expire(self.tree.blackboard_mut(), self.now));
+        self.link.take_reports();
+        self.tree.tick(self.now, &mut self.link).unwrap()
+    }
+}

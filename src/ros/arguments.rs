@@ -24,7 +24,9 @@ impl Arguments {
         for word in given {
             let mended = match (arguments.words.last().map(String::as_str), word.split_once(":=")) {
                 (Some("--params-file"), _) => arguments.mend_file(&word)?,
-                (Some("-p" | "--param"), Some(("tree_xml", xml))) if xml.trim_start().starts_with('<') => {
+                (Some("-p" | "--param"), Some(("tree_xml", xml)))
+                    if xml.trim_start().starts_with('<') =>
+                {
                     Some(format!("tree_xml:={}", quote(xml)))
                 }
                 (Some("-p" | "--param"), Some((name, value))) => {
@@ -73,7 +75,11 @@ fn mend(source: &Arc<Source>, key: &str) -> Result<Option<String>, Diagnostic> {
 }
 
 /// Notes, by its start, the length of each stretch to replace and its new text.
-fn find_edits(node: &Node, key: &str, edits: &mut BTreeMap<usize, (usize, String)>) -> Result<(), Diagnostic> {
+fn find_edits(
+    node: &Node,
+    key: &str,
+    edits: &mut BTreeMap<usize, (usize, String)>,
+) -> Result<(), Diagnostic> {
     const TRUTHS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "y", "n"];
     let mut replace = |node: &Node, old: &str, new: String| {
         let start = node.span.bytes().start;
@@ -83,12 +89,16 @@ fn find_edits(node: &Node, key: &str, edits: &mut BTreeMap<usize, (usize, String
     };
     match &node.content {
         Content::Scalar { text, plain: true } if TRUTHS.contains(&&*text.to_lowercase()) => {}
-        _ if key == "use_sim_time" => return Err(node.expected("`true` or `false` for `use_sim_time`")),
+        _ if key == "use_sim_time" => {
+            return Err(node.expected("`true` or `false` for `use_sim_time`"));
+        }
         Content::Scalar { .. } => {}
         Content::List(items) if items.is_empty() => replace(node, "[", "[''".into()),
         Content::List(items) => {
             for item in items.iter() {
-                if let Content::Scalar { text, plain: true } = &item.content && text.contains("://") {
+                if let Content::Scalar { text, plain: true } = &item.content
+                    && text.contains("://")
+                {
                     replace(item, text, quote(text));
                 }
             }
@@ -116,7 +126,10 @@ mod tests {
     fn only_what_ros_cannot_read_is_changed() {
         for (given, expected) in [
             ("tree_dirs:=[ ]", "tree_dirs:=['' ]"),
-            ("node_files:=[é, package://a/b, 'c://d']", r#"node_files:=[é, "package://a/b", 'c://d']"#),
+            (
+                "node_files:=[é, package://a/b, 'c://d']",
+                r#"node_files:=[é, "package://a/b", 'c://d']"#,
+            ),
             ("tree_file:=package://a/b", "tree_file:=package://a/b"),
             ("tree_xml:=<a b=\"c: #\">\n</a>", r#"tree_xml:="<a b=\"c: #\">\n</a>""#),
             ("use_sim_time:=True", "use_sim_time:=True"),

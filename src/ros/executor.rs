@@ -233,10 +233,10 @@ impl Executor {
         program.expire(self.now.tree);
         let mut missing = program.missing_topics();
         missing.extend((!self.clock.has_started()).then_some("/clock"));
-        if !missing.is_empty() {
+        if !missing.is_empty() && self.now.wall >= program.discovered_at {
             let reason = format!("waiting for {}", missing.join(", "));
             self.announce(RunState::Idle, &reason);
-        } else if !program.is_early(self.now.wall) {
+        } else if missing.is_empty() && !program.is_early(self.now.wall) {
             (self.phase, self.answer) = (Phase::Running, (Status::Running, None));
             self.pace.restart(self.now);
             self.announce(RunState::Running, "");
