@@ -140,6 +140,44 @@ def test_set_blackboard_takes_every_parameter_type(ros):
     executor.wait_status("succeeded")
 
 
+def test_set_blackboard_takes_fields_and_json_and_guards_topics(ros):
+    drive = ros.action_server("drive", duration=0)
+    manifest = DRIVE | {
+        "blackboard": {"job": {"a": 1, "b": 20}, "extra": {"c": 0}},
+        "topics": {"button": {"type": "std_msgs/msg/Bool"}},
+    }
+    tree = """
+        <Sequence>
+          <Script code="sum := job.a + job.b + extra.c"/><Drive order="{sum}"/>
+          <ScriptCondition code="button.data"/>
+        </Sequence>"""
+    executor = ros.executor(tree, manifest, autostart=False)
+
+    field, whole, topic, typo = executor.set_blackboard(
+        **{"job.a": 3}, extra='json:{"c": 100}', button=True, jobb=1
+    )
+
+    assert (field.successful, whole.successful, topic.successful) == (True, True, False)
+    assert "did you mean `job`" in typo.reason
+    executor.start()
+    assert drive.next_goal().message.order == 123
+
+
+def test_a_message_on_a_restarts_topic_starts_a_finished_tree_but_not_a_halted_one(ros):
+    drive = ros.action_server("drive", duration=0)
+    job = {"type": "std_msgs/msg/Int32", "required": True, "restarts": True}
+    jobs = ros.observer.latch("job", Int32(data=1))
+    executor = ros.executor('<Drive order="{job.data}"/>', DRIVE | {"topics": {"job": job}})
+    executor.wait_status("succeeded")
+
+    jobs.set(Int32(data=2))
+    assert drive.wait_goal(2).message.order == 2
+
+    executor.halt()
+    jobs.set(Int32(data=3))
+    stays(lambda: len(drive.requests) == 2, "the robot stays halted")
+
+
 def test_two_robots_in_two_namespaces(ros):
     one, two = Ladder(ros, namespace="/one"), Ladder(ros, namespace="/two")
     one.stop()

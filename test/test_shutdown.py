@@ -4,8 +4,9 @@ import signal
 import time
 
 import pytest
+from std_msgs.msg import Bool
 
-from harness import Ladder, action, idle, stays
+from harness import Ladder, action, binary, idle, stays, tree_xml
 
 DRIVE = {"actions": {"Drive": action("drive")}}
 
@@ -68,6 +69,28 @@ def test_shutdown_gives_up_after_halt_timeout_and_the_next_start_cancels_again(r
 
     drive.configure(lose_cancels=0)
     ros.launch(idle("resting"))
+    assert drive.wait_end(goal) == "cancelled"
+
+
+def test_a_panic_in_a_tick_cancels_the_goals_before_the_process_ends(ros):
+    drive = ros.action_server("drive")
+    button = ros.observer.latch("button", Bool(data=False))
+    tree = """
+        <ReactiveFallback>
+          <Sequence><ScriptCondition code="button.data"/><Panic/></Sequence>
+          <Drive/>
+        </ReactiveFallback>"""
+    topics = {"topics": {"button": {"type": "std_msgs/msg/Bool", "required": True}}}
+    process = ros.spawn(
+        binary("examples/panicking_node"),
+        *("--ros-args", "-p", f"tree_xml:={tree_xml(tree)}"),
+        *("-p", f"node_files:={ros.write('nodes.yaml', DRIVE | topics)}"),
+    )
+    goal = drive.next_goal()
+
+    button.set(Bool(data=True))
+
+    assert process.wait_exit() == 1
     assert drive.wait_end(goal) == "cancelled"
 
 

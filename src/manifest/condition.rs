@@ -45,7 +45,14 @@ pub(super) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
     let (no_data, debounce) = (spec.no_data.unwrap_or(false), spec.debounce);
     let memory = (until.is_some() || !debounce.is_zero()).then(|| {
         binder.builder.observe_every_tick();
-        Box::new(Memory { until, debounce, answer: no_data, latched: false, has_answered: false, changing_since: None })
+        Box::new(Memory {
+            until,
+            debounce,
+            answer: no_data,
+            latched: false,
+            has_answered: false,
+            changing_since: None,
+        })
     });
     let is_blind = binder.needs.blind.entry(binder.builder.type_id().to_owned()).or_default();
     Some(ManifestCondition { when: when?, no_data, is_blind: Arc::clone(is_blind), memory })

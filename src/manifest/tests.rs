@@ -16,8 +16,12 @@ use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Source, Status, Time
 
 fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic> {
     let fields = match (&*name.name, part) {
-        ("Reading", _) => vec![("level", DOUBLE), ("note", TEXT), ("all", Type::List(DOUBLE.into(), Length::Any))],
-        ("Go", Part::Goal) => vec![("to", stamped_point()), ("limit", time("Duration")), ("note", TEXT)],
+        ("Reading", _) => {
+            vec![("level", DOUBLE), ("note", TEXT), ("all", Type::List(DOUBLE.into(), Length::Any))]
+        }
+        ("Go", Part::Goal) => {
+            vec![("to", stamped_point()), ("limit", time("Duration")), ("note", TEXT)]
+        }
         ("Go", Part::Feedback) => vec![("left", DOUBLE)],
         ("Go", _) => vec![("code", Type::Integer { signed: false, bits: 8 })],
         ("Ask", _) => vec![("ok", Type::Bool)],
@@ -40,9 +44,12 @@ impl Rig {
     fn load(manifests: &[&str], body: &str) -> Result<(Self, Diagnostics), Diagnostics> {
         let source = |(index, text)| Source::from_text(&format!("{index}.yaml"), text).unwrap();
         let sources: Vec<_> = manifests.iter().copied().enumerate().map(source).collect();
-        let (mut registry, mut options, mut found) = (Registry::new(), LoadOptions::default(), Diagnostics::default());
-        let binding = Manifest::from_sources(&sources, Some(describe), &mut found).bind(&mut registry, &mut options);
-        let xml = format!(r#"<root BTCPP_format="4"><BehaviorTree ID="T">{body}</BehaviorTree></root>"#);
+        let (mut registry, mut options, mut found) =
+            (Registry::new(), LoadOptions::default(), Diagnostics::default());
+        let binding = Manifest::from_sources(&sources, Some(describe), &mut found)
+            .bind(&mut registry, &mut options);
+        let xml =
+            format!(r#"<root BTCPP_format="4"><BehaviorTree ID="T">{body}</BehaviorTree></root>"#);
         let loaded = Tree::load(&Source::from_text("tree.xml", xml).unwrap(), &registry, &options);
         let tree = loaded.map(|(tree, _)| tree).map_err(|errors| found.extend(errors)).ok();
         let wiring = binding.finish(tree.as_ref(), &mut found);

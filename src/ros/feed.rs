@@ -62,18 +62,16 @@ struct Line {
 impl Source {
     /// The subscriptions that suit these publishers, or whichever come first.
     fn kinds(&self, publishers: &[TopicEndpointInfo]) -> Vec<Qos> {
-        let kind = |publisher: &TopicEndpointInfo| {
-            let (reliable, latched) = offer(&publisher.qos_profile);
-            let is_bulky = self.support.description().is_bulky();
-            Qos { reliable, latched, depth: if latched || is_bulky { 1 } else { 5 } }
+        let is_bulky = self.support.description().is_bulky();
+        let kind = |(reliable, latched)| Qos {
+            reliable,
+            latched,
+            depth: if latched || is_bulky { 1 } else { Qos::BEST_EFFORT.depth },
         };
         match self.endpoint.qos {
             Some(chosen) => vec![chosen],
-            None if publishers.is_empty() => {
-                let depth = if self.support.description().is_bulky() { 1 } else { 5 };
-                [true, false].map(|reliable| Qos { reliable, latched: false, depth }).into()
-            }
-            None => publishers.iter().map(kind).collect(),
+            None if publishers.is_empty() => [(true, false), (false, false)].map(kind).into(),
+            None => publishers.iter().map(|it| kind(offer(&it.qos_profile))).collect(),
         }
     }
 

@@ -42,17 +42,15 @@ config/bt_executor.yaml explains every parameter. `bt check` finds mistakes with
 /// one thread at a time, but not always by the same one.
 pub fn run(registry: Registry) -> ExitCode {
     let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    let outcome = match words.get(1).map(String::as_str) {
-        Some("-h" | "--help") => Ok(println!("{USAGE}")).map(|()| true),
-        Some("-V" | "--version") => {
-            Ok(println!("bt_executor {}", env!("CARGO_PKG_VERSION"))).map(|()| true)
+    match words.get(1).map(String::as_str) {
+        Some("-h" | "--help") => println!("{USAGE}"),
+        Some("-V" | "--version") => println!("bt_executor {}", env!("CARGO_PKG_VERSION")),
+        _ => {
+            let outcome = join_ros(words, registry).map_err(|why| eprintln!("error: {why}"));
+            return if outcome == Ok(true) { ExitCode::SUCCESS } else { ExitCode::FAILURE };
         }
-        _ => join_ros(words, registry),
-    };
-    match outcome.map_err(|why| eprintln!("error: {why}")) {
-        Ok(true) => ExitCode::SUCCESS,
-        _ => ExitCode::FAILURE,
     }
+    ExitCode::SUCCESS
 }
 
 fn join_ros(words: Vec<String>, registry: Registry) -> Result<bool, Box<dyn Error>> {

@@ -11,7 +11,9 @@ fn answers(settings: &str, readings: &[Option<f64>]) -> String {
     );
     let mut rig = Rig::new(&manifest, "<IsLow/>");
     let answer = |reading: &Option<f64>| {
-        reading.iter().for_each(|&it| rig.put("in", Map::from([("level".into(), Value::from(it))]).into()));
+        reading
+            .iter()
+            .for_each(|&it| rig.put("in", Map::from([("level".into(), Value::from(it))]).into()));
         if rig.tick(0.1) == Status::Success { 'y' } else { 'n' }
     };
     readings.iter().map(answer).collect()
@@ -19,7 +21,8 @@ fn answers(settings: &str, readings: &[Option<f64>]) -> String {
 
 #[test]
 fn missing_stale_and_nan_readings_all_get_the_no_data_answer() {
-    let readings = [SILENCE, Some(0.1), Some(0.9), SILENCE, Some(f64::NAN), Some(0.9), Some(0.1), SILENCE];
+    let readings =
+        [SILENCE, Some(0.1), Some(0.9), SILENCE, Some(f64::NAN), Some(0.9), Some(0.1), SILENCE];
     assert_eq!(answers("", &readings), "nynnnnyn");
     assert_eq!(answers("no_data: success", &readings), "yynyynyy");
 }

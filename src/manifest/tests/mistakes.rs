@@ -47,15 +47,21 @@ fn each_mistake_is_reported_once_with_its_line_and_a_fix() {
         ("timeout: 5", "timeout: -5", 15, &["seconds"]),
     ] {
         let found = Rig::load(&[&GOOD.replacen(good, bad, 1)], TREE).err().expect(bad);
-        let own: Vec<_> = found.iter().map(ToString::to_string).filter(|it| it.starts_with("0.yaml")).collect();
-        let is_right = |text: &String| text.starts_with(&format!("0.yaml:{line}:")) && parts.iter().all(|part| text.contains(part));
+        let own: Vec<_> =
+            found.iter().map(ToString::to_string).filter(|it| it.starts_with("0.yaml")).collect();
+        let is_right = |text: &String| {
+            text.starts_with(&format!("0.yaml:{line}:"))
+                && parts.iter().all(|part| text.contains(part))
+        };
         assert!(own.len() == 1 && is_right(&own[0]), "{bad}: {found}");
     }
 }
 
 #[test]
 fn a_literal_that_does_not_fit_is_reported_in_the_tree() {
-    for (body, part) in [(r#"<Go x="far"/>"#, "float64"), (r#"<IsLow limit="high"/>"#, "write `{high}`")] {
+    for (body, part) in
+        [(r#"<Go x="far"/>"#, "float64"), (r#"<IsLow limit="high"/>"#, "write `{high}`")]
+    {
         let found = Rig::load(&[GOOD], body).err().unwrap().to_string();
         assert!(found.starts_with("tree.xml:1:") && found.contains(part), "{found}");
     }
@@ -63,7 +69,8 @@ fn a_literal_that_does_not_fit_is_reported_in_the_tree() {
 
 #[test]
 fn a_later_file_replaces_an_entry_with_a_warning() {
-    let (rig, found) = Rig::load(&[GOOD, "actions: {Go: {server: other, type: a/Go}}"], "<Go/>").unwrap();
+    let (rig, found) =
+        Rig::load(&[GOOD, "actions: {Go: {server: other, type: a/Go}}"], "<Go/>").unwrap();
     assert_eq!(rig.wiring.endpoints.keys().next().unwrap().name, "other");
     assert!(found.to_string().contains("`Go` is already defined at 0.yaml:8"), "{found}");
 }

@@ -17,7 +17,9 @@ impl Rig {
     /// The goals and cancels that leave now.
     fn sent(&mut self) -> Vec<(Request, GoalId, Json)> {
         let sent = self.link.advance(|_| true).into_iter().filter_map(|outgoing| match outgoing {
-            Outgoing::Action(it, goal) if it.request != Request::Result => Some((it.request, it.goal, goal.to_json())),
+            Outgoing::Action(it, goal) if it.request != Request::Result => {
+                Some((it.request, it.goal, goal.to_json()))
+            }
             _ => None,
         });
         sent.collect()
@@ -46,7 +48,11 @@ fn goals_are_made_of_constants_ports_expressions_and_text() {
         ("{to: {point: '{p}'}}", "3;4", json!({"to": {"point": {"x": 3.0, "y": 4.0}}})),
         ("{to: {point: {x: '{p.y * 2}'}}}", "{home}", json!({"to": {"point": {"x": 4.0}}})),
         ("{limit: '{p}'}", "1.5", json!({"limit": {"sec": 1, "nanosec": 500_000_000}})),
-        ("{to: {header: {stamp: now}}}", "", json!({"to": {"header": {"stamp": {"sec": 7, "nanosec": 0}}}})),
+        (
+            "{to: {header: {stamp: now}}}",
+            "",
+            json!({"to": {"header": {"stamp": {"sec": 7, "nanosec": 0}}}}),
+        ),
         ("{note: 007}", "", json!({"note": "007"})),
         ("{note: 'to {p} at {home.x}, {else}'}", "1.10", json!({"note": "to 1.10 at 1, {else}"})),
         ("{note: '{{p}}'}", "", json!({"note": "{p}"})),
@@ -72,7 +78,8 @@ fn a_failure_keeps_the_result_and_says_why() {
         (End::Aborted, "Go: go: the server aborted the goal (code = 3)"),
         (End::Succeeded, "Go: `result.code == 0` does not hold (code = 3)"),
     ] {
-        let mut rig = go("result: {error: code}, success_if: result.code == 0", r#"<Go error="{e}"/>"#);
+        let mut rig =
+            go("result: {error: code}, success_if: result.code == 0", r#"<Go error="{e}"/>"#);
         let goal = rig.start_accepted();
         rig.link.inbox(Ticket::Goal(goal)).unwrap().reply = Some((&json!({"code": 3})).into());
         rig.answer(goal, Answer::Result(end));
@@ -86,7 +93,8 @@ fn feedback_holds_off_its_timeout_which_cancels_the_goal() {
     let mut rig = go("feedback: {left: left}, feedback_timeout: 1", r#"<Go left="{left}"/>"#);
     let goal = rig.start_accepted();
     for left in 0..3 {
-        rig.link.inbox(Ticket::Goal(goal)).unwrap().feedback = Some((&json!({"left": left})).into());
+        rig.link.inbox(Ticket::Goal(goal)).unwrap().feedback =
+            Some((&json!({"left": left})).into());
         assert_eq!((rig.tick(0.9), rig.get("left")), (Status::Running, json!(left)));
     }
     assert_eq!(rig.tick(1.0), Status::Failure);
@@ -109,7 +117,8 @@ fn resend_follows_changed_inputs_without_a_cancel_and_a_halt_cancels_both_goals(
     rig.answer(second, Answer::Accepted);
 
     rig.tree.halt(rig.now, &mut rig.link).unwrap();
-    let mut sent: Vec<_> = rig.sent().into_iter().map(|(request, goal, _)| (request, goal)).collect();
+    let mut sent: Vec<_> =
+        rig.sent().into_iter().map(|(request, goal, _)| (request, goal)).collect();
     sent.sort();
     assert_eq!(sent, [(Request::Cancel, first), (Request::Cancel, second)]);
 }
@@ -127,6 +136,8 @@ fn a_steady_tick_allocates_nothing() {
     rig.start_accepted();
     let mut tick = || (rig.tick(0.01), rig.sent().len());
     tick();
-    let count = allocation_counter::measure(|| (0..10).for_each(|_| assert_eq!(tick(), (Status::Running, 0))));
+    let count = allocation_counter::measure(|| {
+        (0..10).for_each(|_| assert_eq!(tick(), (Status::Running, 0)))
+    });
     assert_eq!(count.count_total, 0);
 }

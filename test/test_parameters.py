@@ -1,0 +1,81 @@
+"""Parameters as people write them, and changes to them while the node runs."""
+
+import pytest
+from std_msgs.msg import Int32
+
+from harness import ROOT, action, idle, stays, tree_xml, wait_for
+
+DRIVE = {"actions": {"Drive": action("drive")}}
+
+
+def arguments(**parameters):
+    return [word for name, value in parameters.items() for word in ("-p", f"{name}:={value}")]
+
+
+def test_xml_and_empty_lists_on_the_command_line(ros):
+    xml = tree_xml(idle("at work: #1"))
+    words = arguments(tree_xml=xml, node_files="[]", tree_dirs="[]")
+    ros.launch(ros_args=words).wait_active("at work: #1")
+
+
+def test_an_empty_list_in_a_parameter_file(ros):
+    ros.launch(idle("working"), tree_dirs=[], node_files=[]).wait_active("working")
+
+
+def test_package_urls_without_quotes(ros, monkeypatch):
+    ros.write("prefix/share/ament_index/resource_index/packages/my_robot", "")
+    ros.write("prefix/share/my_robot/tree.xml", tree_xml("<IsFine/>"))
+    ros.write("prefix/share/my_robot/nodes.yaml", {"conditions": {"IsFine": {"when": True}}})
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(ros.folder / "prefix"), prepend=":")
+    words = arguments(
+        tree_file="package://my_robot/tree.xml", node_files="[package://my_robot/nodes.yaml]"
+    )
+    ros.launch(ros_args=words).wait_status("succeeded")
+
+
+def test_the_shipped_parameter_file_has_the_defaults(ros):
+    words = ["--params-file", str(ROOT / "config/bt_executor.yaml")]
+    executor = ros.launch(idle("working"), {"blackboard": {}}, ros_args=words)
+    executor.wait_active("working")
+    assert float(wait_for(lambda: executor.tick_reports, "diagnostics")[0]["target_rate"]) == 100
+
+
+def test_tick_rate_takes_effect_at_once(ros):
+    beats = ros.observer.record("beat", Int32)
+    manifest = {"publishers": {"Beat": {"topic": "beat", "type": "std_msgs/msg/Int32"}}}
+    executor = ros.executor("<Beat/>", manifest, on_finish="repeat", tick_rate=0.001)
+    executor.wait_status("succeeded")
+    stays(lambda: len(beats) <= 1, "it ticks once in 1000 s")
+    assert executor.set_parameter("tick_rate", 50).successful
+    wait_for(lambda: len(beats) > 10, "ticks at the new rate")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"tick_rate": 0, "halt_timeout": -1.0, "on_finish": "again", "tree_id": "Nowhere"},
+        {"tick_rate": float("nan"), "tree_xml": "<root", "autostart": True, "node_files": 3},
+    ],
+)
+def test_a_bad_change_is_refused_and_disturbs_nothing(ros, changes):
+    drive = ros.action_server("drive")
+    executor = ros.executor("<Drive/>", DRIVE)
+    goal = drive.next_goal()
+    for name, value in changes.items():
+        result = executor.set_parameter(name, value)
+        assert not result.successful
+        assert result.reason
+    stays(lambda: drive.live == {goal.goal_id}, "the goal runs")
+    executor.reload()
+
+
+def test_manifests_can_be_set_ahead_of_the_tree_that_needs_them(ros):
+    drive = ros.action_server("drive")
+    executor = ros.executor(idle("resting"))
+    assert executor.set_parameter("node_files", [str(ros.write("more.yaml", DRIVE))]).successful
+    assert executor.set_parameter("tree_xml", tree_xml('<Drive order="1"/>')).successful
+    assert drive.next_goal().message.order == 1
+
+    newer = ros.write("newer.xml", tree_xml('<Drive order="2"/>'))
+    assert executor.set_parameter("tree_file", str(newer)).successful
+    assert drive.next_goal().message.order == 2
