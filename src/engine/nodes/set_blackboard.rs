@@ -70,7 +70,9 @@ impl Behavior for SetBlackboard {
             }
         };
         let source = if let Input::Key(key) = &self.value { Some(key) } else { None };
-        if let Some(key) = source.filter(|key| cx.blackboard.value(key.slot).is_empty()) {
+        // An entry that waits for its value is a failure; one that was unset is an error.
+        let is_waiting = |slot| cx.blackboard.exists(slot) && cx.blackboard.value(slot).is_empty();
+        if let Some(key) = source.filter(|key| is_waiting(key.slot)) {
             let key = cx.blackboard.key(key.slot);
             cx.journal.set_reason(at.node.id, format_args!("`{key}` has no value"));
             return Ok(Step::Answer(Status::Failure));
