@@ -99,18 +99,23 @@ impl Script {
     }
 
     /// Runs the statements for their effects.
-    #[inline]
+    #[inline(always)]
     pub fn run(&self, blackboard: &mut Blackboard, now: Time) -> Result<(), NodeError> {
         if numeric::assign(&self.body, blackboard, now) {
             return Ok(());
         }
+        self.run_in_full(blackboard, now)
+    }
+
+    #[inline(never)]
+    fn run_in_full(&self, blackboard: &mut Blackboard, now: Time) -> Result<(), NodeError> {
         self.evaluator(Store::Writable(blackboard), now).run(&self.body)
     }
 
     /// Runs the statements and takes the last one as a condition of a tree.
-    #[inline]
+    #[inline(always)]
     pub fn test(&self, blackboard: &mut Blackboard, now: Time) -> Result<bool, NodeError> {
-        match numeric::truth(&self.body, blackboard) {
+        match numeric::plain_truth(&self.body, blackboard) {
             Some(truth) => Ok(truth),
             None => self.test_in_full(blackboard, now),
         }
@@ -118,6 +123,9 @@ impl Script {
 
     #[inline(never)]
     fn test_in_full(&self, blackboard: &mut Blackboard, now: Time) -> Result<bool, NodeError> {
+        if let Some(truth) = numeric::truth(&self.body, blackboard) {
+            return Ok(truth);
+        }
         Ok(self.evaluator(Store::Writable(blackboard), now).truth(&self.body)? == Some(true))
     }
 

@@ -5,16 +5,21 @@
 
 use std::cell::Cell;
 
-use super::nodes::{Constant, Reactive, Remap, ScriptAction, ScriptCondition, Sequence};
+use super::nodes::{Constant, Reactive, Remap, Sequence};
+use super::walk::Turn;
 use super::{Change, Context, NodeError, NodeId, NodeState, Status, Time};
 use crate::Blackboard;
 
 /// One node in a tree's flat list, where the children of a node lie side by side.
+#[repr(align(64))] // One cache line, and found with one shift.
 pub(crate) struct Node {
     pub kind: Kind,
     pub id: NodeId,
     /// The parent's position in the list. The root's is past the end.
     pub parent: u32,
+    /// The position of the highest node that only [`InOrder`] parents lead up to. While this
+    /// node keeps running, so do they all, and they have nothing to do but pass that on.
+    pub(super) summit: u32,
     pub first_child: u32,
     pub child_count: u32,
     /// The last answer, until the parent resets the node.
@@ -58,9 +63,21 @@ pub(crate) trait Behavior: Send {
     /// Begins the node's tick.
     fn enter(&self, at: Place, cx: &mut Context) -> Outcome;
 
+    /// [`Self::enter`] as the walk calls it. No node overrides this.
+    fn begin(&self, node: &Node, nodes: &[Node], cx: &mut Context) -> Turn {
+        let at = Place { node, nodes };
+        Turn::after(self.enter(at, cx), at, cx)
+    }
+
     /// Goes on after a child has answered. By default the answer is passed up.
     fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
         at.pass_up(reply.status, cx)
+    }
+
+    /// [`Self::resume`] as the walk calls it. No node overrides this.
+    fn go_on(&self, node: &Node, nodes: &[Node], reply: Reply, cx: &mut Context) -> Turn {
+        let at = Place { node, nodes };
+        Turn::after(self.resume(at, reply, cx), at, cx)
     }
 
     /// Stops the node's work and resets its children.
@@ -79,6 +96,36 @@ pub(crate) trait Behavior: Send {
     }
 }
 
+/// The simpler behavior of a node that ticks its children in their order, and meets no errors.
+///
+/// It answers RUNNING when a child does.
+pub(crate) trait InOrder: Send {
+    /// Begins the node's tick, and gives the index of the child to tick.
+    fn first(&self) -> usize;
+
+    /// The node's answer after that of `child`, or `None` to tick the next child.
+    fn answer(&self, at: Place, child: Place, reply: Reply, cx: &mut Context) -> Option<Status>;
+
+    /// Forgets what a halt should clear.
+    fn forget(&self) {}
+}
+
+impl<T: InOrder> Behavior for T {
+    fn enter(&self, _: Place, _: &mut Context) -> Outcome {
+        Ok(Step::Tick(self.first()))
+    }
+
+    fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
+        let answer = self.answer(at, at.child(reply.index), reply, cx);
+        Ok(answer.map_or(Step::Tick(reply.index + 1), Step::Answer))
+    }
+
+    fn reset(&self, at: Place, _: Reset, cx: &mut Context) {
+        self.forget();
+        at.reset_children(cx);
+    }
+}
+
 /// The commonest behaviors are stored in line, so that the walk needs no call to reach them.
 #[repr(u8)]
 pub(crate) enum Kind {
@@ -86,8 +133,6 @@ pub(crate) enum Kind {
     Reactive(Reactive),
     Remap(Remap),
     Constant(Constant),
-    Script(Box<ScriptAction>),
-    ScriptCondition(Box<ScriptCondition>),
     Other(Box<dyn Behavior>),
 }
 
@@ -102,8 +147,6 @@ impl Kind {
             Self::Reactive(it) => it,
             Self::Remap(it) => it,
             Self::Constant(it) => it,
-            Self::Script(it) => &**it,
-            Self::ScriptCondition(it) => &**it,
             Self::Other(it) => &**it,
         }
     }
@@ -116,6 +159,7 @@ impl Node {
             kind: Kind::Constant(Constant(Status::Failure)),
             id: NodeId::ROOT,
             parent,
+            summit: 0,
             first_child: 0,
             child_count: 0,
             state: Cell::new(NodeState::Idle),
@@ -123,11 +167,21 @@ impl Node {
         }
     }
 
+    /// Fills in [`Self::summit`]. In the list, a parent comes before its children.
+    pub(super) fn find_summits(nodes: &mut [Self]) {
+        for position in 0..nodes.len() {
+            let parent = nodes.get(nodes[position].parent as usize);
+            let in_order = parent.filter(|parent| !matches!(parent.kind, Kind::Other(_)));
+            nodes[position].summit = in_order.map_or(position as u32, |parent| parent.summit);
+        }
+    }
+
     #[inline(always)]
     pub(super) fn settle(&self, status: Status, cx: &mut Context) {
-        self.state.set(status.into());
-        if self.shown.get() != status.into() {
-            self.show(status.into(), cx);
+        let state = NodeState::from(status);
+        self.state.set(state);
+        if self.shown.get() != state {
+            self.show(state, cx);
         }
     }
 
@@ -188,6 +242,12 @@ impl<'t> Place<'t> {
         if matches!(self.state(), NodeState::Running | NodeState::Skipped) {
             interrupt(self.node, self.nodes, cx);
         }
+        self.release();
+    }
+
+    /// Resets a node that is known to have succeeded or failed.
+    #[inline(always)]
+    pub(super) fn release(self) {
         self.node.state.set(NodeState::Idle);
     }
 

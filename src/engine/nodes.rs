@@ -35,7 +35,6 @@ pub(crate) use constant::placeholder;
 pub(crate) use guarded_sequence::guarded_sequence;
 pub(super) use reactive::Reactive;
 pub(super) use remap::Remap;
-pub(super) use script::{ScriptAction, ScriptCondition};
 pub(super) use sequence::Sequence;
 pub(crate) use subtree::subtree;
 
@@ -45,7 +44,9 @@ use super::Registry;
 mod prelude {
     pub(super) use std::cell::Cell;
 
-    pub(super) use crate::engine::node::{Behavior, Kind, Outcome, Place, Reply, Reset, Step};
+    pub(super) use crate::engine::node::{
+        Behavior, InOrder, Kind, Outcome, Place, Reply, Reset, Step,
+    };
     pub(super) use crate::engine::port::Setting;
     pub(super) use crate::engine::{
         Context, NodeBuilder, NodeError, NodeKind, NodeModel, Port, Registry, Status,

@@ -86,6 +86,7 @@ impl From<bool> for Status {
 }
 
 impl From<Status> for NodeState {
+    #[inline(always)]
     fn from(status: Status) -> Self {
         match status {
             Status::Running => Self::Running,

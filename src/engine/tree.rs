@@ -35,12 +35,13 @@ pub(crate) struct Access {
 
 impl Tree {
     pub(crate) fn new(
-        nodes: Vec<Node>,
+        mut nodes: Vec<Node>,
         observers: Vec<usize>,
         outline: Outline,
         blackboard: Blackboard,
         uses: Vec<Access>,
     ) -> Self {
+        Node::find_summits(&mut nodes);
         let (outline, journal) = (Arc::new(outline), Journal::default());
         Self { nodes, observers, outline, blackboard, uses, journal, now: Time::ZERO }
     }

@@ -1,74 +1,96 @@
 //! The loop that carries a tick down to the leaves and the answers back up.
+//!
+//! It is written for the optimiser: only plain numbers live in the loop, and whatever can give an
+//! error is behind a call. Check changes with `scripts/bench engine`.
 
-use super::node::{Behavior, Kind, Node, Outcome, Place, Reply, Step};
+use super::node::{InOrder, Kind, Node, Outcome, Place, Reply, Step};
 use super::{Context, NodeError, NodeState, Status};
 
-/// Ticks the node at `top`. On an error, which goes to the journal, there is no answer.
+/// An [`Outcome`] whose error has been dealt with, and which fits in a register.
+#[derive(Clone, Copy)]
+pub(crate) enum Turn {
+    /// To the child at this position.
+    Down(u32),
+    Up(Status),
+    /// An error has gone to the journal.
+    Stop,
+}
+
+/// Ticks the node at `top`, which is the root or the child of a [`Kind::Other`].
+///
+/// On an error, which goes to the journal, there is no answer.
 pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Status> {
     let mut position = top;
-    let mut at = Place { node: &nodes[position], nodes };
-    loop {
-        let mut status = match enter(at, cx) {
-            Ok(Step::Tick(index)) => {
-                position = at.node.first_child as usize + index;
-                at.node = &nodes[position];
-                continue;
-            }
-            Ok(Step::Answer(status)) => status,
-            Err(error) => recover(at.node, nodes, error, cx)?,
+    'down: loop {
+        let mut node = &nodes[position];
+        let mut status = loop {
+            let first_child = node.first_child as usize;
+            position = match &node.kind {
+                Kind::Sequence(it) => first_child + it.first(),
+                Kind::Reactive(it) => first_child + it.first(),
+                Kind::Remap(it) => first_child + it.first(),
+                Kind::Constant(it) => break it.0,
+                Kind::Other(it) => match it.begin(node, nodes, cx) {
+                    Turn::Up(status) => break status,
+                    Turn::Down(child) => child as usize,
+                    Turn::Stop => return None,
+                },
+            };
+            node = &nodes[position];
         };
         if status == Status::Failure {
-            at.blame(cx);
+            Place { node, nodes }.blame(cx);
         }
         loop {
-            let was_running = at.is_running();
-            at.node.settle(status, cx);
-            if position == top {
-                return Some(status);
+            let was_running = node.state.get() == NodeState::Running;
+            if status == Status::Running && was_running {
+                position = node.summit as usize;
+                node = &nodes[position];
             }
-            let child = position;
-            position = at.node.parent as usize;
-            at.node = &nodes[position];
-            let reply = Reply { index: child - at.node.first_child as usize, status, was_running };
-            status = match resume(at, reply, cx) {
-                Ok(Step::Tick(index)) => {
-                    position = at.node.first_child as usize + index;
-                    at.node = &nodes[position];
-                    break;
-                }
-                Ok(Step::Answer(status)) => status,
-                Err(error) => recover(at.node, nodes, error, cx)?,
+            let child = Place { node, nodes };
+            node.settle(status, cx);
+            let Some(parent) = nodes.get(node.parent as usize) else { return Some(status) };
+            let (at, index) =
+                (Place { node: parent, nodes }, position - parent.first_child as usize);
+            let reply = Reply { index, status, was_running };
+            let answer = match &parent.kind {
+                Kind::Sequence(it) => it.answer(at, child, reply, cx),
+                Kind::Reactive(it) => it.answer(at, child, reply, cx),
+                Kind::Remap(it) => it.answer(at, child, reply, cx),
+                _ if position == top => return Some(status),
+                Kind::Other(it) => match it.go_on(parent, nodes, Reply { ..reply }, cx) {
+                    Turn::Up(status) => Some(status),
+                    Turn::Down(child) => {
+                        position = child as usize;
+                        continue 'down;
+                    }
+                    Turn::Stop => return None,
+                },
+                Kind::Constant(_) => return None,
             };
+            let Some(answer) = answer else {
+                position += 1;
+                continue 'down;
+            };
+            (position, node, status) = (node.parent as usize, parent, answer);
         }
     }
 }
 
-#[inline(always)]
-fn enter(at: Place, cx: &mut Context) -> Outcome {
-    match &at.node.kind {
-        Kind::Sequence(it) => it.enter(at, cx),
-        Kind::Reactive(it) => it.enter(at, cx),
-        Kind::Remap(it) => it.enter(at, cx),
-        Kind::Constant(it) => it.enter(at, cx),
-        Kind::Script(it) => it.enter(at, cx),
-        Kind::ScriptCondition(it) => it.enter(at, cx),
-        Kind::Other(it) => it.enter(Place { ..at }, cx),
-    }
-}
-
-#[inline(always)]
-fn resume(at: Place, reply: Reply, cx: &mut Context) -> Outcome {
-    match &at.node.kind {
-        Kind::Sequence(it) => it.resume(at, reply, cx),
-        Kind::Reactive(it) => it.resume(at, reply, cx),
-        Kind::Remap(it) => it.resume(at, reply, cx),
-        other => other.behavior().resume(Place { ..at }, reply, cx),
+impl Turn {
+    #[inline(always)]
+    pub(super) fn after(outcome: Outcome, at: Place, cx: &mut Context) -> Self {
+        match outcome {
+            Ok(Step::Tick(index)) => Self::Down(at.node.first_child + index as u32),
+            Ok(Step::Answer(status)) => Self::Up(status),
+            Err(error) => recover(at.node, at.nodes, error, cx),
+        }
     }
 }
 
 /// Turns a silent topic into the node's failure, and gives up on any other error.
 #[cold]
-fn recover(node: &Node, nodes: &[Node], error: NodeError, cx: &mut Context) -> Option<Status> {
+fn recover(node: &Node, nodes: &[Node], error: NodeError, cx: &mut Context) -> Turn {
     let at = Place { node, nodes };
     if node.child_count > 0 {
         node.state.set(NodeState::Running);
@@ -78,7 +100,7 @@ fn recover(node: &Node, nodes: &[Node], error: NodeError, cx: &mut Context) -> O
         at.blame(cx);
         let key = cx.blackboard.key(topic);
         cx.journal.set_reason(node.id, format_args!("`{key}` has no data"));
-        return Some(Status::Failure);
+        return Turn::Up(Status::Failure);
     }
     cx.journal.report(node.id, error);
     // Children may have started in this tick. The halt that follows must find its way to them.
@@ -86,5 +108,5 @@ fn recover(node: &Node, nodes: &[Node], error: NodeError, cx: &mut Context) -> O
     for ancestor in std::iter::successors(parent(node), |node| parent(node)) {
         ancestor.state.set(NodeState::Running);
     }
-    None
+    Turn::Stop
 }

@@ -1,7 +1,7 @@
 //! The evaluator, which defines what every script means.
 
 use super::Dialect;
-use super::expr::{Assignment, Expr, MAX_COMPUTED_PATH, Path, Root};
+use super::expr::{Assignment, Expr, MAX_COMPUTED_PATH, Operations, Path, Root};
 use super::functions::Function;
 use super::numeric;
 use super::operators::{self, Comparison, from_truth};
@@ -44,7 +44,6 @@ impl<T: Into<Value>> From<T> for Operand<'_> {
 type Evaluated<'s> = Result<Operand<'s>, NodeError>;
 
 impl Evaluator<'_> {
-    #[inline(never)]
     pub fn run(&mut self, expr: &Expr) -> Result<(), NodeError> {
         self.eval(expr).map(drop)
     }
@@ -76,7 +75,7 @@ impl Evaluator<'_> {
             Expr::Unary(sign, operand) => {
                 self.eval(operand).and_then(|it| sign.apply(it.peek(), dialect)).map(Into::into)
             }
-            Expr::Arithmetic(sign, sides) => self.both(sides, |a, b| sign.apply(a, b)),
+            Expr::Arithmetic(operations) => self.arithmetic(operations),
             Expr::Binary(sign, sides) => self.both(sides, |a, b| sign.apply(a, b, dialect)),
             Expr::Compare(sign, sides) => {
                 self.both(sides, |a, b| Ok(from_truth(sign.apply(a, b, dialect)?).into()))
@@ -98,6 +97,12 @@ impl Evaluator<'_> {
     ) -> Evaluated<'s> {
         let (left, right) = (self.eval(left)?, self.eval(right)?);
         apply(left.peek(), right.peek()).map(Into::into)
+    }
+
+    fn arithmetic<'s>(&mut self, Operations { first, rest }: &'s Operations) -> Evaluated<'s> {
+        rest.iter().try_fold(self.eval(first)?, |left, (sign, right)| {
+            sign.apply(left.peek(), self.eval(right)?.peek()).map(Into::into)
+        })
     }
 
     fn chain<'s>(&mut self, first: &Expr, links: &[(Comparison, Expr)]) -> Evaluated<'s> {

@@ -44,9 +44,13 @@ fn collect_inputs<'s>(expr: &'s Expr, inputs: &mut Vec<(&'s Expr, Extent)>) {
             return inputs.push((expr, *at));
         }
         Expr::Unary(_, operand) | Expr::Assign(_, _, operand) => std::slice::from_ref(operand),
-        Expr::Arithmetic(_, sides) | Expr::Binary(_, sides) | Expr::Compare(_, sides) => &**sides,
+        Expr::Binary(_, sides) | Expr::Compare(_, sides) => &**sides,
         Expr::Choice(parts) => &**parts,
         Expr::Statements(statements) => statements,
+        Expr::Arithmetic(operations) => {
+            collect_inputs(&operations.first, inputs);
+            return operations.rest.iter().for_each(|(_, it)| collect_inputs(it, inputs));
+        }
         Expr::Chain(first, links) => {
             collect_inputs(first, inputs);
             return links.iter().for_each(|(_, operand)| collect_inputs(operand, inputs));

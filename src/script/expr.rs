@@ -36,7 +36,8 @@ pub(super) enum Expr {
     Key(Slot, Extent),
     Path(Box<Path>, Extent),
     Unary(Unary, Box<Expr>),
-    Arithmetic(Arithmetic, Box<[Expr; 2]>),
+    /// A first operand, and the operations on it from left to right: `(a + b) * c - d`.
+    Arithmetic(Box<Operations>),
     Binary(Binary, Box<[Expr; 2]>),
     Compare(Comparison, Box<[Expr; 2]>),
     /// `a < b < c`
@@ -48,6 +49,12 @@ pub(super) enum Expr {
     Age(Option<Slot>, Extent),
     Assign(Assignment, Slot, Box<Expr>),
     Statements(Box<[Expr]>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Operations {
+    pub first: Expr,
+    pub rest: Vec<(Arithmetic, Expr)>,
 }
 
 /// A part of an entry, or a named constant or a part of one.
@@ -75,6 +82,16 @@ pub(super) enum Assignment {
 }
 
 impl Expr {
+    /// `self`, with one more operation on its result.
+    pub fn then(self, sign: Arithmetic, operand: Self) -> Self {
+        let mut operations = match self {
+            Self::Arithmetic(operations) => operations,
+            first => Box::new(Operations { first, rest: Vec::with_capacity(1) }),
+        };
+        operations.rest.push((sign, operand));
+        Self::Arithmetic(operations)
+    }
+
     pub fn whole(number: i64) -> Self {
         match i32::try_from(number) {
             Ok(small) => Self::Int(small, small.into()),

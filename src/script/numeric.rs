@@ -3,29 +3,43 @@
 //! Anything else gives NaN, which arithmetic carries to the result with no test on the way. The
 //! evaluator then runs the script from its start, which is safe as nothing has been written.
 
-use super::expr::{Assignment, Expr, Path, Root};
+use super::expr::{Assignment, Expr, Operations, Path, Root};
 use super::functions::Function;
-use super::operators::{Binary, Comparison, Unary};
+use super::operators::{Arithmetic, Binary, Comparison, Unary};
 use crate::value::Peek;
 use crate::{Blackboard, Time, Value};
 
 const GIVE_UP: f64 = f64::NAN;
 
+/// The truth of the commonest condition, which compares entries and numbers, with no call at all.
+#[inline(always)]
+pub(super) fn plain_truth(expr: &Expr, blackboard: &Blackboard) -> Option<bool> {
+    let Expr::Compare(sign, sides) = expr else { return None };
+    compare(*sign, leaf(&sides[0], blackboard)?, leaf(&sides[1], blackboard)?)
+}
+
 /// The truth of `expr`, unless the evaluator is needed.
-#[inline]
+#[inline(always)]
 pub(super) fn truth(expr: &Expr, blackboard: &Blackboard) -> Option<bool> {
     if let Expr::Compare(sign, sides) = expr {
-        return compare(*sign, sides, blackboard);
+        return compare(*sign, number(&sides[0], blackboard), number(&sides[1], blackboard));
     }
-    let number = compound(expr, blackboard);
+    as_truth(compound(expr, blackboard))
+}
+
+#[inline(always)]
+fn as_truth(number: f64) -> Option<bool> {
     (number == 0.0 || number == 1.0).then_some(number == 1.0)
 }
 
 /// Carries out `expr` if it assigns a number to an entry that holds one.
-#[inline]
+#[inline(always)]
 pub(super) fn assign(expr: &Expr, blackboard: &mut Blackboard, now: Time) -> bool {
     let Expr::Assign(how, slot, value) = expr else { return false };
-    let mut result = number(value, blackboard);
+    let mut result = match &**value {
+        Expr::Arithmetic(operations) => arithmetic(operations, blackboard),
+        value => number(value, blackboard),
+    };
     if let Assignment::Update(sign) = how {
         result = sign.of(stored(blackboard.direct(*slot)), result);
     }
@@ -33,18 +47,22 @@ pub(super) fn assign(expr: &Expr, blackboard: &mut Blackboard, now: Time) -> boo
 }
 
 #[inline(always)]
-fn compare(sign: Comparison, [left, right]: &[Expr; 2], blackboard: &Blackboard) -> Option<bool> {
-    let (left, right) = (number(left, blackboard), number(right, blackboard));
+fn compare(sign: Comparison, left: f64, right: f64) -> Option<bool> {
     left.partial_cmp(&right).map(|_| sign.of(left, right))
 }
 
 /// Reads the leaves of an expression in line, to save a call for each.
 #[inline(always)]
 fn number(expr: &Expr, blackboard: &Blackboard) -> f64 {
+    leaf(expr, blackboard).unwrap_or_else(|| compound(expr, blackboard))
+}
+
+#[inline(always)]
+fn leaf(expr: &Expr, blackboard: &Blackboard) -> Option<f64> {
     match expr {
-        Expr::Float(number) | Expr::Int(_, number) => *number,
-        Expr::Key(slot, _) => stored(blackboard.direct(*slot)),
-        _ => compound(expr, blackboard),
+        Expr::Float(number) | Expr::Int(_, number) => Some(*number),
+        Expr::Key(slot, _) => Some(stored(blackboard.direct(*slot))),
+        _ => None,
     }
 }
 
@@ -64,32 +82,36 @@ fn small(number: i64) -> f64 {
     i32::try_from(number).map_or(GIVE_UP, f64::from)
 }
 
-fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
-    match expr {
-        Expr::Arithmetic(sign, sides) => {
-            sign.of(number(&sides[0], blackboard), number(&sides[1], blackboard))
-        }
-        _ => other(expr, blackboard),
-    }
+#[inline(always)]
+fn arithmetic(Operations { first, rest }: &Operations, blackboard: &Blackboard) -> f64 {
+    let apply = |left, (sign, right): &(Arithmetic, _)| sign.of(left, number(right, blackboard));
+    rest.iter().fold(number(first, blackboard), apply)
 }
 
 #[inline(never)]
-fn other(expr: &Expr, blackboard: &Blackboard) -> f64 {
+fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
     let as_number = |truth: Option<bool>| truth.map_or(GIVE_UP, f64::from);
     match expr {
         Expr::Float(_) | Expr::Int(..) | Expr::Key(..) => number(expr, blackboard),
+        Expr::Arithmetic(operations) => arithmetic(operations, blackboard),
         Expr::Path(path, _) => match root(path, blackboard).map(|root| root.peek(&path.steps)) {
             Some(Ok(Peek::Float(number))) => number,
             Some(Ok(Peek::Int(number))) => small(number),
             Some(Ok(Peek::Bool(truth))) => truth.into(),
             _ => GIVE_UP,
         },
-        Expr::Compare(sign, sides) => as_number(compare(*sign, sides, blackboard)),
+        Expr::Compare(sign, sides) => {
+            as_number(compare(*sign, number(&sides[0], blackboard), number(&sides[1], blackboard)))
+        }
         Expr::Unary(Unary::Negate, operand) => -number(operand, blackboard),
-        Expr::Unary(Unary::Not, operand) => as_number(truth(operand, blackboard).map(|it| !it)),
+        Expr::Unary(Unary::Not, operand) => {
+            as_number(as_truth(number(operand, blackboard)).map(|it| !it))
+        }
         Expr::Binary(sign @ (Binary::And | Binary::Or), sides) => {
-            let both = truth(&sides[0], blackboard).zip(truth(&sides[1], blackboard));
-            as_number(both.map(|(a, b)| if *sign == Binary::And { a && b } else { a || b }))
+            let [left, right] = sides.each_ref().map(|side| as_truth(number(side, blackboard)));
+            as_number(
+                left.zip(right).map(|(a, b)| if *sign == Binary::And { a && b } else { a || b }),
+            )
         }
         Expr::Call(Function::Abs, _, arguments) => number(&arguments[0], blackboard).abs(),
         _ => GIVE_UP,

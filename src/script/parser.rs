@@ -127,9 +127,7 @@ impl<'t> Parser<'t, '_> {
     fn infix(&mut self, left: Expr, level: Level) -> Parsed {
         let bytes = self.bytes.clone();
         match self.advance()? {
-            Token::Arithmetic(sign) => {
-                Ok(Expr::Arithmetic(sign, Box::new([left, self.expression(level)?])))
-            }
+            Token::Arithmetic(sign) => Ok(left.then(sign, self.expression(level)?)),
             Token::Binary(sign) => {
                 Ok(Expr::Binary(sign, Box::new([left, self.expression(level)?])))
             }

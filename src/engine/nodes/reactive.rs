@@ -22,31 +22,34 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-impl Behavior for Reactive {
+impl InOrder for Reactive {
     #[inline(always)]
-    fn enter(&self, _: Place, _: &mut Context) -> Outcome {
+    fn first(&self) -> usize {
         self.all_skipped.set(true);
-        Ok(Step::Tick(0))
+        0
     }
 
     #[inline(always)]
-    fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
+    fn answer(&self, at: Place, child: Place, reply: Reply, cx: &mut Context) -> Option<Status> {
         if reply.status == Status::Running {
             if self.latest.get() != reply.index as u32 {
                 at.child(self.latest.replace(reply.index as u32) as usize).reset(cx);
             }
-            return Ok(Step::Answer(Status::Running));
+            return Some(Status::Running);
         }
-        at.child(reply.index).reset(cx);
         if reply.status == self.proceed {
+            child.release();
             self.all_skipped.set(false);
-        } else if reply.status != Status::Skipped {
-            at.child(self.latest.get() as usize).reset(cx);
-            return Ok(Step::Answer(reply.status));
+        } else {
+            child.reset(cx);
+            if reply.status != Status::Skipped {
+                at.child(self.latest.get() as usize).reset(cx);
+                return Some(reply.status);
+            }
         }
         if reply.index + 1 < at.child_count() {
-            return Ok(Step::Tick(reply.index + 1));
+            return None;
         }
-        Ok(Step::Answer(if self.all_skipped.get() { Status::Skipped } else { self.proceed }))
+        Some(if self.all_skipped.get() { Status::Skipped } else { self.proceed })
     }
 }

@@ -30,27 +30,27 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-impl Behavior for Remap {
+impl InOrder for Remap {
     #[inline(always)]
-    fn enter(&self, _: Place, _: &mut Context) -> Outcome {
-        Ok(Step::Tick(0))
+    fn first(&self) -> usize {
+        0
     }
 
     #[inline(always)]
-    fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
+    fn answer(&self, at: Place, child: Place, reply: Reply, cx: &mut Context) -> Option<Status> {
         if reply.status == Status::Running {
-            return Ok(Step::Answer(Status::Running));
+            return Some(Status::Running);
         }
         if reply.status == Status::Skipped {
-            return Ok(Step::Answer(self.on_skipped));
+            return Some(self.on_skipped);
         }
-        at.child(0).reset(cx);
+        child.release();
         if reply.status == Status::Failure {
-            return Ok(Step::Answer(self.on_failure));
+            return Some(self.on_failure);
         }
         if self.on_success == Status::Failure {
             at.blame(cx);
         }
-        Ok(Step::Answer(self.on_success))
+        Some(self.on_success)
     }
 }

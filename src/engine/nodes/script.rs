@@ -4,16 +4,16 @@ use super::prelude::*;
 use crate::engine::port::Code;
 use crate::{Blackboard, Time};
 
-pub(crate) struct ScriptAction(Code);
-pub(crate) struct ScriptCondition(Code);
+struct ScriptAction(Code);
+struct ScriptCondition(Code);
 
 pub(super) fn register(registry: &mut Registry) {
     let model = |id| NodeModel::new(id).port(Port::input("code"));
     registry.built_in(NodeKind::Action, model("Script"), |node| {
-        Kind::Script(Box::new(ScriptAction(Code::new(node, "code"))))
+        Kind::other(ScriptAction(Code::new(node, "code")))
     });
     registry.built_in(NodeKind::Condition, model("ScriptCondition"), |node| {
-        Kind::ScriptCondition(Box::new(ScriptCondition(Code::new(node, "code"))))
+        Kind::other(ScriptCondition(Code::new(node, "code")))
     });
 }
 

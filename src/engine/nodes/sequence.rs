@@ -35,47 +35,52 @@ pub(super) fn register(registry: &mut Registry) {
 
 impl Sequence {
     #[inline(always)]
-    fn rewind(&self, to_start: bool) {
-        if to_start {
-            self.position.set(0);
-        }
-        self.all_skipped.set(self.position.get() == 0);
+    fn rewind(&self) {
+        self.position.set(0);
+        self.all_skipped.set(true);
     }
 }
 
-impl Behavior for Sequence {
+impl InOrder for Sequence {
     #[inline(always)]
-    fn enter(&self, _: Place, _: &mut Context) -> Outcome {
-        Ok(Step::Tick(self.position.get() as usize))
+    fn first(&self) -> usize {
+        self.position.get() as usize
     }
 
     #[inline(always)]
-    fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
+    fn answer(&self, at: Place, _: Place, reply: Reply, cx: &mut Context) -> Option<Status> {
         if reply.status == Status::Running {
-            return Ok(Step::Answer(Status::Running));
+            return Some(Status::Running);
         }
         let proceeds = reply.status == self.proceed;
         if proceeds {
             self.all_skipped.set(false);
         } else if reply.status != Status::Skipped {
-            self.rewind(!self.keeps_position);
-            return at.finish(reply.status, cx);
+            self.forget();
+            at.reset_children(cx);
+            return Some(reply.status);
         }
         let next = reply.index + 1;
         if next == at.child_count() {
             let status = if self.all_skipped.get() { Status::Skipped } else { self.proceed };
-            self.rewind(true);
-            return at.finish(status, cx);
+            self.rewind();
+            at.reset_children(cx);
+            return Some(status);
         }
         self.position.set(next as u32);
         if self.yields && proceeds && !reply.was_running {
-            return at.yield_now(cx);
+            cx.wake_at(cx.now);
+            return Some(Status::Running);
         }
-        Ok(Step::Tick(next))
+        None
     }
 
-    fn reset(&self, at: Place, _: Reset, cx: &mut Context) {
-        self.rewind(!self.keeps_position);
-        at.reset_children(cx);
+    #[inline(always)]
+    fn forget(&self) {
+        if self.keeps_position {
+            self.all_skipped.set(self.position.get() == 0);
+        } else {
+            self.rewind();
+        }
     }
 }

@@ -1,0 +1,91 @@
+"""Run the benchmarks of the engine, and print their tables as Markdown."""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from ros.table import print_table
+
+from . import trees
+
+PROGRAMS = Path(os.environ["BT_EXECUTOR_BIN_DIR"])
+# Instructions a tick of BehaviorTree.CPP 4.10.0 (GCC 12.2, Release), counted in the same way.
+REFERENCE_INSTRUCTIONS = {
+    "priority_8": 34_660,
+    "priority_100": 394_400,
+    "wide_1000": 818_200,
+    "deep_100": 71_400,
+    "scripts_100": 582_500,
+    "subtrees_100": 459_900,
+    "load_10000": 13_790_000,
+}
+
+Figures = dict[str, float]
+
+
+def instructions(tree: Path, ticks: int) -> int:
+    """Count the instructions of a whole run of `bt simulate`."""
+    valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={tree}.callgrind"]
+    simulate = [str(PROGRAMS / "bt"), "simulate", str(tree), "--ticks", str(ticks), "--quiet"]
+    report = subprocess.run(valgrind + simulate, capture_output=True, text=True, check=True).stderr
+    return int(re.findall(r"Collected : (\d+)", report)[0])
+
+
+def count_instructions(files: list[Path]) -> None:
+    rows = []
+    for tree in files:
+        ours = (instructions(tree, 110) - instructions(tree, 10)) / 100
+        theirs = REFERENCE_INSTRUCTIONS[tree.stem]
+        rows.append([tree.stem, f"{theirs:,}", f"{ours:,.0f}", f"{theirs / ours:.1f}"])
+    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer"]
+    print_table("Instructions a tick (callgrind, 110 ticks minus 10)", head, rows)
+
+
+def side_by_side(tree: Path, runs: int, batches: int) -> tuple[Figures, Figures]:
+    """Alternate the two engines, and give the best figures of theirs and of ours."""
+    peer = [sys.executable, str(Path(__file__).with_name("peer.py"))]
+    commands = [peer, [str(PROGRAMS / "examples/engine_probe")]]
+    results = [
+        [json.loads(subprocess.check_output([*it, str(tree), str(batches)])) for it in commands]
+        for _ in range(runs)
+    ]
+    theirs, ours = (
+        {key: min(run[key] for run in side) for key in side[0]}
+        for side in zip(*results, strict=True)
+    )
+    return theirs, ours
+
+
+def compare(label: str, sides: tuple[Figures, Figures], key: str, digits: int) -> list[str]:
+    theirs, ours = (side[key] for side in sides)
+    return [label, f"{theirs:,.{digits}f}", f"{ours:,.{digits}f}", f"{theirs / ours:.1f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="short runs, to see that they work")
+    runs, batches = (1, 11) if parser.parse_args().quick else (7, 31)
+
+    with tempfile.TemporaryDirectory() as folder:
+        files = trees.write(Path(folder))
+        if shutil.which("valgrind"):
+            count_instructions(files)
+        else:
+            print("\nSkipped the instruction counts: valgrind is not installed")
+        measured = {tree.stem: side_by_side(tree, runs, batches) for tree in files}
+
+    head = ["BehaviorTree.CPP 4.8.2", "bt_executor", "Times less"]
+    rows = [compare(name, sides, "tick_ns", 0) for name, sides in measured.items()]
+    print_table("Nanoseconds a tick (Python's overhead subtracted)", ["Tree", *head], rows)
+    largest = measured["load_10000"]
+    rows = [compare("Time, ms", largest, "load_ms", 1), compare("KiB", largest, "memory_kib", 0)]
+    print_table("Loading 10,000 nodes", ["Figure", *head], rows)
+
+
+main()
