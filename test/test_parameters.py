@@ -1,6 +1,7 @@
 """Parameters as people write them, and changes to them while the node runs."""
 
 import pytest
+from rcl_interfaces.srv import GetParameters
 from std_msgs.msg import Int32
 
 from harness import ROOT, action, idle, stays, tree_xml, wait_for
@@ -34,10 +35,15 @@ def test_package_urls_without_quotes(ros, monkeypatch):
 
 
 def test_the_shipped_parameter_file_has_the_defaults(ros):
-    words = ["--params-file", str(ROOT / "config/bt_executor.yaml")]
-    executor = ros.launch(idle("working"), {"blackboard": {}}, ros_args=words)
-    executor.wait_active("working")
-    assert float(wait_for(lambda: executor.tick_reports, "diagnostics")[0]["target_rate"]) == 100
+    def values(namespace, *words):
+        names = ["tick_rate", "tick_on_event", "autostart", "on_finish", "halt_timeout"]
+        names += ["tree_id", "groot_port", "groot_address", "use_sim_time"]
+        executor = ros.launch(idle("working"), "version: 1", namespace=namespace, ros_args=words)
+        executor.wait_active("working")
+        client = ros.observer.client(f"{executor.name}/get_parameters", GetParameters)
+        return ros.observer.call(client, GetParameters.Request(names=names)).values
+
+    assert values("/a", "--params-file", str(ROOT / "config/bt_executor.yaml")) == values("/b")
 
 
 def test_tick_rate_takes_effect_at_once(ros):
