@@ -1,5 +1,8 @@
 //! A behavior tree executor for ROS 2.
 
+// Only the node drives the ledger and the link. The default build finds what is really unused.
+#![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
+
 mod blackboard;
 pub mod cli;
 mod diagnostic;

@@ -251,7 +251,8 @@ impl Ledger {
             _ if matches!(goal.stage, Stage::Closed { .. }) => {}
             (None, _) => goal.release("the goal that replaced it is over", desk),
             (Some(Stage::Live | Stage::Over { .. }), Interest::Replaced { until, .. }) => {
-                if desk.now >= *until.get_or_insert(desk.now + desk.halt_timeout) {
+                let until = *until.get_or_insert(desk.now + desk.halt_timeout);
+                if desk.now >= until {
                     goal.release("it kept running beside the goal that replaced it", desk);
                 }
             }

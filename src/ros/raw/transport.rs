@@ -156,7 +156,7 @@ impl Publisher {
 
     pub fn publish(&self, value: &Value) -> Result<(), String> {
         let message = RawMessage::build(&self.support, value)?;
-        either!(&self.entity, it => it.publish(&Block::lend(&message)))
+        either!(&self.entity, it => it.publish(Block::lend(&message)))
             .map_err(|why| why.to_string())
     }
 
