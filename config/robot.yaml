@@ -1,4 +1,5 @@
-# The nodes of the trees in trees/, bound to the simulated robot in sim/.
+# yaml-language-server: $schema=manifest.schema.json
+# The nodes of the ladder, primary/backup and recovery trees, bound to the simulated robot in sim/.
 # For a real robot, change the topics, servers and types; the trees can stay as they are.
 version: 1
 
@@ -9,7 +10,12 @@ blackboard:
 topics:
   # The first tick waits for the required topics. Data older than max_age counts as none.
   button: {topic: emergency_stop, type: std_msgs/msg/Bool, max_age: 1.0, required: true}
-  scan: {topic: scan, type: sensor_msgs/msg/LaserScan, max_age: 1.0, required: true}
+  scan:
+    topic: scan
+    type: sensor_msgs/msg/LaserScan
+    qos: sensor_data
+    max_age: 1.0
+    required: true
   battery: {topic: battery_state, type: sensor_msgs/msg/BatteryState, max_age: 5.0, required: true}
   gps: {topic: fix, type: sensor_msgs/msg/NavSatFix, max_age: 1.0}
 

@@ -28,7 +28,7 @@ pub(crate) use self::keys::schema;
 pub(crate) use self::spec::Qos;
 use self::spec::{Job, NodeSpec, Peer, Topic};
 use self::wiring::Needs;
-pub(crate) use self::wiring::{Binding, CachedTopic, Endpoint, Wiring};
+pub(crate) use self::wiring::{Binding, CachedTopic, EachRun, Endpoint, Wiring};
 use crate::interface::{Describe, Part, Sort, Type};
 use crate::load::TopicKey;
 use crate::sync::lock;
@@ -42,7 +42,10 @@ type Declared<T> = IndexMap<String, (Span, T)>;
 
 /// A key of the root blackboard.
 enum Root {
-    Value(Value),
+    Value {
+        value: Value,
+        each_run: bool,
+    },
     Topic(Topic),
     /// A topic whose errors have been reported.
     Broken,
@@ -92,7 +95,7 @@ impl Manifest {
     pub fn bind(self: &Arc<Self>, registry: &mut Registry, options: &mut LoadOptions) -> Binding {
         for (key, (_, root)) in &self.roots {
             let has_max_age = match root {
-                Root::Value(value) => {
+                Root::Value { value, .. } => {
                     options.blackboard.insert(key.clone(), value.clone());
                     continue;
                 }

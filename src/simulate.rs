@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 pub(crate) use self::scenario::Scenario;
 use self::stand_in::Stage;
 pub(crate) use self::trace::Trace;
-use crate::manifest::{CachedTopic, Manifest};
+use crate::manifest::{CachedTopic, EachRun, Manifest, Wiring};
 use crate::value::Step;
 use crate::yaml::Entry;
 use crate::{
@@ -29,6 +29,7 @@ pub(crate) struct Simulation {
     tree: Tree,
     scenario: Scenario,
     stage: Stage,
+    each_run: EachRun,
     topics: Vec<CachedTopic>,
     /// The messages that arrive again before every tick.
     streams: Vec<(Slot, Value)>,
@@ -64,11 +65,12 @@ impl Simulation {
             Err(errors) => (None, errors),
         };
         found.extend(diagnostics.into_iter().map(stand_in::mention_leaves));
-        let topics = binding.finish(tree.as_ref(), found).topics;
+        let Wiring { each_run, topics, .. } = binding.finish(tree.as_ref(), found);
         let simulation = Self {
             tree: tree?,
             scenario,
             stage,
+            each_run,
             topics,
             streams: Vec::new(),
             now: Time::ZERO,
@@ -128,6 +130,7 @@ impl Simulation {
             Ok(_) => self.tree.halt(self.now, &mut self.stage),
             Err(_) => Ok(()),
         };
+        self.each_run.before_tick(&mut self.tree, self.now);
         let answer = halted.and_then(|()| self.tree.tick(self.now, &mut self.stage));
         self.status = answer.as_ref().ok().copied();
         let mut expects_error = false;

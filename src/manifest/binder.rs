@@ -113,7 +113,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         let key = name.root.trim_start_matches('@');
         let slot = self.builder.read_root(key);
         match self.manifest.roots.get(key) {
-            Some((_, Root::Value(value))) if !value.is_empty() => {
+            Some((_, Root::Value { value, .. })) if !value.is_empty() => {
                 let missing = value.get(name.steps).err().filter(|_| name.steps.len() == 1);
                 let error = missing.filter(|_| matches!(value, Value::Map(_))).map(|why| {
                     let fields = value.fields().into_iter().map(|(name, _)| name);

@@ -69,6 +69,7 @@ const TIMEOUT: Key = key("timeout", Shape::ComputedSeconds, "ROS time that the n
 pub(super) const FILE: &[Key] = &[
     key("version", Shape::Version, "The version of this format."),
     key("blackboard", Shape::Values, "Initial values of root blackboard keys."),
+    key("each_run", Shape::Values, "Values that root keys get at the start of every run."),
     key("topics", Shape::Entries(TOPICS), "Root keys that hold a topic's latest message."),
     key("conditions", Shape::Entries(CONDITIONS), "Nodes that test an expression."),
     key("actions", Shape::Entries(ACTIONS), "Nodes that send an action goal."),

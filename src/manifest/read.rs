@@ -38,8 +38,11 @@ pub(super) fn read(source: &Arc<Source>, manifest: &mut Manifest, found: &mut Di
     }
     let mut reader = Reader { found };
     let file = reader.fields(&document, &document.span, keys::FILE);
-    for entry in reader.entries(file, "blackboard") {
-        reader.declare(&mut manifest.roots, entry, Root::Value(entry.value.to_value()));
+    for (section, each_run) in [("blackboard", false), ("each_run", true)] {
+        for entry in reader.entries(file, section) {
+            let value = entry.value.to_value();
+            reader.declare(&mut manifest.roots, entry, Root::Value { value, each_run });
+        }
     }
     for entry in reader.entries(file, "topics") {
         let topic = reader.topic(entry).map_or(Root::Broken, Root::Topic);

@@ -112,9 +112,9 @@ impl Resend {
     /// A running goal is never traded for one that cannot be built.
     fn is_due(&mut self, context: &Context) -> Result<bool, NodeError> {
         let blackboard = context.blackboard();
-        let is_complete =
-            self.inputs.iter().all(|(key, ..)| !blackboard.value(key.slot).is_empty());
-        Ok(is_complete
+        let inputs = || self.inputs.iter();
+        Ok(inputs().any(|(key, _, writes)| blackboard.writes(key.slot) != *writes)
+            && inputs().all(|(key, ..)| !blackboard.value(key.slot).is_empty())
             && self.allowed.decide(blackboard, context.now())? == Some(true)
             && self.take_change(context))
     }

@@ -11,7 +11,9 @@ use super::spec::Peer;
 use super::{Manifest, Qos, Root};
 use crate::interface::{Part, Type, TypeName};
 use crate::sync::lock;
-use crate::{Blackboard, Diagnostic, Diagnostics, Key, Slot, Span, Time, Tree, Value};
+use crate::{
+    Blackboard, Diagnostic, Diagnostics, Key, NodeId, NodeState, Slot, Span, Time, Tree, Value,
+};
 
 /// A topic, service or action by its name as written, before remapping.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -71,9 +73,25 @@ impl CachedTopic {
     }
 }
 
+/// The values that every run starts with.
+#[derive(Debug, Default)]
+pub(crate) struct EachRun(Vec<(Slot, Value)>);
+
+impl EachRun {
+    /// Writes the values, if the coming tick begins a run.
+    pub fn before_tick(&self, tree: &mut Tree, now: Time) {
+        if tree.state(NodeId::ROOT) != NodeState::Running {
+            for (slot, value) in &self.0 {
+                tree.blackboard_mut().set(*slot, value.clone(), now);
+            }
+        }
+    }
+}
+
 /// All that a tree uses of its manifests.
 #[derive(Debug, Default)]
 pub(crate) struct Wiring {
+    pub each_run: EachRun,
     pub topics: Vec<CachedTopic>,
     /// Servers and publishers, in the order of their [`EndpointId`](crate::link::EndpointId)s.
     pub endpoints: IndexMap<Endpoint, Span>,
@@ -123,7 +141,16 @@ impl Binding {
         }
         found.extend_unique(errors);
         topics.extend(needs.topics);
-        Wiring { topics, endpoints: needs.endpoints, blind: needs.blind }
+        let each_run = self.each_run(tree);
+        Wiring { each_run, topics, endpoints: needs.endpoints, blind: needs.blind }
+    }
+
+    fn each_run(&self, tree: &Tree) -> EachRun {
+        let values = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
+            let Root::Value { value, each_run: true } = root else { return None };
+            Some((tree.blackboard().root_slot(key)?, value.clone()))
+        });
+        EachRun(values.collect())
     }
 
     fn topics_read_by(&self, tree: &Tree, errors: &mut Vec<Diagnostic>) -> Vec<CachedTopic> {
@@ -136,7 +163,7 @@ impl Binding {
             let endpoint = Endpoint::of_topic(name.to_owned(), &topic.peer);
             Some(CachedTopic {
                 max_age: topic.max_age,
-                required: topic.required,
+                required: topic.required && !tree.writes(slot),
                 restarts: topic.restarts,
                 ..CachedTopic::new(key.clone(), slot, endpoint, &topic.peer)
             })

@@ -246,6 +246,7 @@ impl Executor {
     fn tick(&mut self, cause: Cause) {
         let Some(program) = &mut self.program else { return };
         let stale_at = program.expire(self.now.tree).filter(|_| self.settings.tick_on_event);
+        program.each_run.before_tick(&mut program.tree, self.now.tree);
         let result = program.tree.tick(self.now.tree, &mut self.dispatcher.link);
         let wake_up = [program.tree.wake_up(), stale_at].into_iter().flatten().min();
         match result {

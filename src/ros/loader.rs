@@ -106,7 +106,8 @@ impl Loader {
             return Err(found);
         }
         self.journal.add_routes(addresses);
-        Ok(Program { tree, inputs, peers, blind: wiring.blind, discovered_at })
+        let Wiring { each_run, blind, .. } = wiring;
+        Ok(Program { tree, each_run, inputs, peers, blind, discovered_at })
     }
 
     pub fn swap(&self, program: Program) {

@@ -12,13 +12,14 @@ use super::outlet::Outlet;
 use super::pace::Share;
 use crate::goals::Ledger;
 use crate::link::{Connection, Target};
-use crate::manifest::CachedTopic;
+use crate::manifest::{CachedTopic, EachRun};
 use crate::monitor::{self, InputState};
 use crate::sync::lock;
 use crate::{Time, Tree};
 
 pub(super) struct Program {
     pub tree: Tree,
+    pub each_run: EachRun,
     pub inputs: Vec<Input>,
     pub peers: Peers,
     /// For each condition, whether it has had to answer on NaN or a missing element.
