@@ -4,6 +4,7 @@ import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
+import yaml
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from sensor_msgs.msg import BatteryState
@@ -60,19 +61,29 @@ class Navigation:
         self._rviz.publish(pose(x))
 
     def next_request(self):
-        """The planner's next goal, passing over those that were halted."""
-        while self.planner.end_of(goal := self.planner.next_goal()):
-            pass
-        return goal
+        """The planner's goal that is live, once there is one."""
+
+        def live():
+            return [goal for goal in self.planner.seen("accepted") if not self.planner.end_of(goal)]
+
+        return wait_for(live, "a goal for the planner")[-1]
 
     def plan(self):
-        """Answer the planner's next goal, and return the controller's goal for that path."""
-        goal = self.next_request()
-        path = Path(poses=[pose(0, len(self.planner.requests)), goal.message.goal])
-        self.planner.finish(result={"path": path}, goal=goal)
-        following = self.controller.next_goal()
-        assert following.message.path == path
-        return following
+        """Answer the planner until the controller has the path, and return its goal.
+
+        One answer may not do, as a replan can be halted while it is being answered.
+        """
+        count = len(self.controller.seen("accepted"))
+
+        def following():
+            return self.controller.seen("accepted")[count:]
+
+        while not following():
+            goal = self.next_request()
+            path = Path(poses=[pose(0, len(self.planner.requests)), goal.message.goal])
+            self.planner.finish(result={"path": path}, goal=goal)
+            wait_for(lambda: following() or self.planner.live, "a goal for the controller")
+        return following()[0]
 
     def fail_to_plan(self, error_code):
         self.planner.finish("aborted", {"error_code": error_code}, self.next_request())
@@ -80,9 +91,12 @@ class Navigation:
     def get_stuck(self):
         """Fail the controller, and again after it has cleared its own costmap."""
         stuck = {"error_code": FAILED_TO_MAKE_PROGRESS}
-        self.controller.finish("aborted", stuck, self.plan())
-        self.controller.finish("aborted", stuck, self.controller.next_goal())
-        wait_for(lambda: not self.executor.is_active("FollowPath") or self.planner.live, "the end")
+        following = self.plan()
+        count = len(self.controller.seen("accepted"))
+        self.controller.finish("aborted", stuck, following)
+        following = self.controller.wait_goal(count + 1)
+        self.controller.finish("aborted", stuck, following)
+        self.executor.wait_fate(following.goal_id)
 
     def arrive(self, following):
         self.controller.finish(goal=following)
@@ -103,7 +117,7 @@ def test_the_default_tree_replans_at_1_hz_without_stopping_the_controller(ros):
 
     request = nav.planner.requests[0]
     assert (request.goal, request.planner_id, request.use_start) == (pose(5), "GridBased", False)
-    assert first.message.controller_id == "FollowPath"
+    assert (first.message.controller_id, first.message.path.poses[-1]) == ("FollowPath", pose(5))
     answers, requests = nav.planner.seen("succeeded"), nav.planner.seen("request")
     pauses = [asked.time - told.time for told, asked in zip(answers, requests[1:], strict=False)]
     assert all(pause >= 1.0 for pause in pauses)
@@ -185,7 +199,6 @@ def test_a_halt_leaves_no_goal_live(ros):
 
     # This one finds the planner and the controller both at work.
     nav.controller.configure(accept_delay=0.0)
-    nav.controller.next_goal()
     nav.executor.start()
     following, planning = nav.plan(), nav.next_request()
     nav.executor.halt()
@@ -212,6 +225,7 @@ def test_the_error_of_one_run_calls_for_no_recovery_in_the_next(ros):
     nav.get_stuck()
     nav.servers[GLOBAL].wait_request()
     nav.executor.halt()
+    nav.wait_idle()
     cleared = len(nav.servers[LOCAL].requests)
 
     nav.executor.start()
@@ -229,7 +243,7 @@ def test_the_selectors_choose_the_planner_and_the_controller(ros):
     assert nav.planner.requests[0].planner_id == "Lattice"
 
     ros.observer.latch("controller_selector", String(data="Slow"))
-    second = nav.controller.next_goal()
+    second = nav.controller.wait_goal(2)
     assert (second.message.controller_id, second.message.path) == ("Slow", first.message.path)
     assert not nav.controller.seen("cancel")
 
@@ -248,8 +262,8 @@ def test_ports_reach_the_goals_in_nav2s_text_forms(ros):
           <ComputePathThroughPoses goals="{a};{b}"/>
           <ComputePathThroughPoses goals="{a}" start="{b}" planner_id="Grid"/>
           <GoalCheckerSelector default_goal_checker="near" selected_goal_checker="{{near}}"/>
-          <ProgressCheckerSelector default_progress_checker="on" selected_progress_checker="{{on}}"/>
-          <FollowPath path="0;map;{a};{b}" goal_checker_id="{{near}}" progress_checker_id="{{on}}"/>
+          <ProgressCheckerSelector default_progress_checker="on" selected_progress_checker="{{p}}"/>
+          <FollowPath path="0;map;{a};{b}" goal_checker_id="{{near}}" progress_checker_id="{{p}}"/>
           <DriveOnHeading dist_to_travel="2" speed="0.25" time_allowance="12.5"/>
           <SetBlackboard output_key="pause" value="-1.5"/>
           <Wait wait_duration="{{pause}}" server_name="/wait"/>
@@ -326,4 +340,7 @@ def test_every_node_has_the_ports_that_nav2_publishes_for_it():
 
     theirs = ports(ET.parse(NAV2_TREES / "nav2_tree_nodes.xml"))
     ours = ports(ET.fromstring(bt("model")))
-    assert {node: theirs[node] - ours[node] for node in ours} == {node: set() for node in ours}
+    manifest = yaml.safe_load(NODES.read_text())
+    for section in ("actions", "services", "subscribers", "conditions"):
+        for node in manifest[section]:
+            assert theirs[node] <= ours[node], node

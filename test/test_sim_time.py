@@ -135,3 +135,34 @@ def test_now_in_a_message_is_the_clocks_time(ros, clock):
         "<Stamp/>", {"publishers": {"Stamp": stamp}}, use_sim_time=True, on_finish="repeat"
     )
     assert 1000 <= wait_for(lambda: headers, "a message")[0].stamp.sec <= clock.now
+
+
+def test_a_pipeline_replans_on_ros_time_and_a_new_goal_ends_its_recovery(ros, clock):
+    planner = ros.action_server("plan", duration=0.0, result={"sequence": [1]})
+    follower, recovery = ros.action_server("follow", preempt=True), ros.action_server("recover")
+    nodes = {
+        "Plan": action("plan", result={"step": "sequence[0]"}),
+        "Follow": action("follow", resend=True),
+        "Recover": action("recover"),
+    }
+    tree = """
+        <RecoveryNode>
+          <PipelineSequence>
+            <RateController hz="0.01"><Plan order="{goal}" step="{step}"/></RateController>
+            <Follow order="{step}"/>
+          </PipelineSequence>
+          <ReactiveFallback><GoalUpdated/><RoundRobin><Recover/></RoundRobin></ReactiveFallback>
+        </RecoveryNode>"""
+    executor = ros.executor(tree, {"blackboard": {"goal": 7}, "actions": nodes}, use_sim_time=True)
+    follower.wait_goal()
+    planner.configure(result={"sequence": [2]})
+    clock.jump(100)
+    assert follower.wait_goal(2).message.order == 2
+    follower.finish("aborted")
+    recovering = recovery.wait_goal()
+    executor.set_blackboard(goal=8)
+    assert recovery.wait_end(recovering) == "cancelled"
+    follower.finish(goal=follower.wait_goal(3))
+    executor.wait_status("succeeded")
+    assert [goal.order for goal in planner.requests] == [7, 7, 8]
+    assert not follower.seen("cancel")

@@ -101,7 +101,7 @@ impl Evaluator<'_> {
 
     fn arithmetic<'s>(&mut self, Operations { first, rest }: &'s Operations) -> Evaluated<'s> {
         rest.iter().try_fold(self.eval(first)?, |left, (sign, right)| {
-            sign.apply(left.peek(), self.eval(right)?.peek()).map(Into::into)
+            sign.apply(left.peek(), self.eval(right)?.peek(), self.dialect).map(Into::into)
         })
     }
 
@@ -151,7 +151,7 @@ impl Evaluator<'_> {
                 Peek::List { .. } if function != Function::Abs => function
                     .fold_list(result, &argument.value, argument.path)
                     .map_err(NodeError::new)?,
-                other => function.fold(result, operators::number(other)?),
+                other => function.fold(result, self.dialect.number(other)?),
             };
         }
         Ok(result.into())
@@ -212,7 +212,7 @@ impl Evaluator<'_> {
         let value = match how {
             Assignment::Create | Assignment::Set => operand.into_value(),
             Assignment::Update(sign) => {
-                sign.apply(self.blackboard().read(slot)?.shallow(), operand.peek())?
+                sign.apply(self.blackboard().read(slot)?.shallow(), operand.peek(), self.dialect)?
             }
         };
         let Store::Writable(blackboard) = &mut self.store else {

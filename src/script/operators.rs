@@ -49,7 +49,7 @@ pub(super) enum Comparison {
 
 impl Unary {
     pub fn apply(self, operand: Peek, dialect: Dialect) -> Result<f64, NodeError> {
-        let number = number(operand)?;
+        let number = dialect.number(operand)?;
         match self {
             Self::Negate => Ok(-number),
             _ if dialect.is_unknown(operand) => Ok(f64::NAN),
@@ -70,10 +70,10 @@ impl Arithmetic {
         }
     }
 
-    pub fn apply(self, left: Peek, right: Peek) -> Result<Value, NodeError> {
+    pub fn apply(self, left: Peek, right: Peek, dialect: Dialect) -> Result<Value, NodeError> {
         match (left, right) {
             (Peek::Text(left), Peek::Text(right)) if self == Self::Add => join(left, right),
-            _ => Ok(self.of(number(left)?, number(right)?).into()),
+            _ => Ok(self.of(dialect.number(left)?, dialect.number(right)?).into()),
         }
     }
 }
@@ -144,8 +144,22 @@ impl Dialect {
         self == Self::Manifest && matches!(operand, Peek::Float(number) if number.is_nan())
     }
 
+    /// A manifest takes text that spells a number, which is how `SetBlackboard` fills a port's key.
+    pub(super) fn number(self, operand: Peek) -> Result<f64, NodeError> {
+        let spelt = match (self, operand) {
+            (Self::Manifest, Peek::Text(text)) => Value::parse_number(text),
+            _ => None,
+        };
+        number(spelt.as_ref().map_or(operand, Value::shallow))
+    }
+
     /// A value as a condition, or `None` if that is unknown.
     pub(super) fn truth(self, operand: Peek) -> Result<Option<bool>, NodeError> {
+        if let (Self::Manifest, Peek::Text(text)) = (self, operand)
+            && let Some(truth) = Value::parse_truth(text)
+        {
+            return Ok(Some(truth));
+        }
         let is_doubtful = |number: f64| number < 0.0 || (number > 1.0 && exact(operand).is_some());
         match operand.as_f64() {
             Some(number) if number.is_nan() => Ok((self == Self::Tree).then_some(false)),
