@@ -78,11 +78,14 @@ class Navigation:
         def following():
             return self.controller.seen("accepted")[count:]
 
+        def starts_over():
+            return self.planner.live and not self.executor.is_active("FollowPath")
+
         while not following():
             goal = self.next_request()
             path = Path(poses=[pose(0, len(self.planner.requests)), goal.message.goal])
             self.planner.finish(result={"path": path}, goal=goal)
-            wait_for(lambda: following() or self.planner.live, "a goal for the controller")
+            wait_for(lambda: following() or starts_over(), "a goal for the controller")
         return following()[0]
 
     def fail_to_plan(self, error_code):

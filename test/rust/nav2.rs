@@ -49,7 +49,8 @@ fn an_error_code_lasts_as_long_as_its_run() {
                        {status: FAILURE, outputs: {error_code_id: 106}}, RUNNING]
           Wait: [RUNNING, RUNNING, SUCCESS, RUNNING]";
     let records = simulate(body, scenario);
-    let codes: Vec<_> = records.iter().map(|it| &it["blackboard"]["follow_path_error_code"]).collect();
+    let codes: Vec<_> =
+        records.iter().map(|it| &it["blackboard"]["follow_path_error_code"]).collect();
     assert_eq!(codes, [105, 105, 105, 0, 106, 0]);
 }
 

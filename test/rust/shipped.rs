@@ -18,7 +18,10 @@ fn every_manifest_names_the_schema() {
     let manifests: Vec<_> = texts.filter(|text| text.contains("\nversion: 1\n")).collect();
     assert!(!manifests.is_empty());
     for text in manifests {
-        assert!(text.starts_with("# yaml-language-server: $schema=manifest.schema.json\n"), "{text}");
+        assert!(
+            text.starts_with("# yaml-language-server: $schema=manifest.schema.json\n"),
+            "{text}"
+        );
     }
 }
 
