@@ -9,7 +9,7 @@ use super::values::Values;
 use super::wire::{Shown, Switch, What};
 use super::{At, Monitor};
 use crate::view::structure::Structure;
-use crate::{LoadOptions, Registry, Source, Time, Tree, Value};
+use crate::{LoadOptions, NodeId, Registry, Source, Time, Tree, Value};
 
 struct Bench {
     tree: Tree,
@@ -92,7 +92,7 @@ fn a_guard_that_stops_holding_hands_back() {
     assert_eq!(bench.set("a", 1).line(), "alarm (Stop) starts, because A: a = 1 > 0");
     assert_eq!(
         bench.set("a", 0).line(),
-        "Patrol takes over from alarm (Stop), because A is false: a = 0 > 0"
+        "Patrol takes over from alarm (Stop), because A is false: a = 0, not > 0"
     );
 }
 
@@ -103,7 +103,7 @@ fn every_condition_that_changed_is_a_cause() {
     bench.set("a", 1).line();
     assert_eq!(
         bench.set("a", 0).set("b", 2).line(),
-        "Dock takes over from alarm (Stop), because A is false: a = 0 > 0; B: b = 2 > 0"
+        "Dock takes over from alarm (Stop), because A is false: a = 0, not > 0; B: b = 2 > 0"
     );
 }
 
@@ -120,6 +120,26 @@ fn a_reason_has_the_value_read_even_if_the_tick_overwrites_it() {
 }
 
 #[test]
+fn a_reason_reads_as_a_true_statement() {
+    for (a, code, expected) in [
+        (4.0, "a<0.5", "a = 4.0, not <0.5"),
+        (f64::NAN, "a > 1", "a = NaN, not > 1"),
+        (0.9_f32.into(), "a < 0.9", "a = 0.8999999761581421 < 0.9"),
+        (0.18_f32.into(), "a * 100 < 20", "(a = 0.18) * 100 < 20"),
+        (1.0, "!(a < 2)", "!(a = 1.0 < 2)"),
+        (1.0, "!a", "!(a = 1.0)"),
+        (1.0, "a > 0 && b > a", "a = 1.0 > 0 && b = 0, not > (a = 1.0)"),
+        (7.0, "0 < a < 5", "0 < (a = 7.0), not < 5"),
+        (1.0, "'<' == 'é' || (a + 1) >= 3", "'<', not == 'é' || ((a = 1.0) + 1), not >= 3"),
+        (1.0, "abs(a < 0) == (1 > 2)", "abs(a < 0) = 0.0 == (1, not > 2)"),
+    ] {
+        let escaped = quick_xml::escape::escape(code);
+        let mut bench = Bench::new(&format!(r#"<ScriptCondition code="{escaped}"/>"#));
+        assert_eq!(bench.set("a", a).tree.explain(NodeId::ROOT).unwrap(), expected);
+    }
+}
+
+#[test]
 fn first_answers_neither_pass_for_causes_nor_crowd_them_out() {
     let branch = |n| {
         format!(
@@ -131,7 +151,7 @@ fn first_answers_neither_pass_for_causes_nor_crowd_them_out() {
     let mut bench = Bench::new(&format!("<ReactiveFallback>{branches}</ReactiveFallback>"));
     bench.line();
     let reason = bench.set("a", 99).switch().unwrap().reason;
-    assert_eq!(reason, "In0 is false: a = 99 == 0; In99: a = 99 == 99");
+    assert_eq!(reason, "In0 is false: a = 99, not == 0; In99: a = 99 == 99");
     assert_eq!(bench.set("a", 50).switch().unwrap().reason, "In50: a = 50 == 50");
 }
 
@@ -150,7 +170,7 @@ fn a_halt_with_no_successor_has_its_reason() {
         r#"<ReactiveSequence><ScriptCondition name="Safe" code="a == 0"/><work "Go"/></ReactiveSequence>"#,
     );
     bench.line();
-    assert_eq!(bench.set("a", 1).line(), "Go is halted, because Safe is false: a = 1 == 0");
+    assert_eq!(bench.set("a", 1).line(), "Go is halted, because Safe is false: a = 1, not == 0");
 }
 
 #[test]
@@ -170,7 +190,7 @@ fn a_while_attribute_is_named_as_the_cause() {
     bench.line();
     let line = bench.set("a", 1).line();
     assert!(line.starts_with("Next takes over from Go, because Go"), "{line}");
-    assert!(line.contains("a = 1 == 0"), "{line}");
+    assert!(line.contains("a = 1, not == 0"), "{line}");
 }
 
 #[test]

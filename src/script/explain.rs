@@ -1,62 +1,141 @@
 //! A script's text with the present values written into it.
 
 use super::Script;
-use super::eval::Store;
-use super::expr::{Expr, Extent, Root};
+use super::eval::{Evaluator, Store};
+use super::expr::{Expr, Root};
+use super::lexer::{Lexer, Token};
+use super::operators::Binary;
 use crate::source::floor_boundary;
 use crate::value::Peek;
-use crate::{Blackboard, Time};
+use crate::{Blackboard, NodeError, Time, Value};
 
 /// Longer texts are cut.
 const MAX_QUOTED_BYTES: usize = 80;
 
 impl Script {
-    /// Shows why the script gives what it gives: `battery.percentage = 0.18 < 0.2`.
+    /// Shows why the script gives what it gives: `battery.percentage = 0.18 < 0.2`, or where a
+    /// comparison does not hold, `battery.percentage = 0.9, not < 0.2`.
     pub fn explain(&self, blackboard: &Blackboard, now: Time) -> String {
-        let mut inputs = Vec::new();
-        collect_inputs(&self.body, &mut inputs);
-        let mut evaluator = self.evaluator(Store::ReadOnly(blackboard), now);
-        let (mut text, mut copied) = (String::new(), 0);
-        for (input, extent) in inputs {
-            let bytes = extent.bytes();
-            let value = match evaluator.value(input) {
-                Ok(value) => describe(value.shallow()),
-                Err(error) if error.is_no_data() => "(no data)".to_owned(),
-                Err(_) => "(no value)".to_owned(),
-            };
-            if matches!(input, Expr::Path(path, _) if matches!(path.root, Root::Constant(_))) {
-                text.extend([&self.text[copied..bytes.start], &value]);
-            } else {
-                text.extend([&self.text[copied..bytes.end], " = ", &value]);
-            }
-            copied = bytes.end;
-        }
-        text.push_str(&self.text[copied..]);
-        text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+        let evaluator = self.evaluator(Store::ReadOnly(blackboard), now);
+        let mut writer = Writer { evaluator, source: &self.text, copied: 0, text: String::new() };
+        writer.expression(&self.body, Form::Bare);
+        writer.copy_to(self.text.len());
+        writer.text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
     }
 }
 
-/// Finds the names and calls, from left to right.
-fn collect_inputs<'s>(expr: &'s Expr, inputs: &mut Vec<(&'s Expr, Extent)>) {
-    let parts: &[Expr] = match expr {
-        Expr::Float(_) | Expr::Int(..) | Expr::Literal(_) => &[],
-        Expr::Key(_, at) | Expr::Path(_, at) | Expr::Call(_, at, _) | Expr::Age(_, at) => {
-            return inputs.push((expr, *at));
+/// How a name is joined to its value: `x = 1`, or `(x = 1)` where the first would be misread.
+#[derive(Clone, Copy)]
+enum Form {
+    Bare,
+    Bracketed,
+}
+
+/// Copies the source from left to right.
+struct Writer<'a> {
+    evaluator: Evaluator<'a>,
+    source: &'a str,
+    copied: usize,
+    text: String,
+}
+
+impl Writer<'_> {
+    fn copy_to(&mut self, end: usize) {
+        self.text.push_str(&self.source[self.copied..end]);
+        self.copied = end;
+    }
+
+    fn expression(&mut self, expr: &Expr, form: Form) {
+        let mut all = |parts: &[Expr], form| parts.iter().for_each(|it| self.expression(it, form));
+        match expr {
+            Expr::Float(_) | Expr::Int(..) | Expr::Literal(_) => {}
+            Expr::Key(..) | Expr::Path(..) | Expr::Call(..) | Expr::Age(..) => {
+                let value = self.evaluator.value(expr);
+                self.operand(expr, &describe_outcome(&value), form);
+            }
+            Expr::Unary(_, operand) | Expr::Assign(_, _, operand) => {
+                self.expression(operand, Form::Bracketed);
+            }
+            Expr::Binary(Binary::And | Binary::Or, sides) => all(&**sides, Form::Bare),
+            Expr::Binary(_, sides) => all(&**sides, Form::Bracketed),
+            Expr::Choice(parts) => all(&**parts, Form::Bracketed),
+            Expr::Statements(statements) => all(statements, Form::Bare),
+            Expr::Arithmetic(operations) => {
+                self.expression(&operations.first, Form::Bracketed);
+                operations.rest.iter().for_each(|(_, it)| self.expression(it, Form::Bracketed));
+            }
+            Expr::Compare(_, sides) => self.comparison(&sides[0], [&sides[1]]),
+            Expr::Chain(first, links) => self.comparison(first, links.iter().map(|link| &link.1)),
         }
-        Expr::Unary(_, operand) | Expr::Assign(_, _, operand) => std::slice::from_ref(operand),
-        Expr::Binary(_, sides) | Expr::Compare(_, sides) => &**sides,
-        Expr::Choice(parts) => &**parts,
-        Expr::Statements(statements) => statements,
-        Expr::Arithmetic(operations) => {
-            collect_inputs(&operations.first, inputs);
-            return operations.rest.iter().for_each(|(_, it)| collect_inputs(it, inputs));
+    }
+
+    /// Writes an expression whose value is known, so that no call is evaluated twice.
+    fn operand(&mut self, expr: &Expr, value: &str, form: Form) {
+        let (Expr::Key(_, at) | Expr::Path(_, at) | Expr::Call(_, at, _) | Expr::Age(_, at)) = expr
+        else {
+            return self.expression(expr, form);
+        };
+        self.copy_to(at.bytes().start);
+        self.copied = at.bytes().end;
+        let name = &self.source[at.bytes()];
+        match (expr, form) {
+            (Expr::Path(path, _), _) if matches!(path.root, Root::Constant(_)) => {
+                self.text.push_str(value);
+            }
+            (_, Form::Bare) => self.text.extend([name, " = ", value]),
+            (_, Form::Bracketed) => self.text.extend(["(", name, " = ", value, ")"]),
         }
-        Expr::Chain(first, links) => {
-            collect_inputs(first, inputs);
-            return links.iter().for_each(|(_, operand)| collect_inputs(operand, inputs));
+    }
+
+    fn comparison<'e>(&mut self, first: &'e Expr, rest: impl IntoIterator<Item = &'e Expr>) {
+        let operands: Vec<_> = [first].into_iter().chain(rest).collect();
+        let values: Vec<_> = operands.iter().map(|it| self.evaluator.value(it)).collect();
+        let mut texts: Vec<_> = values.iter().map(describe_outcome).collect();
+        // As a `float32`, 0.9 is less than 0.9, which only all of its digits can show.
+        for right in 1..values.len() {
+            if let (Ok(Value::Float(a)), Ok(Value::Float(b))) = (&values[right - 1], &values[right])
+                && texts[right - 1] == texts[right]
+                && a != b
+            {
+                (texts[right - 1], texts[right]) = (format!("{a:?}"), format!("{b:?}"));
+            }
         }
-    };
-    parts.iter().for_each(|part| collect_inputs(part, inputs));
+        self.operand(first, &texts[0], Form::Bare);
+        for right in 1..values.len() {
+            self.sign(values[right - 1].as_ref().ok().zip(values[right].as_ref().ok()));
+            self.operand(operands[right], &texts[right], Form::Bracketed);
+        }
+    }
+
+    /// Copies the next sign of comparison, and marks it if it does not hold between `sides`.
+    fn sign(&mut self, sides: Option<(&Value, &Value)>) {
+        let (start, dialect) = (self.copied, self.evaluator.dialect);
+        let mut lexer = Lexer::new(&self.source[start..]);
+        let mut end_of_operand = start;
+        while let Ok((token, bytes)) = lexer.next()
+            && token != Token::End
+        {
+            if let Token::Compare(sign) = token {
+                let holds =
+                    |(a, b): (&Value, &Value)| sign.apply(a.shallow(), b.shallow(), dialect);
+                if matches!(sides.map(holds), Some(Ok(Some(false) | None))) {
+                    self.copy_to(end_of_operand);
+                    self.text.push_str(", not ");
+                    self.copied = start + bytes.start;
+                }
+                return self.copy_to(start + bytes.end);
+            }
+            end_of_operand = start + bytes.end;
+        }
+    }
+}
+
+fn describe_outcome(outcome: &Result<Value, NodeError>) -> String {
+    match outcome {
+        Ok(value) => describe(value.shallow()),
+        Err(error) if error.is_no_data() => "(no data)".to_owned(),
+        Err(_) => "(no value)".to_owned(),
+    }
 }
 
 pub(super) fn describe(value: Peek) -> String {
