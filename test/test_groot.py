@@ -156,6 +156,12 @@ def test_hooks_and_malformed_requests_get_an_error_and_stop_nothing(ros, groot):
     assert executor.process.stop() == 0
 
 
+def test_a_parameter_chooses_the_address(ros, groot):
+    executor = ros.executor(work("First"), groot_port=groot.port, groot_address="127.0.0.2")
+    executor.wait_active("First")
+    assert "RUNNING" in groot.btview("snapshot", "--no-legend", "--host", "127.0.0.2")
+
+
 def test_it_listens_on_loopback_and_a_taken_port_is_named(ros, groot):
     ros.executor(work("First"), groot_port=groot.port)
     # Possible only because the executor has not taken the port on every address.

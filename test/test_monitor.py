@@ -2,11 +2,13 @@
 
 import json
 import signal
+import time
 
+import pytest
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import String
+from std_msgs.msg import Bool, String
 
-from harness import LATCHED, binary, stays, tree_xml, wait_for
+from harness import LATCHED, binary, ladder, stays, tree_xml, wait_for
 from watched import LEVELS, REASON, TREE, Robot, switchable, work
 
 FLICKER = """
@@ -43,6 +45,7 @@ def test_a_preemption_says_which_condition_changed_and_what_it_read(ros):
 
     events = robot.executor.events
     assert [event["seq"] - events[0]["seq"] for event in events] == list(range(len(events)))
+    assert switch["stamp"] == pytest.approx(time.time(), abs=60)
     instance = robot.executor.latched("tree")["instance"]
     assert {(event["version"], event["instance"]) for event in events} == {(1, instance)}
 
@@ -67,6 +70,14 @@ def test_a_late_subscriber_gets_the_whole_picture(ros):
     values = wait_latched(robot.executor, "blackboard", lambda b: dock.goal_id in b["feedback"])
     assert values["feedback"] == {dock.goal_id: {"sequence": [1, 2]}}
     assert (values["values"]["bay"], values["subtrees"]) == (4, {"4": {"lap": 1}})
+
+
+def test_ids_and_paths_are_the_same_after_a_reload(ros):
+    executor = Robot(ros).executor
+    old = executor.latched("tree")
+    executor.reload()
+    new = wait_latched(executor, "tree", lambda tree: tree["instance"] != old["instance"])
+    assert new["nodes"] == old["nodes"]
 
 
 def test_a_steady_tree_publishes_next_to_nothing(ros):
@@ -127,6 +138,19 @@ def test_the_end_of_a_run_is_published_before_the_process_exits(ros):
     executor.wait_event(kind="shutdown")
 
 
+def test_a_shutdown_is_published_with_the_fate_of_its_goal(ros):
+    robot = Robot(ros)
+    robot.executor.wait_event(phase="accepted")
+    robot.executor.latched("snapshot")
+    assert robot.executor.process.stop() == 0
+
+    last = wait_latched(robot.executor, "snapshot", lambda snapshot: snapshot["closed"])
+    assert (last["state"], last["active"], last["goals"]) == ("halted", [], [])
+    assert "SIGINT" in last["reason"]
+    assert robot.executor.wait_event(kind="shutdown")["seq"] == last["seq"]
+    assert robot.executor.wait_fate(robot.goal.goal_id) == "cancelled"
+
+
 def test_a_goal_that_outlives_its_tree_keeps_its_instance(ros):
     robot = Robot(ros)
     old = robot.executor.wait_event(phase="accepted")["instance"]
@@ -153,12 +177,21 @@ def test_a_flood_is_bounded_and_what_is_dropped_is_counted(ros):
 
 
 def test_a_frozen_subscriber_does_not_hold_up_the_tick(ros):
-    executor = ros.executor(FLICKER, {"blackboard": {"n": 0}}, tick_rate=1000)
+    drive = ros.action_server("drive")
+    button = ros.observer.latch("button", Bool(data=False))
+    tree = f"<Parallel>{FLICKER}{ladder.TREE.replace('<Brake/>', work('Stand'))}</Parallel>"
+    manifest = ladder.manifest() | {"blackboard": {"n": 0}}
+    executor = ros.launch(tree, manifest, tick_rate=1000, listen=False)
     watcher = ros.spawn(binary("bt"), "watch", "bt_executor")
     watcher.wait_log("preempts")
+    goal = drive.wait_goal()
     watcher.send_signal(signal.SIGSTOP)
-    frozen_at = int(executor.status["tick"])
 
-    executor.wait(lambda: int(executor.status["tick"]) > frozen_at + 3000, "3000 more ticks")
-    executor.halt()
-    executor.wait_status("halted")
+    def published(snapshot):
+        return snapshot["seq"] - snapshot["dropped"]
+
+    # Past the depth of the publisher's history, where one that keeps all would wait.
+    overflow = published(executor.latched("snapshot")) + 5500
+    executor.wait(lambda: published(executor.latched("snapshot")) > overflow, "an overflow", 60)
+    button.set(Bool(data=True))
+    wait_for(lambda: drive.end_of(goal), "the cancel")

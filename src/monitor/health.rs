@@ -133,12 +133,14 @@ impl Doctor {
             findings.push((Level::Warn, "ticks overrun their period".to_owned()));
         }
         let health = &self.health;
-        let values = pairs([
+        let mut values = pairs([
             ("target_rate", health.target_rate.to_string()),
             ("tick_rate", format!("{:.1}", health.tick_rate)),
             ("overruns", health.overruns.to_string()),
             ("longest_tick_ms", format!("{:.3}", health.longest_tick.as_secs_f64() * 1e3)),
         ]);
+        // Nothing is known before the first report.
+        values.retain(|_| health.target_rate > 0.0);
         Check { name: "tick", findings, values }
     }
 

@@ -27,8 +27,8 @@ const BEAT: Duration = Duration::from_millis(250);
 const SNAPSHOT_PAUSE: Duration = Duration::from_millis(50);
 const SNAPSHOT_PAUSE_PER_NODE: Duration = Duration::from_micros(10);
 const STATUSES_PER_SECOND: f64 = 100.0;
-/// How many reports are taken in before the latched topics get their turn.
-const BATCH: usize = 1000;
+/// How long reports are taken in before the latched topics get their turn.
+const TURN: Duration = Duration::from_millis(50);
 /// How long the last messages get to arrive before their publishers go.
 const LINGER: Duration = Duration::from_millis(100);
 const MAX_ACTIVE_NAMES: usize = 32;
@@ -93,15 +93,19 @@ impl Worker {
             let wake = if self.snapshot_is_due { self.next_snapshot } else { next_beat };
             let wait = wake.min(next_beat).saturating_duration_since(Instant::now());
             if let Ok(first) = reports.recv_timeout(wait) {
-                if self.gauges.backlog.load(Relaxed) < BATCH {
+                if !matches!(first, Report::Health(_)) {
                     thread::sleep(HEAD_START);
                 }
-                for report in [first].into_iter().chain(reports.try_iter().take(BATCH)) {
+                let began = Instant::now();
+                for report in [first].into_iter().chain(reports.try_iter()) {
                     self.gauges.backlog.fetch_sub(report.weight(), Relaxed);
                     let is_last = matches!(report, Report::Close(_));
                     self.take(report);
                     if is_last {
                         return;
+                    }
+                    if began.elapsed() > TURN {
+                        break;
                     }
                 }
             }
