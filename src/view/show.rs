@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use super::structure::Structure;
 use super::{svg, text};
-use crate::Diagnostic;
 use crate::cli::{TreeArgs, print, refuse};
 
 #[derive(clap::Args)]
@@ -32,10 +31,10 @@ enum Format {
 impl Args {
     pub(super) fn run(self) -> ExitCode {
         match self.options.load_to_show(&self.file) {
-            Ok(trees) if trees.is_empty() => {
-                refuse(Diagnostic::error(format!("`{}` has no tree to draw", self.file.display())))
-            }
             Ok(trees) => {
+                if trees.is_empty() {
+                    eprintln!("note: `{}` has no tree to draw", self.file.display());
+                }
                 let trees: Vec<_> = trees.iter().map(|it| Structure::of(it.outline())).collect();
                 print(|mut out| self.format.write(&mut out, &trees))
             }

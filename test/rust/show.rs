@@ -43,10 +43,16 @@ fn the_svg_is_well_formed_whatever_the_names() {
 }
 
 #[test]
+fn a_file_of_models_alone_is_no_fault() {
+    let folder = Folder::with(&[("m.xml", r#"<root BTCPP_format="4"><TreeNodesModel/></root>"#)]);
+    let run = folder.bt("show m.xml");
+    assert_eq!((run.code, &*run.stdout), (Some(0), ""));
+    assert_eq!(run.stderr, "note: `m.xml` has no tree to draw\n");
+}
+
+#[test]
 fn a_file_that_cannot_be_drawn_is_refused() {
-    let model = r#"<root BTCPP_format="4"><TreeNodesModel/></root>"#;
-    let folder = Folder::with(&[("model.xml", model), ("torn.xml", "<root>\n<Behavior")]);
-    folder.bt("show model.xml").refused(&["model.xml", "no tree"]);
+    let folder = Folder::with(&[("torn.xml", "<root>\n<Behavior")]);
     folder.bt("show torn.xml").refused(&["torn.xml:2"]);
     folder.bt("show absent.xml").refused(&["absent.xml"]);
 }
