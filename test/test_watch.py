@@ -7,12 +7,14 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
-from harness import binary, tree_xml, wait_for
+from harness import LATCHED, RELIABLE, action, binary, tree_xml, wait_for
 from watched import ESCAPES, LEVELS, REASON, Robot, large, switchable, work
 
 
@@ -61,7 +63,7 @@ def test_piped_it_finds_the_executor_and_tells_the_story(ros):
     watcher = ros.spawn(binary("bt"), "watch")
     watcher.wait_log("Waiting for an executor")
     robot = Robot(ros)
-    watcher.wait_log(r"(?s)Watching /bt_executor\n.*Drive  RUNNING")
+    watcher.wait_log(r"(?s)Watching /bt_executor\n.*└─ □ Drive")
     robot.drain()
     watcher.wait_log(re.escape(f"recharge (Dock) preempts Patrol (Drive), because {REASON}"))
     robot.battery.set(None)
@@ -92,6 +94,61 @@ def test_it_follows_reloads_silence_and_restarts(ros):
     watcher.wait_log("has shut down")
     ros.launch(work("Third"))
     watcher.wait_log(r"(?s)has shut down.*Third starts")
+
+
+class Bag:
+    """Records the topics of a preemption and its end, and plays them with no executor left."""
+
+    def __init__(self, ros):
+        topics = dict.fromkeys(("tree", "snapshot", "blackboard"), (String, LATCHED))
+        topics |= {"status": (DiagnosticStatus, LATCHED), "events": (String, RELIABLE)}
+        self.messages = []
+        for name, (kind, qos) in topics.items():
+            ros.observer.record(f"/bt_executor/{name}", kind, qos, partial(self._keep, name))
+        robot = Robot(ros)
+        robot.drain()
+        robot.executor.process.stop()
+        wait_for(lambda: '"closed":true' in str(self.messages), "the last snapshot")
+        self._publishers = {
+            name: ros.observer.publisher(f"/played/{name}", *topic)
+            for name, topic in topics.items()
+        }
+
+    def _keep(self, topic, message):
+        self.messages.append((topic, message))
+
+    def play(self, messages):
+        publishers = self._publishers.values()
+        wait_for(lambda: all(p.get_subscription_count() for p in publishers), "a subscriber")
+        for topic, message in messages:
+            self._publishers[topic].publish(message)
+
+
+def test_a_bag_tells_the_story_each_time_it_is_played(ros):
+    bag = Bag(ros)
+    watcher = ros.spawn(binary("bt"), "watch", "played")
+    # From the middle, where the latched tree has long gone by.
+    heartbeat = [entry for entry in bag.messages if entry[0] == "status"][-1:]
+    wait_for(lambda: bag.play(heartbeat) or "from its start" in watcher.log, "a hint")
+
+    bag.play(bag.messages)
+    watcher.wait_log(rf"(?s){REASON}.*has shut down")
+    assert "└─ □ Drive" in watcher.log
+    opening = [topic for topic, _ in bag.messages].index("snapshot") + 1
+    bag.play(bag.messages[:opening])
+    watcher.wait_log(r"(?s)has shut down.*Watching")
+    bag.play(bag.messages[opening:])
+    watcher.wait_log(rf"(?s){REASON}.*{REASON}.*has shut down")
+    assert watcher.log.count(REASON) == 2
+
+
+def test_a_late_watcher_is_told_what_it_has_missed(ros):
+    robot = Robot(ros)
+    robot.drain()
+    robot.recharge()
+    ros.spawn(binary("bt"), "watch").wait_log(
+        rf"(?s){REASON}.*IsBatteryLow is false: battery.percentage = 0.9, not < 0.2.*Drive  RUNNING"
+    )
 
 
 def test_several_executors_need_a_name(ros):
@@ -137,6 +194,15 @@ def test_the_terminal_shows_statuses_goals_warnings_and_reasons(ros, terminal):
     terminal.wait("battery .*stale")
     terminal.tmux("send-keys", "q")
     assert "Drive" not in terminal.wait("exit 0")
+
+
+def test_the_terminal_says_why_an_action_gave_way(ros, terminal):
+    ros.action_server("drive", duration=0, outcome="aborted")
+    ros.executor(
+        f"<Fallback><Drive/>{work('Wait')}</Fallback>", {"actions": {"Drive": action("drive")}}
+    )
+    terminal.open(80, 24)
+    terminal.wait(r"Wait starts after Drive\n +Drive failed: .*aborted")
 
 
 def test_the_terminal_keeps_the_active_branch_of_a_large_tree_in_view(ros, terminal):

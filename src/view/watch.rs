@@ -78,8 +78,8 @@ impl Args {
     async fn watch(self) -> Result<(), Error> {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
-        let mut live = Live::new(self.node.clone());
-        let mut link = Link::open(self.node)?;
+        let mut link = Link::open(self.node.as_deref())?;
+        let mut live = Live::new(self.node);
         let mut front: Box<dyn Front> = if self.web {
             Box::new(web::Web::serve(SocketAddr::new(self.bind, self.port), self.allow_host).await?)
         } else if self.plain || !io::stdout().is_terminal() {

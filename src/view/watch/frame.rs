@@ -36,19 +36,17 @@ impl Viewport {
     /// Exactly `height` lines, none wider than `width`.
     pub(super) fn frame(&mut self, live: &Live, width: usize, height: usize) -> Vec<Line> {
         let mut lines = header(live, width);
+        let room = height.saturating_sub(lines.len() + 1);
         if let Some(run) = &live.run {
-            let room = height.saturating_sub(lines.len() + 1);
             let mut panels = section("Goals", goals(live, run), room / 6);
             panels.extend(section("Warnings", warnings(run), room / 6));
-            // Preemptions get what the tree leaves, and at least a fifth.
+            // The setbacks get what the tree leaves, and at least a fifth.
             let spare = room.saturating_sub(panels.len() + run.structure.nodes.len() + 2);
-            panels.extend(section(
-                "Last preemptions",
-                preemptions(live, width),
-                spare.max(room / 5),
-            ));
+            panels.extend(setbacks(live, width, spare.max(room / 5)));
             lines.extend(self.tree(run, room.saturating_sub(panels.len())));
             lines.extend(panels);
+        } else {
+            lines.extend(setbacks(live, width, room.saturating_sub(2)));
         }
         lines.resize(height.saturating_sub(1), Line::new());
         lines.push(vec![KEYS.to_owned().dim()]);
@@ -167,12 +165,13 @@ fn warnings(run: &Run) -> Vec<Line> {
     run.snapshot.problems.iter().map(|problem| vec![problem.clone().yellow()]).collect()
 }
 
-/// The newest first, each with its whole reason.
-fn preemptions(live: &Live, width: usize) -> Vec<Line> {
+/// The switches that were not simply the next step, newest first, each with its whole reason.
+fn setbacks(live: &Live, width: usize, room: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     for event in live.journal.iter().rev() {
         if let What::Switch(switch) = &event.what
-            && switch.preempted
+            && switch.from.is_some()
+            && (switch.preempted || switch.causes.iter().any(|it| it.status == Shown::Failure))
         {
             let time = format!("{} ", clock(event.stamp));
             lines.push(vec![time.dim(), switch.summary.clone().stylize()]);
@@ -180,7 +179,7 @@ fn preemptions(live: &Live, width: usize) -> Vec<Line> {
             lines.extend(reason.into_iter().map(|text| vec![format!("  {text}").magenta()]));
         }
     }
-    lines
+    section("Last preemptions and failures", lines, room)
 }
 
 /// At most `room` of `lines` under a heading, or nothing if there are none.

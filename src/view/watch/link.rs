@@ -17,10 +17,10 @@ use crate::monitor::topics::{events_qos, latched_qos};
 use crate::monitor::wire::decode;
 use crate::ros::messages::{DiagnosticStatus, Text};
 
-/// How long discovery gets to bring up a second executor after the first.
+/// How long discovery gets to bring up all the executors that run already.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 const SEARCH_PERIOD: Duration = Duration::from_millis(200);
-/// How often to look for further executors, beside one that nobody has named.
+/// How often to look for further executors, beside the one that is followed.
 const LOOKOUT_PERIOD: Duration = Duration::from_secs(1);
 const MAX_QUEUED_UPDATES: usize = 8192;
 
@@ -45,16 +45,13 @@ pub(super) struct Link {
     sender: mpsc::SyncSender<Update>,
     updates: mpsc::Receiver<Update>,
     subscriptions: Vec<Box<dyn Any>>,
-    wanted: Option<String>,
-    first_found: Option<Instant>,
     followed: Option<String>,
-    /// None once the wanted executor has been seen.
-    next_search: Option<Instant>,
+    next_search: Instant,
 }
 
 impl Link {
     /// Follows `wanted`, or else the only executor, as soon as it appears.
-    pub(super) fn open(wanted: Option<String>) -> Result<Self, RclrsError> {
+    pub(super) fn open(wanted: Option<&str>) -> Result<Self, RclrsError> {
         let mut executor = Context::default_from_env()?.create_basic_executor();
         let name = format!("_bt_watch_{}", std::process::id());
         let options = name.as_str().start_parameter_services(false).enable_rosout(false);
@@ -62,48 +59,40 @@ impl Link {
         let commands = Arc::clone(executor.commands());
         let (sender, updates) = mpsc::sync_channel(MAX_QUEUED_UPDATES);
         let spinner = thread::spawn(move || drop(executor.spin(SpinOptions::default())));
-        Ok(Self {
+        let mut link = Self {
             node,
             commands,
             spinner: Some(spinner),
             sender,
             updates,
             subscriptions: Vec::new(),
-            wanted,
-            first_found: None,
             followed: None,
-            next_search: Some(Instant::now()),
-        })
+            next_search: Instant::now() + SETTLING_TIME,
+        };
+        wanted.into_iter().try_for_each(|name| link.subscribe(name))?;
+        Ok(link)
     }
 
     /// What has arrived since the last call.
     pub(super) fn poll(&mut self) -> Result<Vec<Update>, Error> {
-        let now = Instant::now();
-        let due = self.next_search.is_some_and(|next| next <= now);
-        let found = if due { self.search(now)? } else { None };
+        let found = if self.next_search <= Instant::now() { self.search()? } else { None };
         Ok(found.into_iter().chain(self.updates.try_iter().take(MAX_QUEUED_UPDATES)).collect())
     }
 
-    fn search(&mut self, now: Instant) -> Result<Option<Update>, Error> {
+    fn search(&mut self) -> Result<Option<Update>, Error> {
         let mut executors = self.executors()?;
         if let Some(followed) = &self.followed {
-            self.next_search = Some(now + LOOKOUT_PERIOD);
+            self.next_search = Instant::now() + LOOKOUT_PERIOD;
             executors.retain(|name| name != followed);
-            return Ok(Some(Update::Besides(executors)));
+            return Ok(Some(Update::Others(executors)));
         }
-        self.next_search = Some(now + SEARCH_PERIOD);
-        let chosen = match &self.wanted {
-            Some(wanted) if executors.contains(wanted) => wanted.clone(),
-            Some(_) => return Ok(Some(Update::Others(executors))),
-            None if executors.is_empty() => return Ok(None),
-            None if now < *self.first_found.get_or_insert(now) + SETTLING_TIME => return Ok(None),
-            None if executors.len() > 1 => return Err(Error::Several(executors)),
-            None => executors[0].clone(),
-        };
-        self.next_search = self.next_search.filter(|_| self.wanted.is_none());
-        self.followed = Some(chosen.clone());
-        self.subscribe(&chosen)?;
-        Ok(Some(Update::Found(chosen)))
+        self.next_search = Instant::now() + SEARCH_PERIOD;
+        if executors.len() > 1 {
+            return Err(Error::Several(executors));
+        }
+        let Some(only) = executors.pop() else { return Ok(None) };
+        self.subscribe(&only)?;
+        Ok(Some(Update::Found(only)))
     }
 
     /// The names under which the monitor topics are published, by an executor or by a bag.
@@ -123,6 +112,7 @@ impl Link {
     }
 
     fn subscribe(&mut self, executor: &str) -> Result<(), RclrsError> {
+        self.followed = Some(executor.to_owned());
         self.follow_json(format!("{executor}/tree"), latched_qos(), Update::Tree)?;
         self.follow_json(format!("{executor}/snapshot"), latched_qos(), Update::Snapshot)?;
         self.follow_json(format!("{executor}/blackboard"), latched_qos(), Update::Blackboard)?;

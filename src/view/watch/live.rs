@@ -14,11 +14,10 @@ const JOURNAL_LENGTH: usize = 200;
 
 /// A message or a discovery.
 pub(super) enum Update {
-    /// The executors that run, none of which is the wanted one.
-    Others(Vec<String>),
+    /// The only executor, which is followed since the user has named none.
     Found(String),
-    /// The executors that run beside one that was followed for being the only one.
-    Besides(Vec<String>),
+    /// The executors that run beside the one that is followed.
+    Others(Vec<String>),
     Tree(Structure),
     Snapshot(Snapshot),
     Blackboard(Blackboard),
@@ -34,6 +33,7 @@ pub(super) enum Update {
 pub(super) enum Contact {
     Waiting { wanted: Option<String>, others: Vec<String> },
     Live,
+    NoTree,
     Quiet { seconds: u64 },
     Closed,
     Unreadable(String),
@@ -63,7 +63,9 @@ pub(super) struct Live {
     pub news: Vec<Arc<Event>>,
     latest_structure: Option<Arc<Structure>>,
     latest_snapshot: Arc<Snapshot>,
-    heard: Option<Instant>,
+    is_named: bool,
+    /// When the first and the latest message came.
+    heard: Option<(Instant, Instant)>,
     unreadable: Option<String>,
 }
 
@@ -71,6 +73,7 @@ impl Live {
     pub(super) fn new(wanted: Option<String>) -> Self {
         Self {
             name: wanted.clone(),
+            is_named: wanted.is_some(),
             contact: Contact::Waiting { wanted, others: Vec::new() },
             doubt: None,
             tick: 0,
@@ -102,27 +105,23 @@ impl Live {
             self.run =
                 Some(Run { structure: Arc::clone(structure), snapshot: Arc::clone(snapshot) });
         }
-        match (&self.unreadable, self.heard.map(|heard| now - heard)) {
-            (Some(why), _) => self.contact = Contact::Unreadable(why.clone()),
-            (_, None) => {}
-            _ if snapshot.closed => self.contact = Contact::Closed,
-            (_, Some(silence)) if silence < QUIET_AFTER => self.contact = Contact::Live,
-            (_, Some(silence)) => self.contact = Contact::Quiet { seconds: silence.as_secs() },
-        }
+        let Some((first, latest)) = self.heard else { return };
+        let silence = now - latest;
+        self.contact = match &self.unreadable {
+            Some(why) => Contact::Unreadable(why.clone()),
+            None if snapshot.closed => Contact::Closed,
+            None if silence >= QUIET_AFTER => Contact::Quiet { seconds: silence.as_secs() },
+            None if self.latest_structure.is_none() && latest - first >= QUIET_AFTER => {
+                Contact::NoTree
+            }
+            None => Contact::Live,
+        };
     }
 
     fn apply(&mut self, update: Update, now: Instant) {
         match update {
-            Update::Others(others) => {
-                self.contact = Contact::Waiting { wanted: self.name.clone(), others };
-                return;
-            }
-            Update::Besides(others) => {
-                let hint = || format!("Also running: {}; name it to watch it", others.join(", "));
-                self.doubt = (!others.is_empty()).then(hint);
-                return;
-            }
-            Update::Found(name) => self.name = Some(name),
+            Update::Found(name) => return self.name = Some(name),
+            Update::Others(others) => return self.take_others(others),
             Update::Unreadable(why) => self.unreadable = Some(why),
             Update::Tree(structure) if structure.is_sound() => {
                 self.latest_structure = Some(Arc::new(structure));
@@ -133,10 +132,25 @@ impl Live {
             Update::Event(event) => self.note(event),
             Update::Heartbeat { tick } => self.tick = tick,
         }
-        self.heard = Some(now);
+        self.heard.get_or_insert((now, now)).1 = now;
+    }
+
+    fn take_others(&mut self, others: Vec<String>) {
+        if self.heard.is_none() {
+            self.contact = Contact::Waiting { wanted: self.name.clone(), others };
+        } else if !self.is_named {
+            let hint = || format!("Also running: {}; name it to watch it", others.join(", "));
+            self.doubt = (!others.is_empty()).then(hint);
+        }
     }
 
     fn take_snapshot(&mut self, snapshot: Snapshot) {
+        // A bag has looped or been wound back, so what followed this snapshot is yet to come.
+        if snapshot.seq < self.latest_snapshot.seq && snapshot.stamp < self.latest_snapshot.stamp {
+            let is_ahead = |e: &Arc<Event>| e.instance == snapshot.instance && e.seq > snapshot.seq;
+            self.journal.truncate(self.journal.iter().position(is_ahead).unwrap_or(usize::MAX));
+            self.latest_snapshot = Arc::default();
+        }
         for event in &snapshot.history {
             self.note(event.clone());
         }
@@ -168,6 +182,9 @@ impl fmt::Display for Contact {
                 if others.is_empty() { Ok(()) } else { write!(f, "; found {}", others.join(", ")) }
             }
             Self::Live => f.write_str("Connected"),
+            Self::NoTree => {
+                f.write_str("No tree is published; a bag must be played from its start")
+            }
             Self::Quiet { seconds } => {
                 write!(f, "The executor has gone quiet: nothing heard for {seconds} s")
             }
