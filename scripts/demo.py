@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
 import threading
 import time
 from collections.abc import Iterator
@@ -19,10 +20,13 @@ NAMESPACE = "/demo"
 TREE = "package://bt_executor/trees/priority_ladder.xml"
 NODES = "package://bt_executor/config/robot.yaml"
 ARRIVAL = "* The robot has arrived."
+ROUTINE = re.compile(r"Goal .* ended: (cancelled|succeeded)|\[INFO\] \[")
+"""What the robot says as well, and the chatter of ros2 launch."""
 
 INTRODUCTION = """
 The robot is to drive 15 m. Its tree, trees/priority_ladder.xml, puts an emergency before an
 obstacle, an obstacle before a low battery, and all three before the drive.
+Lines marked `tree` are the executor's log; `robot` is what the action servers see.
 """
 
 
@@ -36,13 +40,22 @@ class Narrator:
 
     def tell(self, speaker: str, line: str) -> None:
         line = re.sub(r"^\[bt_executor-\d+\] ", "", line.rstrip())  # The prefix of ros2 launch.
+        if ROUTINE.match(line):
+            return
+        if speaker == "robot" and not line.startswith("* "):
+            time.sleep(0.02)  # The executor acts first and logs afterwards; a story needs the why.
         with self._lock:
             self.arrived |= line == ARRIVAL
             clock = f"{time.monotonic() - self._start:5.1f} s"
             if line.startswith("* "):
-                print(f"\n{clock}  {line[2:]}", flush=True)
+                bold, plain = ("\x1b[1m", "\x1b[0m") if sys.stdout.isatty() else ("", "")
+                print(f"\n{clock}  {bold}{line[2:]}{plain}", flush=True)
             else:
-                print(f"{clock}    {speaker:<6} {line}", flush=True)
+                head = f"{clock}    {speaker:<6} "
+                width = max(shutil.get_terminal_size((120, 0)).columns - len(head), 40)
+                parts = re.split(r"(?<=,) (?=because )", line, maxsplit=1)
+                rows = [row for part in parts for row in textwrap.wrap(part, width)]
+                print(head + f"\n{' ' * len(head)}".join(rows), flush=True)
 
     @contextlib.contextmanager
     def run(self, speaker: str, *command: str | Path) -> Iterator["subprocess.Popen[str]"]:

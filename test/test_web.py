@@ -1,16 +1,18 @@
 """`bt watch --web`, in headless Chromium against a running executor."""
 
+import contextlib
 import http.client
 import shutil
 import signal
 import subprocess
+import sys
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from harness import binary, tree_xml
+from harness import ROOT, binary, tree_xml, use_interfaces
 from watched import LEVELS, MARKUP, REASON, Robot, large, switchable, work
 
 expect.set_options(timeout=20_000)
@@ -21,13 +23,12 @@ def serve(ros, *options):
     return server, server.wait_log(r"Serving (\S+)\n")[1]
 
 
-@pytest.fixture
-def page(ros):
+@contextlib.contextmanager
+def opened(url):
     """The page, open. Afterwards it must have had no error and asked no other server."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("chromium is not installed")
-    _, url = serve(ros, "bt_executor")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         errors, requests = [], []
@@ -38,6 +39,12 @@ def page(ros):
         yield page
     assert errors == []
     assert all(request.startswith(url) for request in requests)
+
+
+@pytest.fixture
+def page(ros):
+    with opened(serve(ros, "bt_executor")[1]) as page:
+        yield page
 
 
 def node(page, name):
@@ -65,6 +72,7 @@ def test_it_shows_the_run_and_steps_back_through_it(ros, page):
 
     robot.drain()
     expect_status(page, "Drive", "HALTED")
+    expect(page.locator(".cause .title")).to_have_text("IsBatteryLow")
     robot.recharge()
     expect_status(page, "Dock", "HALTED")
     page.reload()
@@ -145,6 +153,15 @@ def test_it_follows_a_reload_and_says_when_the_executor_is_quiet(ros, page):
     expect(page.locator("#trouble")).to_contain_text("gone quiet")
     executor.process.send_signal(signal.SIGCONT)
     expect(page.locator("#trouble")).to_be_hidden()
+
+
+def test_the_demo_shows_itself_in_the_page(ros):
+    use_interfaces(ROOT / "sim")
+    command = [sys.executable, ROOT / "scripts/demo.py", binary("bt").parent]
+    demo = ros.spawn(*command, "--web", "--port=0", "--speed=4")
+    with opened(demo.wait_log(r"Serving (\S+)\n")[1]) as page:
+        expect(page.locator("#timeline")).to_contain_text("obstacle (Avoid) preempts Navigate")
+    assert demo.stop() == 0
 
 
 def test_the_server_is_local_and_read_only_and_checks_the_host(ros):

@@ -104,7 +104,10 @@ export class Diagram {
   }
 
   /** Touches only the nodes that look different now. */
-  paint(statuses, causes, selected) {
+  paint({ statuses, causes, halted }, selected) {
+    const justHalted = new Set(halted.flatMap((id) => this.lineage(id)));
+    // Branches that earlier switches have halted keep their marks, but lose their colours.
+    const bygone = new Set();
     const busy = new Set(this.#tree.nodes
       .filter(({ id }) => statuses[id] === "RUNNING" && this.#cells.has(id))
       .map(({ parent }) => parent));
@@ -117,6 +120,9 @@ export class Diagram {
         // Siblings share a trunk, on which the running edge must lie on top.
         if (status === "RUNNING") cell.edge?.parentNode.append(cell.edge);
       }
+      const isOldHalt = status === "HALTED" && statuses[0] === "RUNNING" && !justHalted.has(id);
+      if (isOldHalt || bygone.has(this.#tree.nodes[id].parent)) bygone.add(id);
+      cell.node.classList.toggle("tinted", status !== "IDLE" && !bygone.has(id));
       cell.node.classList.toggle("active", status === "RUNNING" && !busy.has(id));
       cell.node.classList.toggle("cause", causes.includes(id));
       cell.node.classList.toggle("selected", id === selected);

@@ -33,7 +33,12 @@ const camera = new Camera(byId("canvas"), byId("world"), {
 
 /** What the diagram shows: the present, or the tick of a past switch. */
 function moment() {
-  if (!state.past) return { ...state.snapshot, causes: [] };
+  const ids = (parts = []) => parts.map(({ node }) => node);
+  if (!state.past) {
+    const last = state.snapshot.history.findLast((event) => canVisit({ event }));
+    const shown = state.snapshot.state === "running" ? last : undefined;
+    return { ...state.snapshot, causes: ids(shown?.causes), halted: ids(shown?.halted) };
+  }
   const { statuses, causes, started, halted } = state.past.event;
   const then = state.tree.nodes.map(({ id }) => LETTERS[statuses[id]] ?? "IDLE");
   // A switch of a very large tree has only the nodes that took part.
@@ -42,8 +47,9 @@ function moment() {
   causes.forEach(({ node, status }) => { then[node] = status; });
   return {
     statuses: then,
-    active: [...started, ...halted].map(({ node }) => node),
-    causes: causes.map(({ node }) => node),
+    active: ids([...started, ...halted]),
+    causes: ids(causes),
+    halted: ids(halted),
     explanations: Object.fromEntries(causes.map(({ node, detail }) => [node, detail])),
   };
 }
@@ -58,7 +64,7 @@ function render() {
   byId("state").dataset.status = snapshot.state;
   byId("reason").textContent = byId("reason").title = snapshot.reason;
   show(byId("past"), past && `At ${clock(past.event.stamp)}: ${past.text}`);
-  diagram.paint(shown.statuses, shown.causes, state.selected);
+  diagram.paint(shown, state.selected);
   showTrail(tree, diagram.lineage(shown.active[0]));
   showNode(state, shown);
   showHealth(state);

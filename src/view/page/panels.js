@@ -69,8 +69,8 @@ export function showNode({ tree, blackboard, selected }, moment) {
     why && html("p", { class: "muted" }, "When its answer last changed:"),
     why && html("p", { class: "why" }, why),
     table([...ports, ...(locals ? flatten("", locals) : [])]),
-    html("p", { class: "muted" }, node.path),
-    html("p", { class: "muted" }, `${node.file}:${node.line}`));
+    html("p", { class: "muted", title: node.file },
+      `${node.path} · ${node.file.split("/").at(-1)}:${node.line}`));
 }
 
 /** The way to the active leaf, by the nodes whose names say something. */
