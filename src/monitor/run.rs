@@ -40,9 +40,11 @@ impl Run {
         (ancestor..self.ends[ancestor]).contains(&node)
     }
 
-    /// The running nodes under which nothing runs.
+    /// The running leaves or, if there are none, the nodes that wait, such as a `Delay`.
     pub(super) fn active(&self) -> Vec<usize> {
-        self.lowest(&self.running)
+        let is_leaf = |&node: &usize| self.ends[node] == node + 1;
+        let leaves: Vec<_> = self.running.iter().copied().filter(is_leaf).collect();
+        if leaves.is_empty() { self.lowest(&self.running) } else { leaves }
     }
 
     /// Replaces all statuses, when it is not known how they came about.
@@ -50,7 +52,7 @@ impl Run {
         self.running = (0..statuses.len()).filter(|&n| statuses[n] == Shown::Running).collect();
         self.statuses = statuses;
         self.explanations.clear();
-        self.announced = self.active();
+        self.announced = self.lowest(&self.running);
     }
 
     /// Applies the changes of one tick or halt, and gives the switch of branch that they make.
@@ -73,7 +75,7 @@ impl Run {
         let halted = self.lowest(&halts);
         let before = std::mem::take(&mut self.announced);
         let (mut announced, mut started) = (Vec::new(), Vec::new());
-        for leaf in self.active() {
+        for leaf in self.lowest(&self.running) {
             let kept = self.below(leaf, &before).iter().filter(|node| !halts.contains(node));
             let count = announced.len();
             announced.extend(kept);
@@ -85,12 +87,18 @@ impl Run {
                 }
             }
         }
+        let has_succeeded =
+            |&node: &usize| transitions.iter().any(|c| c.node == node && c.from == Shown::Success);
+        let is_rerun = !before.is_empty() && halted.is_empty() && started.iter().all(has_succeeded);
         let left: Vec<_> =
             before.into_iter().filter(|node| announced.binary_search(node).is_err()).collect();
         self.announced = announced;
         // The halt of a whole tree is a change of state, which has its own event and reason.
         let is_switch = !(halts.contains(&0) || halted.is_empty() && started.is_empty());
-        is_switch.then(|| Tick { run: self, transitions, halted, left, started }.switch())
+        let switch =
+            is_switch.then(|| Tick { run: self, transitions, halted, left, started }.switch());
+        // Periodic work beside the rest, such as replanning, displaces nothing and has no cause.
+        switch.filter(|switch| !(is_rerun && switch.from.is_none() && switch.causes.is_empty()))
     }
 
     /// Those of `nodes` that have no other of them below.

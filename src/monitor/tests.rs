@@ -213,6 +213,26 @@ fn a_loop_around_one_action_is_no_switch() {
 }
 
 #[test]
+fn replanning_beside_the_drive_is_no_switch() {
+    let mut bench = Bench::new(
+        r#"<PipelineSequence>
+          <RateController hz="1"><Sleep name="Plan" msec="50"/></RateController><work "Follow"/>
+        </PipelineSequence>"#,
+    );
+    let mut lines: Vec<_> = (0..50).map(|n| bench.after(f64::from(n) / 10.0).line()).collect();
+    lines.retain(|line| !line.is_empty());
+    assert_eq!(lines, ["Plan starts", "Follow starts after Plan, because Plan succeeded"]);
+    assert_eq!((bench.run.statuses[1], bench.run.active()), (Shown::Running, vec![3]));
+}
+
+#[test]
+fn a_node_that_only_waits_is_active_while_nothing_else_is() {
+    let mut bench = Bench::new(r#"<Delay delay_msec="500"><work "Go"/></Delay>"#);
+    assert_eq!((bench.line(), bench.run.active()), ("Delay starts".into(), vec![0]));
+    assert_eq!((bench.after(1.0).line(), bench.run.active()), ("Go starts".into(), vec![1]));
+}
+
+#[test]
 fn a_change_in_a_parallel_branch_is_not_blamed() {
     let other = r#"<ReactiveSequence><ForceSuccess><ScriptCondition name="X" code="a > 0"/></ForceSuccess>
         <work "Blink"/></ReactiveSequence>"#;

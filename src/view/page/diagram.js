@@ -104,8 +104,9 @@ export class Diagram {
   }
 
   /** Touches only the nodes that look different now. */
-  paint({ statuses, causes, halted }, selected) {
-    const justHalted = new Set(halted.flatMap((id) => this.lineage(id)));
+  paint({ statuses, active, causes, halted }, selected) {
+    const [leading, justHalted] = [active, halted].map((ids) =>
+      new Set(ids.flatMap((id) => this.lineage(id))));
     // Branches that earlier switches have halted keep their marks, but lose their colours.
     const bygone = new Set();
     const busy = new Set(this.#tree.nodes
@@ -123,7 +124,7 @@ export class Diagram {
       const isOldHalt = status === "HALTED" && statuses[0] === "RUNNING" && !justHalted.has(id);
       if (isOldHalt || bygone.has(this.#tree.nodes[id].parent)) bygone.add(id);
       cell.node.classList.toggle("tinted", status !== "IDLE" && !bygone.has(id));
-      cell.node.classList.toggle("active", status === "RUNNING" && !busy.has(id));
+      cell.node.classList.toggle("active", status === "RUNNING" && leading.has(id) && !busy.has(id));
       cell.node.classList.toggle("cause", causes.includes(id));
       cell.node.classList.toggle("selected", id === selected);
     }
