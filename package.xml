@@ -32,10 +32,12 @@
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2run</exec_depend>
   <exec_depend>rosidl_typesupport_c</exec_depend>
   <exec_depend>rosidl_typesupport_introspection_c</exec_depend>
   <!-- Types that the manifests in config/ name -->
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 
   <test_depend>ament_cmake</test_depend>

@@ -16,9 +16,13 @@ PARAMETERS = {
     "tree_id": (str, "The tree to run, where the file has several"),
     "tree_dirs": (list, "Folders of subtrees, with commas between them"),
     "tick_rate": (float, "Ticks a second"),
+    "tick_on_event": (bool, "Also tick at once when an input changes or a goal ends"),
     "autostart": (bool, "With false, wait for the service ~/start"),
     "on_finish": (str, "stop, repeat or exit"),
+    "halt_timeout": (float, "The longest wait, in seconds, for a cancelled goal to end"),
+    "state_dir": (str, "Where the ids of live goals are kept"),
     "groot_port": (int, "The port for Groot2"),
+    "groot_address": (str, "The address that Groot2 is served on"),
     "use_sim_time": (bool, "Take time from /clock"),
 }
 
