@@ -65,8 +65,13 @@ impl Node {
         }
     }
 
+    /// The value of a scalar where text makes no sense, so that quotes change nothing.
+    fn unquoted(&self) -> Value {
+        self.text().map(|text| plain_value(&text.into())).unwrap_or_default()
+    }
+
     pub fn boolean(&self) -> Result<bool, Diagnostic> {
-        match self.to_value() {
+        match self.unquoted() {
             Value::Bool(value) => Ok(value),
             _ => Err(self.expected("`true` or `false`")),
         }
@@ -74,7 +79,7 @@ impl Node {
 
     /// A whole number that is not negative.
     pub fn count(&self) -> Result<u64, Diagnostic> {
-        match self.to_value() {
+        match self.unquoted() {
             Value::Int(count @ 0..) => Ok(count.unsigned_abs()),
             _ => Err(self.expected("a whole number, 0 or more")),
         }

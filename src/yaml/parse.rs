@@ -15,6 +15,7 @@ const MAX_VALUES: usize = 500_000;
 
 /// Reads the one document of `source`. An empty text is null.
 pub(crate) fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    check_spaces(source)?;
     let mut positions = Positions { source, chars: 0, bytes: 0 };
     let mut builder = Builder::default();
     for event in Parser::new_from_str(source.text()) {
@@ -29,6 +30,25 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
         span: Span::new(source, 0..0),
         content: Content::Scalar { text: "".into(), plain: true },
     }))
+}
+
+/// Refuses the no-break spaces of text copied from a web page, where they stand for indentation
+/// or follow a key. YAML takes them for letters, and would blame some later line or none.
+fn check_spaces(source: &Arc<Source>) -> Result<(), Diagnostic> {
+    const NO_BREAK_SPACE: char = '\u{a0}';
+    let mut start = 0;
+    for line in source.text().split_inclusive('\n') {
+        let content = line.trim_start_matches([' ', '-']);
+        let after_key = content.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+        let rest = after_key.strip_prefix(':').unwrap_or(content);
+        if rest.starts_with(NO_BREAK_SPACE) {
+            let at = start + line.len() - rest.len();
+            let span = Span::new(source, at..at + NO_BREAK_SPACE.len_utf8());
+            return Err(error("this is a no-break space", &span).with_help("type a plain space"));
+        }
+        start += line.len();
+    }
+    Ok(())
 }
 
 /// Turns the parser's character counts into byte offsets, by walking from the last one.
@@ -216,6 +236,20 @@ mod tests {
         assert_eq!(read("a: 1\na: 2").unwrap_err(), "a.yaml:2:1: the key `a` is given twice");
         assert!(read("a: 1\n---\nb: 2").unwrap_err().contains("second YAML document"));
         assert!(read("a: &x [*x]").unwrap_err().contains("contains itself"));
+    }
+
+    #[test]
+    fn a_no_break_space_is_named_where_a_space_is_meant() {
+        let refusal = |text| read(text).unwrap_err();
+        assert!(refusal("a:\u{a0}1\nb: 2").starts_with("a.yaml:1:3: this is a no-break space"));
+        assert!(refusal("a:\n \u{a0}b: 2").starts_with("a.yaml:2:2: this is a no-break space"));
+        assert!(read("a: 10\u{a0}km # note:\u{a0}far").is_ok());
+    }
+
+    #[test]
+    fn quotes_change_nothing_where_text_makes_no_sense() {
+        assert_eq!(read("'1'").unwrap().count().ok(), Some(1));
+        assert_eq!(read("\"true\"").unwrap().boolean().ok(), Some(true));
     }
 
     #[test]

@@ -14,15 +14,14 @@ ALLOWED_GROWTH_MB = 2.0
 
 
 def soak(ros: Ros, target: int) -> None:
-    servers = [
-        ros.action_server(name, accept_delay=(0.0, 0.002), keep_results=0.1)
-        for name in ("drive", "brake")
-    ]
+    # rclpy's ActionServer is too slow for this many goals. The lag puts halts before acceptances.
+    servers = [ros.faulty_server("drive", acceptance_lag=0.001), ros.faulty_server("brake")]
     button = ros.observer.latch("button", Bool(data=False))
     executor = ros.launch(
         ladder.TREE,
         ladder.manifest(),
         listen=False,
+        tick_rate=1000,
         halt_timeout=10.0,
         ros_args=["--log-level", "warn"],
     )
@@ -35,7 +34,7 @@ def soak(ros: Ros, target: int) -> None:
         while time.monotonic() < deadline:
             for pressed in (True, False):
                 button.set(Bool(data=pressed))
-                time.sleep(draw.uniform(0.001, 0.010))
+                time.sleep(draw.uniform(0.001, 0.006))
 
         executor.halt()
         wait_for(lambda: all(server.idle for server in servers), "every goal to end: an orphan")
