@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import itertools
 import os
+import signal
 import random
 import sys
 import tempfile
@@ -188,6 +189,7 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
 @contextlib.contextmanager
 def scratch_ros() -> Iterator[Ros]:
     """A `Ros` outside pytest: on a private domain, with its logs printed if anything fails."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the children end too.
     with (
         private_domain() as domain,
         tempfile.TemporaryDirectory() as folder,
