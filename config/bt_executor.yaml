@@ -1,23 +1,26 @@
 # Parameters of the node, for `params_file:=` or `--params-file`. All but the first two have their
-# default values here. ROS cannot read an empty list, so leave out a list that has no items.
+# default values here. Those marked (fixed) cannot be changed while the node runs.
+# The top key is /** or the node's full name. ROS cannot read an empty list in a parameter file, so
+# leave out a list that has no items.
 /**:
   ros__parameters:
     # A path or a package:// URL. Setting it while the node runs swaps the tree.
     tree_file: package://bt_executor/trees/priority_ladder.xml
-    # The manifests, which bind node IDs to topics, actions and services.
+    # The manifests, which bind node IDs to topics, actions and services. A later file's entry
+    # replaces an earlier one's.
     node_files: ["package://bt_executor/config/robot.yaml"]
     # The tree as text, in place of tree_file.
     tree_xml: ""
-    # The tree to run, where the file has several.
+    # The tree to run, where the file has several. By default, its main_tree_to_execute.
     tree_id: ""
     # Folders whose trees can be used as subtrees.
     # tree_dirs: ["/path/to/trees"]
 
-    # Ticks a second.
+    # Ticks a second, from 0.001 to 10000.
     tick_rate: 100.0
     # Also tick at once when an input changes or a goal ends.
     tick_on_event: true
-    # With false, the tree waits for the service ~/start.
+    # With false, the tree waits for the service ~/start. (fixed)
     autostart: true
     # When the tree has finished: stop, repeat, or exit (with 0 on SUCCESS, else 1).
     on_finish: stop
@@ -25,12 +28,13 @@
     # The longest wait, in seconds, for a cancelled goal to end, at handover and at shutdown.
     halt_timeout: 2.0
     # Where the ids of live goals are kept, so that a restart can cancel them.
-    # By default, bt_executor under $ROS_HOME.
+    # By default, bt_executor under $ROS_HOME. (fixed)
     # state_dir: /var/lib/bt_executor
 
-    # The port on which Groot2 can connect; 0 is off.
+    # The port on which Groot2 can connect, which expects 1667; 0 is off. (fixed)
     groot_port: 0
+    # The address of that port. With 0.0.0.0, anyone on the network can read the tree. (fixed)
     groot_address: 127.0.0.1
 
-    # Take all tree time from /clock.
+    # Take all tree time from /clock. The first tick then waits for it. (fixed)
     use_sim_time: false
