@@ -77,8 +77,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("| {name} | {bare:.0} | {:.0} | {:+.1}% |", bare * ratio, (ratio - 1.0) * 100.0);
     }
 
-    let (bare, watched) = preempt(&mut monitor)?;
-    println!("\nA tick that preempts, after a pause: {bare:.0} ns, and {watched:.0} ns watched.");
+    let [bare, before, after] = preempt(&mut monitor)?.map(|ns| ns / 1e3);
+    println!("\nA tick that preempts, after a pause: {bare:.1} µs.");
+    println!("Watched: {before:.1} µs until its cancels can leave, and {after:.1} µs afterwards.");
     Ok(())
 }
 
@@ -87,9 +88,9 @@ fn load(source: &Arc<Source>) -> Result<Tree, Box<dyn Error>> {
     Ok(loaded.map_err(|errors| errors.to_string())?.0)
 }
 
-/// The median times of a bare and of a watched tick that switches branches. The pauses let the
-/// monitor's thread fall asleep, so that the tick has to wake it.
-fn preempt(monitor: &mut Monitor) -> Result<(f64, f64), Box<dyn Error>> {
+/// The median times of a bare tick that switches branches, of a watched one, and of reporting it.
+/// The pauses let the monitor's thread fall asleep, so that the report has to wake it.
+fn preempt(monitor: &mut Monitor) -> Result<[f64; 3], Box<dyn Error>> {
     let source = Source::from_text("flicker.xml", FLICKER).map_err(|error| error.to_string())?;
     let (mut bare, mut watched) = (load(&source)?, load(&source)?);
     monitor.tree_loaded(At::default(), &mut watched);
@@ -97,10 +98,12 @@ fn preempt(monitor: &mut Monitor) -> Result<(f64, f64), Box<dyn Error>> {
         thread::sleep(BATCH_TIME);
         let bare = time(&mut bare, 1, |tree| drop(tree.drain_changes()));
         thread::sleep(BATCH_TIME);
-        (bare, time(&mut watched, 1, |tree| monitor.observe(At::default(), tree)))
+        let (tick, ticked) = (time(&mut watched, 1, |_| {}), Instant::now());
+        monitor.observe(At::default(), &mut watched);
+        (bare, tick, ticked.elapsed().as_nanos() as f64)
     };
-    let (bare, watched) = (0..BATCHES).map(round).unzip();
-    Ok((median(bare), median(watched)))
+    let (bare, ticks, reports) = (0..BATCHES).map(round).collect();
+    Ok([bare, ticks, reports].map(median))
 }
 
 /// The median time of a bare tick, and the median ratio of a watched batch to the bare one before.
