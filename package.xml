@@ -29,6 +29,7 @@
   <depend>std_srvs</depend>
   <depend>unique_identifier_msgs</depend>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>ros2launch</exec_depend>

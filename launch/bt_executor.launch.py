@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ament_index_python import get_package_share_path
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
 from launch.substitutions import TextSubstitution
@@ -35,6 +36,17 @@ def parameter(text: str, kind: type) -> object:
     return ParameterValue(text if kind is str else [TextSubstitution(text=text)], value_type=kind)
 
 
+def parameter_file(location: str) -> Path:
+    """Find a path or a package:// URL. launch_ros would pass over a missing file with a warning."""
+    path = Path(location).expanduser()
+    if location.startswith("package://"):
+        package, _, rest = location.removeprefix("package://").partition("/")
+        path = get_package_share_path(package) / rest
+    if not path.is_file():
+        raise FileNotFoundError(f"params_file: there is no file {path}")
+    return path.absolute()
+
+
 def executor(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     overrides = {
@@ -42,7 +54,7 @@ def executor(context: LaunchContext) -> list[Node]:
         for name, (kind, _) in PARAMETERS.items()
         if given[name] and (value := parameter(given[name], kind))
     }
-    files = [Path(given["params_file"]).resolve(strict=True)] if given["params_file"] else []
+    files = [parameter_file(given["params_file"])] if given["params_file"] else []
     return [
         Node(
             package="bt_executor",
@@ -59,7 +71,7 @@ def executor(context: LaunchContext) -> list[Node]:
 def generate_launch_description() -> LaunchDescription:
     arguments = [
         *((name, "", description) for name, (_, description) in PARAMETERS.items()),
-        ("params_file", "", "A parameter file, such as config/bt_executor.yaml"),
+        ("params_file", "", "A parameter file: a path or a package:// URL"),
         ("namespace", "", "The namespace of the node and of the manifests' relative names"),
         ("name", "bt_executor", "The node's name"),
         ("log_level", "info", "debug, info, warn, error or fatal"),

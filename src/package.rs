@@ -26,13 +26,17 @@ pub(crate) fn share(package: &str) -> Result<PathBuf, String> {
     Ok(prefix(package)?.join("share").join(package))
 }
 
-/// The file that a path or a `package://NAME/PATH` URL stands for.
+/// The file that a path or a `package://NAME/PATH` URL stands for. A path may start with `~/`,
+/// which no shell expands in `tree_file:=~/tree.xml`.
 pub(crate) fn resolve(location: &Path) -> Result<PathBuf, String> {
     match location.to_str().and_then(|text| text.strip_prefix("package://")) {
         Some(url) => {
             let (package, path) = url.split_once('/').unwrap_or((url, ""));
             Ok(share(package)?.join(path))
         }
-        None => Ok(location.to_owned()),
+        None => Ok(match (location.strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => location.to_owned(),
+        }),
     }
 }

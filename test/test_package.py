@@ -1,6 +1,7 @@
 """The ROS package: what it depends on, where it refuses to build, and its launch file."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -20,6 +21,16 @@ def test_package_xml_names_every_interface_package_that_is_compiled_in_or_shippe
     for manifest in ROOT.glob("config/*.yaml"):
         used |= set(re.findall(r"type: (\w+)/", manifest.read_text()))
     assert used - declared == {"bt_executor_sim"}, "only the example robot in sim/ is optional"
+
+
+def test_no_program_has_required_features_for_colcon_to_skip_it_over():
+    command = ["cargo", "metadata", "--no-deps", "--format-version=1"]
+    [package] = json.loads(subprocess.check_output(command, cwd=ROOT))["packages"]
+    programs = [target for target in package["targets"] if target["kind"] == ["bin"]]
+    assert {it["name"]: it.get("required-features") for it in programs} == {
+        "bt": None,
+        "bt_executor": None,
+    }
 
 
 @pytest.mark.parametrize(
@@ -91,7 +102,8 @@ def test_launch_arguments_become_parameters_and_win_over_the_parameter_file(ros,
         "use_sim_time": True,
     }
     texts = {name: ", ".join(it) if isinstance(it, list) else it for name, it in expected.items()}
-    texts |= {"params_file": ros.write("p.yaml", file), "namespace": "r1", "name": "brain"}
+    ros.write("share/bt_executor/p.yaml", file)
+    texts |= {"params_file": "package://bt_executor/p.yaml", "namespace": "r1", "name": "brain"}
     executor = launch("/r1/brain", *(f"{name}:={text}" for name, text in texts.items()))
     executor.wait_status("idle")
     expected["halt_timeout"] = 1.5

@@ -50,8 +50,8 @@ def play_the_story(ros, robot, executor):
     robot = ros.spawn(*robot, "--story=once", "--speed=4")
     executor = ros.spawn(*executor)
     try:
-        robot.wait_log("The robot has arrived", 120)
-        assert executor.wait_exit() == 0
+        assert executor.wait_exit(120) == 0
+        robot.wait_log("The robot has arrived")
     finally:
         executor.stop()  # Only SIGINT makes `ros2 launch` end its children.
     assert re.findall(r"cancelled (\w+)", robot.log) == [
@@ -74,6 +74,9 @@ def run_the_ladder(ros, programs, files):
 def test_colcon(ros, clone, tmp_path):
     run("colcon", "build", "--paths", clone, clone / "sim", cwd=tmp_path)
     shutil.rmtree(clone)
+    # colcon offers the installed crate to every Rust package that is built on top of this one.
+    crate = tmp_path / "install/bt_executor/share/bt_executor/rust"
+    run("cargo", "metadata", "--no-deps", "--format-version=1", cwd=crate)
     shutil.rmtree(tmp_path / "build")
     ros2 = ["bash", "-c", 'source "$0" && exec ros2 "$@"', tmp_path / "install/setup.bash"]
     tree, nodes = (f"package://bt_executor/{file}" for file in (TREE, NODES))
@@ -101,7 +104,8 @@ def test_cargo_install_from_the_packaged_crate(ros, clone, tmp_path, target):
 
 def test_cargo_install_without_ros(clone, tmp_path, target):
     programs = cargo_install(tmp_path, target, "--path", clone, "--no-default-features", env=NO_ROS)
-    assert [program.name for program in programs.iterdir()] == ["bt"]
+    node = subprocess.run([programs / "bt_executor"], env=NO_ROS, capture_output=True, text=True)
+    assert (node.returncode, "has no ROS" in node.stderr) == (1, True)
     patrol = ["trees/patrol.xml", "--nodes", "config/nav2.yaml", "--nodes", "config/patrol.yaml"]
     for command, expected in [
         (["check"], "no problems"),

@@ -1,8 +1,8 @@
-//! The files that are made from the code, or must agree with it.
+//! The shipped files: that they agree with the code, and are found.
 
 use std::fs;
 
-use crate::support::{Folder, ROOT};
+use crate::support::{Folder, Output, ROOT, command};
 
 #[test]
 fn the_schema_is_current() {
@@ -29,4 +29,10 @@ fn every_manifest_names_the_schema() {
 fn the_ros_package_has_the_crates_version() {
     let version = concat!("<version>", env!("CARGO_PKG_VERSION"), "</version>");
     assert!(include_str!("../../package.xml").contains(version));
+}
+
+#[test]
+fn a_path_may_start_at_the_home_folder() {
+    let output = Output::of(command("/").env("HOME", ROOT).args(["show", "~/trees/recovery.xml"]));
+    assert!(output.clean().stdout.contains("Navigate"));
 }
