@@ -7,7 +7,7 @@ mod typing;
 
 use std::mem;
 
-pub(crate) use convert::{infer, parse_bool};
+pub(crate) use convert::infer;
 pub use input::{Input, Key};
 use scope::Scope;
 pub(crate) use scope::ScopeId;
@@ -157,7 +157,9 @@ impl Blackboard {
         let entry = &mut self.entries[slot.index()];
         match &mut entry.value {
             Value::Float(held) => *held = number,
-            Value::Int(held) if f64::from(number as i32) == number => *held = number as i64,
+            Value::Int(held) if f64::from(number as i32) == number => {
+                *held = (number as i32).into()
+            }
             _ => return false,
         }
         entry.touch(now);

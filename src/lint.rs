@@ -7,7 +7,7 @@ mod order;
 
 use crate::engine::Mentions;
 use crate::load::limits::MAX_REPORTS;
-use crate::{Blackboard, Diagnostic, LoadOptions, NodeInfo, Outline};
+use crate::{Blackboard, Diagnostic, LoadOptions, NodeId, NodeInfo, Outline, Slot};
 use facts::Analysis;
 
 /// A tree that has just been built.
@@ -18,9 +18,18 @@ pub(crate) struct Subject<'t> {
     pub options: &'t LoadOptions,
 }
 
+impl Subject<'_> {
+    /// The topics that a node reads. The reads are in the order of their nodes.
+    fn topics(&self, node: NodeId) -> impl Iterator<Item = Slot> {
+        let reads = &self.mentions.topic_reads;
+        let reads = &reads[reads.partition_point(|(reader, _)| *reader < node)..];
+        reads.iter().take_while(move |(reader, _)| *reader == node).map(|(_, slot)| *slot)
+    }
+}
+
 /// Keys are judged only if `knows_all_writers`, which is not so of a tree that others may call.
 pub(crate) fn warnings(subject: &Subject, knows_all_writers: bool) -> Vec<Diagnostic> {
-    let analysis = Analysis::of(subject.outline);
+    let analysis = Analysis::of(subject);
     let of_nodes = subject.outline.nodes().filter(|node| node.children().next().is_some());
     let of_nodes = of_nodes.flat_map(|node| {
         [

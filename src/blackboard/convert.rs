@@ -3,14 +3,6 @@
 use crate::Value;
 use crate::value::Peek;
 
-pub(crate) fn parse_bool(text: &str) -> Option<bool> {
-    match text.trim() {
-        "1" | "true" | "True" | "TRUE" => Some(true),
-        "0" | "false" | "False" | "FALSE" => Some(false),
-        _ => None,
-    }
-}
-
 /// The whole number that `text` starts with, so `7.9` gives 7.
 pub(super) fn parse_int_prefix(text: &str) -> Option<i64> {
     let text = text.trim_start();
@@ -41,7 +33,7 @@ pub(crate) fn infer(text: &str) -> Value {
     (word.parse().ok().map(Value::Int))
         .or_else(|| word.parse().ok().map(Value::UInt))
         .or_else(|| word.parse().ok().map(Value::Float))
-        .or_else(|| parse_bool(word).map(Value::Bool))
+        .or_else(|| Value::parse_truth(word).map(Value::Bool))
         .unwrap_or_else(|| text.into())
 }
 

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::convert::{parse_bool, parse_float_prefix, parse_int_prefix};
+use super::convert::{parse_float_prefix, parse_int_prefix};
 use super::{Blackboard, Slot};
 use crate::value::Peek;
-use crate::{NodeError, Time, Value};
+use crate::{Direction, NodeError, Time, Value};
 
 /// A type that a built-in port or an initial value declares for an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ impl Type {
     /// Reads `text` as this type. A number is read from the start of the text.
     pub fn parse(self, text: &str) -> Option<Value> {
         match self {
-            Self::Bool => parse_bool(text).map(Value::Bool),
+            Self::Bool => Value::parse_truth(text).map(Value::Bool),
             Self::Int => parse_int_prefix(text).map(Value::Int),
             Self::Float => parse_float_prefix(text).map(Value::Float),
             Self::Text | Self::Status => Some(text.into()),
@@ -58,11 +58,9 @@ impl Type {
     }
 
     /// Whether a port of this type can be bound to an entry that was declared as `entry`.
-    fn accepts(self, entry: Self) -> bool {
-        self == entry
-            || self == Self::Text
-            || entry == Self::Text
-            || (self, entry) == (Self::Float, Self::Int)
+    fn accepts(self, direction: Direction, entry: Self) -> bool {
+        let converts = self == Self::Text || (self, entry) == (Self::Float, Self::Int);
+        self == entry || entry == Self::Text || (converts && direction == Direction::Input)
     }
 }
 
@@ -80,13 +78,19 @@ impl fmt::Display for Type {
 
 impl Blackboard {
     /// Creates the entry for a port of type `port`. The error is the entry's other type.
-    pub(crate) fn declare(&mut self, slot: Slot, port: Option<Type>) -> Result<(), Type> {
+    pub(crate) fn declare(
+        &mut self,
+        slot: Slot,
+        port: Option<(Type, Direction)>,
+    ) -> Result<(), Type> {
         let entry = self.entry_mut(slot);
         if !entry.exists {
-            (entry.exists, entry.declared) = (true, port);
+            (entry.exists, entry.declared) = (true, port.map(|(kind, _)| kind));
         }
         match (port, entry.declared) {
-            (Some(port), Some(declared)) if !port.accepts(declared) => Err(declared),
+            (Some((kind, direction)), Some(declared)) if !kind.accepts(direction, declared) => {
+                Err(declared)
+            }
             _ => Ok(()),
         }
     }
@@ -133,8 +137,10 @@ impl Blackboard {
             entry.declared = from;
         }
         let converted = match (&value, entry.declared, Type::of(&entry.value)) {
-            (Value::Text(_), Some(kind), _) | (Value::Text(_), None, Some(kind)) => {
-                let truth = || value.as_str().and_then(parse_bool).map(Value::Bool);
+            (Value::Text(_), Some(declared), _) => declared.convert(&value),
+            // A script stores `true` as a number.
+            (Value::Text(_), None, Some(kind)) => {
+                let truth = || value.as_str().and_then(Value::parse_truth).map(Value::Bool);
                 kind.convert(&value).or_else(|| kind.convert(&truth()?))
             }
             (_, Some(declared), _) if from.is_some_and(|from| from != declared) => None,

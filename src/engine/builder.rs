@@ -184,7 +184,7 @@ impl<'b> NodeBuilder<'b, '_> {
             return None;
         };
         let slot = self.written_key(key);
-        self.declare(port, slot, kind);
+        self.declare(port, slot, kind.zip(Some(Direction::Output)));
         Some(slot)
     }
 
@@ -215,7 +215,7 @@ impl<'b> NodeBuilder<'b, '_> {
 
     pub(crate) fn read_key(&mut self, port: &str, text: &str, kind: Option<Type>) -> Key {
         let key = self.split_key(port, text);
-        self.declare(port, key.slot, kind.filter(|_| key.path.is_empty()));
+        self.declare(port, key.slot, kind.zip(key.path.is_empty().then_some(Direction::Input)));
         self.note_read(key.slot, |node| node.port_span(port));
         key
     }
@@ -236,8 +236,8 @@ impl<'b> NodeBuilder<'b, '_> {
         }
     }
 
-    fn declare(&mut self, port: &str, slot: Slot, kind: Option<Type>) {
-        if let (Err(other), Some(kind)) = (self.wiring.blackboard.declare(slot, kind), kind) {
+    fn declare(&mut self, port: &str, slot: Slot, kind: Option<(Type, Direction)>) {
+        if let (Err(other), Some((kind, _))) = (self.wiring.blackboard.declare(slot, kind), kind) {
             let key = self.wiring.blackboard.key(slot);
             let message = format!("`{port}` needs {kind}, but `{key}` holds {other}");
             self.refuse(port, message, "use another key, or give this one a value of that type");

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use super::nodes::{Constant, Reactive, Remap, Sequence};
-use super::walk::Turn;
+use super::walk::{Packed, Turn};
 use super::{Change, Context, NodeError, NodeId, NodeState, Status, Time};
 use crate::Blackboard;
 
@@ -75,8 +75,8 @@ pub(crate) trait Behavior: Send {
     }
 
     /// [`Self::resume`] as the walk calls it. No node overrides this.
-    fn go_on(&self, node: &Node, nodes: &[Node], reply: Reply, cx: &mut Context) -> Turn {
-        let at = Place { node, nodes };
+    fn go_on(&self, node: &Node, nodes: &[Node], reply: Packed, cx: &mut Context) -> Turn {
+        let (at, reply) = (Place { node, nodes }, reply.into());
         Turn::after(self.resume(at, reply, cx), at, cx)
     }
 

@@ -43,18 +43,21 @@ impl<T: PortType> Setting<T> {
         if let Self::Fixed(value) = self { Some(*value) } else { None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, cx: &Context) -> Result<T, NodeError> {
         match self {
             Self::Fixed(value) => Ok(*value),
-            Self::Varying(port, input) => {
-                let value = cx.get(input).map_err(|error| error.within(port))?;
-                T::from_value(&value).ok_or_else(|| {
-                    let (expected, found) = (T::EXPECTED, value.summary());
-                    NodeError::new(format_args!("`{port}` needs {expected}, but is {found}"))
-                })
-            }
+            Self::Varying(port, input) => Self::read(port, input, cx),
         }
+    }
+
+    #[inline(never)]
+    fn read(port: &str, input: &Input, cx: &Context) -> Result<T, NodeError> {
+        let value = cx.get(input).map_err(|error| error.within(port))?;
+        T::from_value(&value).ok_or_else(|| {
+            let (expected, found) = (T::EXPECTED, value.summary());
+            NodeError::new(format_args!("`{port}` needs {expected}, but is {found}"))
+        })
     }
 }
 

@@ -11,12 +11,12 @@ use super::NodeId;
 pub enum Status {
     /// It needs more ticks.
     Running,
+    /// It was passed over.
+    Skipped,
     /// It did its job.
     Success,
     /// It could not do its job.
     Failure,
-    /// It was passed over.
-    Skipped,
 }
 
 /// What a node last did.
@@ -24,12 +24,12 @@ pub enum Status {
 pub enum NodeState {
     /// It answered [`Status::Running`].
     Running,
+    /// It answered [`Status::Skipped`].
+    Skipped,
     /// It answered [`Status::Success`].
     Success,
     /// It answered [`Status::Failure`].
     Failure,
-    /// It answered [`Status::Skipped`].
-    Skipped,
     /// Nothing yet.
     Idle,
     /// It was stopped while it ran.

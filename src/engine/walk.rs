@@ -16,6 +16,24 @@ pub(crate) enum Turn {
     Stop,
 }
 
+/// A [`Reply`] that fits in a register.
+#[derive(Clone, Copy)]
+pub(crate) struct Packed(u32, Status, bool);
+
+impl From<Reply> for Packed {
+    #[inline(always)]
+    fn from(reply: Reply) -> Self {
+        Self(reply.index as u32, reply.status, reply.was_running)
+    }
+}
+
+impl From<Packed> for Reply {
+    #[inline(always)]
+    fn from(Packed(index, status, was_running): Packed) -> Self {
+        Self { index: index as usize, status, was_running }
+    }
+}
+
 /// Ticks the node at `top`, which is the root or the child of a [`Kind::Other`].
 ///
 /// On an error, which goes to the journal, there is no answer.
@@ -58,7 +76,7 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
                 Kind::Reactive(it) => it.answer(at, child, reply, cx),
                 Kind::Remap(it) => it.answer(at, child, reply, cx),
                 _ if position == top => return Some(status),
-                Kind::Other(it) => match it.go_on(parent, nodes, Reply { ..reply }, cx) {
+                Kind::Other(it) => match it.go_on(parent, nodes, reply.into(), cx) {
                     Turn::Up(status) => Some(status),
                     Turn::Down(child) => {
                         position = child as usize;

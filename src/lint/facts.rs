@@ -1,5 +1,6 @@
 //! What each node can answer, worked out from the leaves up.
 
+use super::Subject;
 use crate::engine::PRECONDITIONS;
 use crate::{NodeId, NodeInfo, NodeKind, Outline, Status};
 
@@ -87,11 +88,22 @@ pub(super) fn through_calls(mut node: NodeInfo) -> NodeInfo {
     node
 }
 
+/// The condition that a branch is, or starts with.
+pub(super) fn first_guard(branch: NodeInfo) -> Option<NodeInfo> {
+    let branch = through_calls(branch);
+    match branch.built_in() {
+        Some("Sequence" | "ReactiveSequence") => branch.children().next(),
+        _ => Some(branch),
+    }
+    .filter(|first| first.is_guard())
+}
+
 impl<'t> Analysis<'t> {
-    pub fn of(outline: &'t Outline) -> Self {
+    pub fn of(subject: &Subject<'t>) -> Self {
+        let outline = subject.outline;
         let mut analysis = Self { outline, facts: vec![Facts::default(); outline.nodes().len()] };
         for node in outline.nodes().rev() {
-            analysis.facts[node.id().index()] = analysis.work_out(node);
+            analysis.facts[node.id().index()] = analysis.work_out(node, subject);
         }
         analysis
     }
@@ -104,18 +116,18 @@ impl<'t> Analysis<'t> {
         self.outline.node(node).name()
     }
 
-    fn work_out(&self, node: NodeInfo) -> Facts {
+    fn work_out(&self, node: NodeInfo, subject: &Subject) -> Facts {
         let below = node.children().map(|child| self.facts(child));
         let is_long = node.model().is_some_and(|model| model.long_running);
         let is_foreign_leaf =
             node.is_unknown() && matches!(node.kind(), NodeKind::Action | NodeKind::SubTree);
         let own = |applies: bool| applies.then_some(node.id());
         let mut facts = Facts {
-            possible: answers(node, below.clone().map(|facts| facts.possible)),
+            possible: answers(node, subject, below.clone().map(|facts| facts.possible)),
             quick: if is_long {
                 Answers::NONE
             } else {
-                answers(node, below.clone().map(|it| it.quick))
+                answers(node, subject, below.clone().map(|it| it.quick))
             },
             long: own(is_long).or_else(|| below.clone().find_map(|facts| facts.long)),
             maybe_long: own(is_long || is_foreign_leaf)
@@ -132,7 +144,11 @@ impl<'t> Analysis<'t> {
 }
 
 /// What a node can answer, given what its children can. In doubt it can answer anything.
-fn answers(node: NodeInfo, mut children: impl Iterator<Item = Answers>) -> Answers {
+fn answers(
+    node: NodeInfo,
+    subject: &Subject,
+    mut children: impl Iterator<Item = Answers>,
+) -> Answers {
     use Status::{Failure, Running, Skipped, Success};
     if let Some(proceed) = proceeds_on(node) {
         let stop = if proceed == Success { Failure } else { Success };
@@ -149,6 +165,9 @@ fn answers(node: NodeInfo, mut children: impl Iterator<Item = Answers>) -> Answe
     let Some(child) = children.next() else {
         return match node.built_in() {
             Some("AlwaysSuccess" | "Sleep") => Answers::NONE.with(Success, true),
+            Some("Script") if subject.topics(node.id()).next().is_none() => {
+                Answers::NONE.with(Success, true)
+            }
             Some("AlwaysFailure") => Answers::NONE.with(Failure, true),
             _ => Answers::FINISHED,
         };

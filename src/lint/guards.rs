@@ -1,8 +1,8 @@
 //! Conditions that will not notice what they are there for.
 
-use super::facts::{Analysis, is_reactive, through_calls};
+use super::facts::{Analysis, first_guard, is_reactive, through_calls};
 use super::{Subject, warn};
-use crate::{Diagnostic, NodeId, NodeInfo, NodeKind, Outline, Slot};
+use crate::{Diagnostic, NodeInfo, NodeKind, Outline};
 
 fn leading_guards<'t>(node: NodeInfo<'t>) -> impl Iterator<Item = NodeInfo<'t>> {
     node.children().take_while(|child| child.is_guard())
@@ -11,13 +11,6 @@ fn leading_guards<'t>(node: NodeInfo<'t>) -> impl Iterator<Item = NodeInfo<'t>> 
 fn ancestors<'t>(node: NodeInfo<'t>, outline: &'t Outline) -> impl Iterator<Item = NodeInfo<'t>> {
     let parent = |node: &NodeInfo| node.parent().map(|id| outline.node(id));
     std::iter::successors(parent(&node), parent)
-}
-
-/// The topics that a node reads. The reads are in the order of their nodes.
-fn topics<'t>(node: NodeId, subject: &Subject<'t>) -> impl Iterator<Item = Slot> + use<'t> {
-    let reads = &subject.mentions.topic_reads;
-    let reads = &reads[reads.partition_point(|(reader, _)| *reader < node)..];
-    reads.iter().take_while(move |(reader, _)| *reader == node).map(|(_, slot)| *slot)
 }
 
 /// A branch of a reactive node that itself resumes at its running action, past its guard.
@@ -57,7 +50,7 @@ pub(super) fn ladder_without_reaction(
     let is_top = || ancestors(node, subject.outline).all(|above| above.kind() != NodeKind::Control);
     let is_meant_to_react = match first.built_in()? {
         "ReactiveSequence" => is_top(),
-        "Sequence" => topics(guard.id(), subject).next().is_some() && is_top(),
+        "Sequence" => subject.topics(guard.id()).next().is_some() && is_top(),
         _ => false,
     };
     let action = branches.find_map(|branch| analysis.facts(branch).maybe_long);
@@ -72,15 +65,11 @@ pub(super) fn ladder_without_reaction(
 
 /// A condition of the highest priority that stays false when its topic falls silent.
 pub(super) fn unseen_emergency(node: NodeInfo, subject: &Subject) -> Option<Diagnostic> {
-    let first = through_calls(node.children().next().filter(|_| is_reactive(node))?);
-    let guard = match first.built_in() {
-        Some("Sequence" | "ReactiveSequence") => leading_guards(first).next()?,
-        _ => Some(first).filter(|first| first.is_guard())?,
-    };
+    let guard = first_guard(node.children().next().filter(|_| is_reactive(node))?)?;
     let condition = guard.uninverted();
     let is_alarm = node.built_in() == Some("ReactiveFallback") || condition.id() != guard.id();
     let topic =
-        topics(condition.id(), subject).map(|slot| subject.blackboard.key(slot)).find(|key| {
+        subject.topics(condition.id()).map(|slot| subject.blackboard.key(slot)).find(|key| {
             subject.options.topics.iter().any(|topic| topic.key == *key && !topic.has_max_age)
         })?;
     let is_prepared = subject.mentions.prepared.binary_search(&condition.id()).is_ok();

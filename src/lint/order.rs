@@ -1,6 +1,6 @@
 //! Mistakes in which child comes where.
 
-use super::facts::{Analysis, is_reactive, proceeds_on};
+use super::facts::{Analysis, first_guard, is_reactive, proceeds_on};
 use super::warn;
 use crate::{Diagnostic, NodeInfo, Outline, Status};
 
@@ -21,7 +21,12 @@ pub(super) fn restarting(node: NodeInfo, analysis: &Analysis) -> Option<Diagnost
     let mut rest = node.children().skip_while(|it| analysis.facts(*it).quick.lets_pass(proceed));
     let child = rest.next().filter(|it| analysis.facts(*it).possible.lets_pass(proceed))?;
     let first = analysis.name(analysis.facts(child).long?);
-    let second = analysis.name(rest.find_map(|later| analysis.facts(later).long)?);
+    // In a fallback, a guard is there to preempt, even if what it guards takes no time.
+    let victim = |later: NodeInfo| {
+        let guard = || first_guard(later).filter(|_| proceed == Status::Failure);
+        analysis.facts(later).long.or_else(|| Some(guard()?.uninverted().id()))
+    };
+    let second = analysis.name(rest.find_map(victim)?);
     if proceed == Status::Success {
         let message =
             format!("`{first}` restarts on every tick once it is done, and halts `{second}`");

@@ -1,7 +1,7 @@
 //! The blackboard of a subtree instance, as the attributes of its call set it up.
 
 use super::lookup::Lookup;
-use crate::blackboard::{ScopeId, infer, parse_bool};
+use crate::blackboard::{ScopeId, infer};
 use crate::engine::{Kind, key_in, subtree};
 use crate::{Diagnostic, Key, NodeBuilder, Slot, Value};
 
@@ -46,7 +46,7 @@ pub(super) fn shares_all_keys(node: &mut NodeBuilder) -> bool {
 
 fn flag(node: &mut NodeBuilder, name: &str) -> bool {
     let Some(attribute) = node.attribute(name) else { return false };
-    parse_bool(attribute.value()).unwrap_or_else(|| {
+    Value::parse_truth(attribute.value()).unwrap_or_else(|| {
         let error = Diagnostic::error(format!("`{name}` must be `true` or `false`"));
         node.report(error.at(&attribute.value_span()));
         false
@@ -89,5 +89,5 @@ fn bind_port(
 fn is_key_name(text: &str) -> bool {
     text.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && text.chars().all(|letter| letter.is_alphanumeric() || "_-./".contains(letter))
-        && parse_bool(text).is_none()
+        && Value::parse_truth(text).is_none()
 }

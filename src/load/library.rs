@@ -7,9 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::blackboard::parse_bool;
 use crate::xml::{Document, Element};
-use crate::{Diagnostic, LoadOptions};
+use crate::{Diagnostic, LoadOptions, Value};
 
 pub(super) struct Library {
     /// The first is the file that was asked for.
@@ -69,7 +68,7 @@ impl Library {
     /// Whether a file has `<root recheck_guards="true">`.
     pub fn rechecks_guards(&self, document: u32) -> bool {
         let root = self.documents[document as usize].root();
-        root.word("recheck_guards").and_then(parse_bool).unwrap_or(false)
+        root.word("recheck_guards").and_then(Value::parse_truth).unwrap_or(false)
     }
 
     /// What `<TreeNodesModel>` says about a node type or a tree.

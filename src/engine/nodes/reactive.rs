@@ -16,9 +16,20 @@ pub(super) fn register(registry: &mut Registry) {
     for (id, proceed) in
         [("ReactiveSequence", Status::Success), ("ReactiveFallback", Status::Failure)]
     {
-        registry.built_in(NodeKind::Control, NodeModel::new(id), move |_| {
+        registry.built_in(NodeKind::Control, NodeModel::new(id), move |node| {
+            refuse_second_async_sequence(node);
             Kind::Reactive(Reactive { proceed, all_skipped: Cell::new(true), latest: Cell::new(0) })
         });
+    }
+}
+
+/// BehaviorTree.CPP refuses this too.
+fn refuse_second_async_sequence(node: &mut NodeBuilder) {
+    if node.type_id() == "ReactiveSequence"
+        && let Some(second) = node.element.children_tagged("AsyncSequence").nth(1)
+    {
+        let error = second.error("an earlier `AsyncSequence` would keep halting this one");
+        node.report(error.with_help("use `Sequence` for the earlier one, or for their parent"));
     }
 }
 

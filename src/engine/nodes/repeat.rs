@@ -31,6 +31,7 @@ impl Repeat {
         self.allowed.get() == -1 || self.rounds.get() < self.allowed.get()
     }
 
+    #[inline(always)]
     fn finish(&self, at: Place, status: Status, cx: &mut Context) -> Outcome {
         self.rounds.set(0);
         at.finish(status, cx)
@@ -38,11 +39,13 @@ impl Repeat {
 }
 
 impl Behavior for Repeat {
+    #[inline(always)]
     fn enter(&self, at: Place, cx: &mut Context) -> Outcome {
         self.allowed.set(self.limit.get(cx)?);
         if self.has_rounds_left() { Ok(Step::Tick(0)) } else { self.finish(at, self.again_on, cx) }
     }
 
+    #[inline(always)]
     fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
         match reply.status {
             Status::Running => return Ok(Step::Answer(Status::Running)),

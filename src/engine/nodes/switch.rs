@@ -3,9 +3,9 @@
 //! With no match or no value it is the last child. The old branch is halted before the new is ticked.
 
 use super::prelude::*;
-use crate::Input;
-use crate::blackboard::{Type, parse_bool};
+use crate::blackboard::Type;
 use crate::value::Peek;
+use crate::{Input, Value};
 
 const CASES: [&str; 6] = ["case_1", "case_2", "case_3", "case_4", "case_5", "case_6"];
 
@@ -40,7 +40,7 @@ fn is_match(left: Peek, right: Peek) -> bool {
     };
     match (left, right) {
         (Peek::Text(left), Peek::Text(right)) if left == right => true,
-        (Peek::Bool(truth), Peek::Text(text)) => parse_bool(text) == Some(truth),
+        (Peek::Bool(truth), Peek::Text(text)) => Value::parse_truth(text) == Some(truth),
         _ => (number(left).zip(number(right)))
             .is_some_and(|(left, right)| (left - right).abs() <= f32::EPSILON.into()),
     }

@@ -8,10 +8,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Address, Definition, Library};
-use crate::blackboard::parse_bool;
 use crate::load::limits::{self, MAX_ELEMENTS, MAX_INCLUDE_DEPTH};
 use crate::xml::{Attribute, Document, Element};
-use crate::{Diagnostic, Diagnostics, LoadOptions, NodeKind, Severity, Source, package};
+use crate::{Diagnostic, Diagnostics, LoadOptions, NodeKind, Severity, Source, Value, package};
 
 impl Library {
     /// Gives `None` if the file itself cannot be read.
@@ -205,7 +204,7 @@ fn misspelt(element: Element, tag: &str) -> Option<Diagnostic> {
 fn check_root_attribute(attribute: Attribute) -> Option<Diagnostic> {
     const KNOWN: [&str; 3] = ["BTCPP_format", "main_tree_to_execute", "recheck_guards"];
     let name = attribute.name();
-    if name == "recheck_guards" && parse_bool(attribute.value()).is_none() {
+    if name == "recheck_guards" && Value::parse_truth(attribute.value()).is_none() {
         let error = Diagnostic::error("`recheck_guards` must be `true` or `false`");
         return Some(error.at(&attribute.value_span()));
     }
