@@ -90,10 +90,10 @@ impl TreeArgs {
 }
 
 /// Prints each diagnostic with its source line to standard error.
-fn report(diagnostics: &Diagnostics) {
+fn report(diagnostics: &[Diagnostic]) {
     let mut stderr = io::stderr().lock();
     let colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    for diagnostic in diagnostics.iter() {
+    for diagnostic in diagnostics {
         _ = writeln!(stderr, "{}\n", diagnostic.render(colour));
     }
 }

@@ -1,15 +1,21 @@
 //! Errors and warnings about input files, printed as a compiler would.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::Span;
+use crate::source::floor_boundary;
 
 /// Longer source lines, as in generated one-line files, are cited by position only.
 const MAX_QUOTED_LINE: usize = 2000;
+/// Longer messages, which can only come from quoting the input, are cut.
+const MAX_MESSAGE_BYTES: usize = 2000;
+/// How many errors, and how many warnings, one pass reports.
+pub(crate) const MAX_REPORTS: usize = 500;
+/// Looking for a near match among more names than this would slow loading down.
+pub(crate) const MAX_CANDIDATES: usize = 500;
 
 /// Whether a [`Diagnostic`] stops a tree from loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
@@ -38,7 +44,7 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// An error without a position.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), span: None, help: None }
+        Self { severity: Severity::Error, message: shorten(message.into()), span: None, help: None }
     }
 
     /// A warning without a position.
@@ -55,7 +61,7 @@ impl Diagnostic {
     /// Sets the fix.
     #[must_use]
     pub fn with_help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self { help: Some(shorten(help.into())), ..self }
     }
 
     /// Suggests the candidate that `wrong` is a near miss of. Without one, the fix stays as it is.
@@ -82,6 +88,14 @@ impl Diagnostic {
         let entries = folder.unwrap_or(Path::new(".")).read_dir().into_iter().flatten().flatten();
         let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
         self.suggest(&missing.file_name().unwrap_or_default().to_string_lossy(), names)
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        let is_same_place = match (&self.span, &other.span) {
+            (Some(a), Some(b)) => a.bytes() == b.bytes() && a.source().name() == b.source().name(),
+            (a, b) => a.is_none() && b.is_none(),
+        };
+        is_same_place && (self.severity, &self.message) == (other.severity, &other.message)
     }
 
     /// The message with its source line and fix, on several lines.
@@ -124,14 +138,52 @@ impl fmt::Display for Diagnostic {
 
 impl std::error::Error for Diagnostic {}
 
+fn shorten(text: String) -> String {
+    if text.len() <= MAX_MESSAGE_BYTES {
+        return text;
+    }
+    format!("{}…", &text[..floor_boundary(&text, MAX_MESSAGE_BYTES)])
+}
+
 /// Everything found wrong in one pass over the inputs.
 #[derive(Clone, Debug, Default)]
-pub struct Diagnostics(Vec<Diagnostic>);
+pub struct Diagnostics {
+    list: Vec<Diagnostic>,
+    /// How many of each [`Severity`] are in the list.
+    counts: [usize; 2],
+    /// How many errors have come, repeats included.
+    errors_met: usize,
+}
 
 impl Diagnostics {
-    /// Adds one.
+    /// Adds one, unless there are too many, or it is a repeat, as from a subtree called twice.
     pub fn push(&mut self, diagnostic: Diagnostic) {
-        self.0.push(diagnostic);
+        let severity = diagnostic.severity;
+        self.errors_met += usize::from(severity == Severity::Error);
+        let count = &mut self.counts[severity as usize];
+        if *count > MAX_REPORTS || self.list.iter().any(|said| said.repeats(&diagnostic)) {
+            return;
+        }
+        *count += 1;
+        self.list.push(if *count <= MAX_REPORTS {
+            diagnostic
+        } else {
+            let message = format!("only the first {MAX_REPORTS} of these are reported");
+            Diagnostic { message, help: None, ..diagnostic }
+        });
+    }
+
+    /// Whether so many errors have come that looking for more is a waste of time.
+    pub(crate) fn is_full(&self) -> bool {
+        self.errors_met > MAX_REPORTS
+    }
+
+    /// Sorts by file and position.
+    pub(crate) fn sorted(mut self) -> Self {
+        self.list.sort_by_cached_key(|diagnostic| {
+            diagnostic.span.as_ref().map(|it| (it.source().name().to_owned(), it.bytes().start))
+        });
+        self
     }
 
     /// Keeps the error of `result`, if any, and returns its value.
@@ -139,15 +191,9 @@ impl Diagnostics {
         result.map_err(|diagnostic| self.push(diagnostic)).ok()
     }
 
-    /// Adds those that say something new, as many nodes can share one mistake.
-    pub(crate) fn extend_unique(&mut self, more: impl IntoIterator<Item = Diagnostic>) {
-        let mut said: HashSet<_> = self.0.iter().map(Diagnostic::to_string).collect();
-        self.0.extend(more.into_iter().filter(|diagnostic| said.insert(diagnostic.to_string())));
-    }
-
     /// Whether any is an error.
     pub fn has_errors(&self) -> bool {
-        self.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.errors_met > 0
     }
 }
 
@@ -155,19 +201,27 @@ impl std::ops::Deref for Diagnostics {
     type Target = [Diagnostic];
 
     fn deref(&self) -> &[Diagnostic] {
-        &self.0
+        &self.list
     }
 }
 
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self(vec![diagnostic])
+        Self::from_iter([diagnostic])
     }
 }
 
 impl Extend<Diagnostic> for Diagnostics {
     fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, diagnostics: I) {
-        self.0.extend(diagnostics);
+        diagnostics.into_iter().for_each(|diagnostic| self.push(diagnostic));
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(diagnostics: I) -> Self {
+        let mut all = Self::default();
+        all.extend(diagnostics);
+        all
     }
 }
 
@@ -176,14 +230,14 @@ impl IntoIterator for Diagnostics {
     type IntoIter = std::vec::IntoIter<Diagnostic>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_iter()
+        self.list.into_iter()
     }
 }
 
 /// One line each.
 impl fmt::Display for Diagnostics {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
+        f.write_str(&self.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\n"))
     }
 }
 
@@ -194,7 +248,7 @@ pub(crate) fn near_match<S: AsRef<str>>(
     wrong: &str,
     candidates: impl IntoIterator<Item = S>,
 ) -> Option<S> {
-    const LONGEST_NAME: usize = 200;
+    const LONGEST_NAME: usize = 80;
     if wrong.len() > LONGEST_NAME {
         return None;
     }
@@ -202,6 +256,7 @@ pub(crate) fn near_match<S: AsRef<str>>(
     let allowed = (lower.chars().count() / 3).clamp(1, 4);
     candidates
         .into_iter()
+        .take(MAX_CANDIDATES)
         .filter(|name| name.as_ref() != wrong && name.as_ref().len().abs_diff(wrong.len()) <= 8)
         .map(|name| (strsim::osa_distance(&lower, &name.as_ref().to_lowercase()), name))
         .filter(|(distance, _)| *distance <= allowed)

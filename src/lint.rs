@@ -5,8 +5,8 @@ mod guards;
 mod keys;
 mod order;
 
+use crate::diagnostic::MAX_REPORTS;
 use crate::engine::Mentions;
-use crate::load::limits::MAX_REPORTS;
 use crate::{Blackboard, Diagnostic, LoadOptions, NodeId, NodeInfo, Outline, Slot};
 use facts::Analysis;
 
@@ -42,7 +42,7 @@ pub(crate) fn warnings(subject: &Subject, knows_all_writers: bool) -> Vec<Diagno
         ]
     });
     let of_keys = knows_all_writers.then(|| keys::unwritten(subject)).into_iter().flatten();
-    of_keys.chain(of_nodes.flatten()).take(MAX_REPORTS).collect()
+    of_keys.chain(of_nodes.flatten()).take(MAX_REPORTS + 1).collect()
 }
 
 fn warn(node: NodeInfo, message: String, help: impl Into<String>) -> Option<Diagnostic> {

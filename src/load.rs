@@ -11,8 +11,6 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use crate::value::Step;
 use crate::{Diagnostic, Diagnostics, Map, Registry, Source, Tree};
 use library::{Library, TreeIndex};
@@ -68,7 +66,7 @@ impl Tree {
             let main = diagnostics.keep(library.main(options))?;
             Loader::new(&library, registry, options).build(main, true, &mut diagnostics)
         });
-        let diagnostics = tidy(diagnostics);
+        let diagnostics = diagnostics.sorted();
         match tree.filter(|_| !diagnostics.has_errors()) {
             Some(tree) => Ok((tree, diagnostics)),
             None => Err(diagnostics),
@@ -112,7 +110,7 @@ impl Survey {
                 trees.extend(tree);
             }
         }
-        Self { trees, has_main: main.is_some(), diagnostics: tidy(diagnostics) }
+        Self { trees, has_main: main.is_some(), diagnostics: diagnostics.sorted() }
     }
 }
 
@@ -135,21 +133,6 @@ impl<'l> Loader<'l> {
     }
 
     fn is_spent(&self, diagnostics: &Diagnostics) -> bool {
-        self.sizes.is_spent()
-            || (diagnostics.len() > limits::MAX_REPORTS && diagnostics.has_errors())
+        self.sizes.has_refused() || diagnostics.is_full()
     }
-}
-
-/// Sorts by position, and drops the repeats that come from calling one subtree many times.
-pub(crate) fn tidy(diagnostics: Diagnostics) -> Diagnostics {
-    let place = |diagnostic: &Diagnostic| {
-        diagnostic.span.as_ref().map(|span| (span.source().name().to_owned(), span.bytes().start))
-    };
-    let mut seen = FxHashSet::default();
-    let mut unique: Vec<_> = diagnostics.into_iter().collect();
-    unique.retain(|diagnostic| seen.insert((place(diagnostic), diagnostic.message.clone())));
-    unique.sort_by_cached_key(place);
-    let mut tidied = Diagnostics::default();
-    tidied.extend(unique);
-    tidied
 }

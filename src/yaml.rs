@@ -107,6 +107,9 @@ impl Node {
     pub fn fields(&self, known: &[&str], diagnostics: &mut Diagnostics) -> Fields<'_> {
         let entries = diagnostics.keep(self.entries()).unwrap_or_default();
         for entry in entries.iter().filter(|entry| !known.contains(&&*entry.key)) {
+            if diagnostics.is_full() {
+                break;
+            }
             diagnostics.push(
                 Diagnostic::error(format!("unknown key `{}`", entry.key))
                     .at(&entry.key_span)

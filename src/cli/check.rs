@@ -1,5 +1,6 @@
 //! `bt check`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -7,7 +8,7 @@ use std::process::ExitCode;
 use serde_json::{Value as Json, json};
 
 use super::{TreeArgs, counted, print, report};
-use crate::load::{Survey, tidy};
+use crate::load::Survey;
 use crate::manifest::{Binding, Manifest, installed_types};
 use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Severity, Source, Span, Tree};
 
@@ -38,24 +39,30 @@ impl Args {
         let (describe, mut found) = (installed_types(), Diagnostics::default());
         let manifest = Manifest::load(&self.tree.node_files, describe, &mut found);
         let binding = manifest.bind(&mut registry, &mut options);
-        let mut all = Diagnostics::default();
         let checked = self.files.iter().flat_map(|file| check(file, &registry, &options, &binding));
-        all.extend(found.into_iter().chain(checked).map(|diagnostic| match self.deny_warnings {
-            true => Diagnostic { severity: Severity::Error, ..diagnostic },
-            false => diagnostic,
-        }));
-        let all = tidy(all);
+        // Files can share a manifest or an include, and so its mistakes.
+        let mut said = HashSet::new();
+        let all = found.sorted().into_iter().chain(checked);
+        let mut all: Vec<_> =
+            all.filter(|diagnostic| said.insert(diagnostic.to_string())).collect();
+        if self.deny_warnings {
+            all.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
+        }
         let types_checked = describe.is_some();
         let written = print(|out| match self.json {
             true => writeln!(out, "{}", to_json(&all, types_checked)),
             false => self.summarize(&all, types_checked, out),
         });
-        if all.has_errors() { ExitCode::FAILURE } else { written }
+        if all.iter().any(|it| it.severity == Severity::Error) {
+            ExitCode::FAILURE
+        } else {
+            written
+        }
     }
 
     fn summarize(
         &self,
-        found: &Diagnostics,
+        found: &[Diagnostic],
         types_checked: bool,
         out: &mut dyn Write,
     ) -> io::Result<()> {
@@ -90,7 +97,7 @@ fn check(
     survey.map_or_else(Diagnostics::from, |survey| survey.diagnostics)
 }
 
-fn to_json(found: &Diagnostics, types_checked: bool) -> Json {
+fn to_json(found: &[Diagnostic], types_checked: bool) -> Json {
     let diagnostics = found.iter().map(|Diagnostic { severity, message, span, help }| {
         let (span, end) = (span.as_ref(), span.as_ref().map(end_of));
         json!({

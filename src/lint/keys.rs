@@ -2,10 +2,8 @@
 
 use super::Subject;
 use crate::blackboard::ScopeId;
+use crate::diagnostic::MAX_CANDIDATES;
 use crate::{Diagnostic, Slot};
-
-/// Looking for a near name among more keys than this would slow loading down.
-const MAX_CANDIDATES: usize = 2000;
 
 pub(super) fn unwritten(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
     subject.blackboard.slots().zip(&subject.mentions.keys).filter_map(|(slot, usage)| {

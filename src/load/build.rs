@@ -7,14 +7,13 @@ use rustc_hash::FxHashSet;
 use super::call;
 use super::element::{check_form, registered, unknown};
 use super::library::TreeIndex;
-use super::limits::MAX_REPORTS;
 use super::lookup::{Lookup, Meaning};
 use crate::blackboard::ScopeId;
 use crate::engine::{Access, Mentions, Node, Record, Wiring, guarded_sequence, with_hooks};
 use crate::xml::Element;
 use crate::{
-    Blackboard, Diagnostic, Diagnostics, LoadOptions, NodeBuilder, NodeId, Outline, Registry,
-    Severity, Tree, lint,
+    Blackboard, Diagnostic, Diagnostics, LoadOptions, NodeBuilder, NodeId, Outline, Registry, Tree,
+    lint,
 };
 
 /// An element whose node has its place in the list, and waits to be built.
@@ -120,15 +119,9 @@ impl<'l> Builder<'l> {
     /// Gives false if there were too many errors to go on.
     fn build_all(&mut self, tree: TreeIndex) -> bool {
         self.enter_tree(tree, None, ScopeId::ROOT);
-        let (mut counted, mut errors) = (0, 0);
         while let Some(pending) = self.pending.pop() {
             self.build_node(pending);
-            let new = &self.wiring.diagnostics[counted..];
-            errors += new.iter().filter(|it| it.severity == Severity::Error).count();
-            counted += new.len();
-            if errors >= MAX_REPORTS {
-                let error = pending.element.error(format!("stopped here after {errors} errors"));
-                self.wiring.diagnostics.push(error);
+            if self.wiring.diagnostics.is_full() {
                 return false;
             }
         }

@@ -9,6 +9,8 @@ use crate::xml::Element;
 
 /// Nodes in a tree, with its subtrees expanded.
 const MAX_NODES: usize = 250_000;
+/// Attributes in a tree, with its subtrees expanded.
+const MAX_TREE_ATTRIBUTES: usize = 2_000_000;
 /// Bytes of attributes in a tree, with its subtrees expanded.
 const MAX_TEXT_BYTES: usize = 32 << 20;
 /// How many trees of the largest size one check of a file may build.
@@ -17,12 +19,12 @@ const MAX_SURVEY_FACTOR: usize = 4;
 pub(crate) const MAX_DEPTH: usize = 500;
 /// XML elements in a file and in all that it includes.
 pub(crate) const MAX_ELEMENTS: usize = 500_000;
+/// Bytes in a file and in all that it includes.
+pub(super) const MAX_LIBRARY_BYTES: usize = 48 << 20;
 /// Attributes of one element.
 pub(crate) const MAX_ATTRIBUTES: usize = 200;
 /// Levels of `<include>`.
 pub(super) const MAX_INCLUDE_DEPTH: usize = 32;
-/// Errors after which loading stops, and warnings after which it looks for no more.
-pub(crate) const MAX_REPORTS: usize = 500;
 
 pub(crate) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("nodes are nested deeper than the limit of {MAX_DEPTH}"))
@@ -35,6 +37,7 @@ pub(crate) fn too_many_elements() -> Diagnostic {
 #[derive(Clone, Copy, Default)]
 struct Size {
     nodes: usize,
+    attributes: usize,
     bytes: usize,
     calls: usize,
     height: usize,
@@ -42,21 +45,26 @@ struct Size {
 
 #[derive(Default)]
 pub(super) struct Sizes {
-    /// A tree that is being measured, or could not be, has no size.
-    known: FxHashMap<TreeIndex, Option<Size>>,
+    known: FxHashMap<TreeIndex, Size>,
     /// The calls that lead to the element being measured.
     chain: Vec<TreeIndex>,
     admitted: Size,
+    has_refused: bool,
 }
 
 impl Sizes {
     /// Refuses a tree that is too large or calls itself.
     pub fn admit(&mut self, lookup: Lookup, tree: TreeIndex) -> Result<(), Diagnostic> {
-        self.chain.clear();
+        self.check(lookup, tree).inspect_err(|_| self.has_refused = true)
+    }
+
+    fn check(&mut self, lookup: Lookup, tree: TreeIndex) -> Result<(), Diagnostic> {
         let size = self.tree(lookup, tree, 0)?;
         self.admitted.nodes += size.nodes;
         self.admitted.bytes += size.bytes;
-        if self.is_spent() {
+        if self.admitted.nodes > MAX_SURVEY_FACTOR * MAX_NODES
+            || self.admitted.bytes > MAX_SURVEY_FACTOR * MAX_TEXT_BYTES
+        {
             let limit = MAX_SURVEY_FACTOR * MAX_NODES;
             let message = format!("the trees together are past the limit of {limit} nodes");
             return Err(lookup.library.tree(tree).element.error(message));
@@ -68,19 +76,23 @@ impl Sizes {
         self.known.contains_key(&tree)
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.admitted.nodes > MAX_SURVEY_FACTOR * MAX_NODES
-            || self.admitted.bytes > MAX_SURVEY_FACTOR * MAX_TEXT_BYTES
+    /// After a refusal, nothing more can be measured.
+    pub fn has_refused(&self) -> bool {
+        self.has_refused
     }
 
     fn tree(&mut self, lookup: Lookup, tree: TreeIndex, depth: usize) -> Result<Size, Diagnostic> {
-        if let Some(size) = *self.known.entry(tree).or_default() {
-            return Ok(size);
+        if let Some(size) = self.known.get(&tree) {
+            return Ok(*size);
         }
         self.chain.push(tree);
-        let size = self.children(lookup, lookup.library.tree(tree).element, depth)?;
+        let definition = lookup.library.tree(tree);
+        let mut size = self.children(lookup, definition.element, depth)?;
+        // Each call gets the defaults of the tree's model.
+        let model = lookup.library.model(definition.id);
+        model.into_iter().flat_map(Element::children).for_each(|port| size.add_attributes(port));
         self.chain.pop();
-        self.known.insert(tree, Some(size));
+        self.known.insert(tree, size);
         Ok(size)
     }
 
@@ -126,16 +138,27 @@ impl Size {
         Self { calls, bytes: self.bytes.saturating_add(paths), ..self }
     }
 
+    fn add_attributes(&mut self, element: Element) {
+        for attribute in element.attributes() {
+            self.attributes += 1;
+            self.bytes += attribute.name().len() + attribute.value().len();
+        }
+    }
+
     fn add(&mut self, element: Element, below: Self, depth: usize) -> Result<(), Diagnostic> {
-        let own_bytes: usize = element.attributes().map(|it| it.value().len() + 1).sum();
+        self.add_attributes(element);
         self.nodes += below.nodes + 1;
-        self.bytes = below.bytes.saturating_add(self.bytes + own_bytes);
+        self.attributes += below.attributes;
+        self.bytes = below.bytes.saturating_add(self.bytes);
         self.calls += below.calls;
         self.height = self.height.max(below.height + 1);
         let error = if depth + self.height > MAX_DEPTH {
             too_deep()
         } else if self.nodes > MAX_NODES {
             Diagnostic::error(format!("the tree expands past the limit of {MAX_NODES} nodes"))
+        } else if self.attributes > MAX_TREE_ATTRIBUTES {
+            let limit = MAX_TREE_ATTRIBUTES;
+            Diagnostic::error(format!("the tree expands past the limit of {limit} attributes"))
         } else if self.bytes > MAX_TEXT_BYTES {
             let limit = MAX_TEXT_BYTES >> 20;
             Diagnostic::error(format!("the tree expands past the limit of {limit} MiB of text"))

@@ -127,7 +127,7 @@ impl Binding {
         let Some(tree) = tree else {
             // Without the tree's writes, only a near miss of a declared name is surely wrong.
             let undeclared = needs.undeclared.into_iter().map(|(_, error)| error);
-            found.extend_unique(undeclared.filter(Diagnostic::has_suggestion));
+            found.extend(undeclared.filter(Diagnostic::has_suggestion));
             return Wiring::default();
         };
         let mut topics = self.topics_read_by(tree, &mut errors);
@@ -139,7 +139,7 @@ impl Binding {
         for (key, of, span) in needs.fits.iter().filter(|(key, ..)| !tree.writes(key.slot)) {
             errors.extend(self.check_fit(key, of, tree, &topics).err().map(|why| why.at(span)));
         }
-        found.extend_unique(errors);
+        found.extend(errors);
         topics.extend(needs.topics);
         let each_run = self.each_run(tree);
         Wiring { each_run, topics, endpoints: needs.endpoints, blind: needs.blind }

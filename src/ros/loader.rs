@@ -34,7 +34,7 @@ pub(super) fn read(recipe: &Recipe, registry: &Registry) -> Result<(Tree, Wiring
             Ok((tree, warnings)) => (Some(tree), warnings),
             Err(errors) => (None, errors),
         };
-        found.extend_unique(more);
+        found.extend(more);
         tree
     });
     let wiring = binding.finish(tree.as_ref(), &mut found);

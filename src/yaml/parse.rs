@@ -16,6 +16,10 @@ const MAX_VALUES: usize = 500_000;
 /// Reads the one document of `source`. An empty text is null.
 pub(crate) fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
     check_spaces(source)?;
+    // The parser holds back the whole of a list in brackets, to see whether it is a key.
+    if let Some((at, _)) = source.text().match_indices([',', ':', '[', '{']).nth(MAX_VALUES) {
+        return Err(too_many_values(&Span::new(source, at..at + 1)));
+    }
     let mut positions = Positions { source, chars: 0, bytes: 0 };
     let mut builder = Builder::default();
     for event in Parser::new_from_str(source.text()) {
@@ -141,8 +145,7 @@ impl Builder {
     fn count(&mut self, values: usize, depth: usize, span: &Span) -> Result<(), Diagnostic> {
         self.values += values;
         if self.values > MAX_VALUES {
-            let limit = format!("the file has more than {MAX_VALUES} values, counting aliases");
-            return Err(error(limit, span));
+            return Err(too_many_values(span));
         }
         if self.open.len() + depth > MAX_DEPTH {
             return Err(error(format!("nested deeper than the limit of {MAX_DEPTH}"), span));
@@ -195,6 +198,10 @@ fn entries(keys_and_values: &[Node]) -> Result<Vec<Entry>, Diagnostic> {
     }
     entries.extend(merged.into_iter().filter(|entry| seen.insert(Arc::clone(&entry.key))));
     Ok(entries)
+}
+
+fn too_many_values(span: &Span) -> Diagnostic {
+    error(format!("the file has more than {MAX_VALUES} values, counting aliases"), span)
 }
 
 fn error(message: impl Into<String>, span: &Span) -> Diagnostic {

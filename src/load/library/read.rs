@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Address, Definition, Library};
-use crate::load::limits::{self, MAX_ELEMENTS, MAX_INCLUDE_DEPTH};
+use crate::load::limits::{self, MAX_ELEMENTS, MAX_INCLUDE_DEPTH, MAX_LIBRARY_BYTES};
 use crate::xml::{Attribute, Document, Element};
 use crate::{Diagnostic, Diagnostics, LoadOptions, NodeKind, Severity, Source, Value, package};
 
@@ -61,6 +61,7 @@ struct Reader {
     /// The files whose includes are being read.
     chain: Vec<Option<PathBuf>>,
     elements: usize,
+    bytes: usize,
 }
 
 impl Reader {
@@ -69,14 +70,17 @@ impl Reader {
         let file = document.source().path().and_then(|path| path.canonicalize().ok());
         self.files_read.extend(file.clone());
         self.elements += document.element_count();
+        self.bytes += document.source().text().len();
         let index = self.documents.len();
         let includes: Vec<_> =
             document.root().children_tagged("include").map(Element::index).collect();
         self.documents.push(document);
         self.chain.push(file);
         for include in includes {
-            if let Some(included) = found.keep(self.open_include(index, include)).flatten() {
-                self.add(included, is_own, found);
+            match found.keep(self.open_include(index, include)) {
+                Some(Some(included)) => self.add(included, is_own, found),
+                None if found.is_full() || self.excess().is_some() => break,
+                _ => {}
             }
         }
         self.chain.pop();
@@ -84,7 +88,11 @@ impl Reader {
     }
 
     /// Gives `None` for a file that has been read, or may be missing.
-    fn open_include(&self, document: usize, include: u32) -> Result<Option<Document>, Diagnostic> {
+    fn open_include(
+        &mut self,
+        document: usize,
+        include: u32,
+    ) -> Result<Option<Document>, Diagnostic> {
         let document = &self.documents[document];
         let include = document.element(include);
         let written =
@@ -108,7 +116,7 @@ impl Reader {
             if self.chain.iter().flatten().any(|open| *open == file) {
                 return Err(include.error(format!("this is a cycle: {written} includes itself")));
             }
-            if self.files_read.contains(&file) {
+            if !self.files_read.insert(file) {
                 return Ok(None);
             }
         }
@@ -124,10 +132,18 @@ impl Reader {
     }
 
     fn open(&self, path: &Path) -> Result<Document, Diagnostic> {
+        self.excess().map_or_else(|| Document::parse(&Source::read(path)?), Err)
+    }
+
+    /// Why no more files are read.
+    fn excess(&self) -> Option<Diagnostic> {
         if self.elements > MAX_ELEMENTS {
-            return Err(limits::too_many_elements());
+            return Some(limits::too_many_elements());
         }
-        Document::parse(&Source::read(path)?)
+        (self.bytes > MAX_LIBRARY_BYTES).then(|| {
+            let limit = MAX_LIBRARY_BYTES >> 20;
+            Diagnostic::error(format!("the files together are past the limit of {limit} MiB"))
+        })
     }
 
     /// What is wrong with a file here is only a warning, since no tree may need that file.
