@@ -50,8 +50,7 @@ struct Entry {
 
 /// One entry, as [`Blackboard::entries`] lists it.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct EntryView<'b> {
+pub(crate) struct EntryView<'b> {
     /// The path of the subtree that owns the entry. The root's is empty.
     pub scope: &'b str,
     /// The name of the entry.
@@ -113,12 +112,12 @@ impl Blackboard {
     }
 
     /// Takes the value away but keeps the time of its writing, as for a topic that went stale.
-    pub fn clear(&mut self, slot: Slot) -> Value {
+    pub(crate) fn clear(&mut self, slot: Slot) -> Value {
         mem::take(&mut self.entry_mut(slot).value)
     }
 
     /// Every entry that exists, in the order of first mention.
-    pub fn entries(&self) -> impl Iterator<Item = EntryView<'_>> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = EntryView<'_>> {
         let existing = self.entries.iter().zip(0..).filter(|(entry, _)| entry.exists);
         existing.map(|(entry, index)| EntryView {
             scope: self.scope_path(entry.scope),

@@ -41,7 +41,7 @@ pub fn run(registry: Registry) -> ExitCode {
     match Command::parse() {
         Command::Check(args) => args.run(&registry),
         Command::Simulate(args) => args.run(registry),
-        Command::View(command) => command.run(),
+        Command::View(command) => command.run(registry),
         Command::Model(args) => args.run(registry),
         Command::Schema => print(|out| writeln!(out, "{:#}", manifest::schema())),
         Command::Completions { shell } => {
@@ -73,9 +73,12 @@ impl TreeArgs {
     }
 
     /// Loads the chosen or main tree, or else each that no other calls. Nodes may be unknown.
-    pub fn load_to_show(&self, path: &Path) -> Result<Vec<Tree>, Diagnostics> {
-        let (mut registry, mut options) = (Registry::new(), self.options(true));
-        let mut found = Diagnostics::default();
+    pub fn load_to_show(
+        &self,
+        path: &Path,
+        mut registry: Registry,
+    ) -> Result<Vec<Tree>, Diagnostics> {
+        let (mut options, mut found) = (self.options(true), Diagnostics::default());
         Manifest::load(&self.node_files, None, &mut found).bind(&mut registry, &mut options);
         let mut survey = Survey::of(&Source::read(path)?, &registry, &options, |_, _| {});
         found.extend(survey.diagnostics);

@@ -1,4 +1,8 @@
 //! A behavior tree executor for ROS 2.
+//!
+//! To add nodes of your own, implement [`Condition`], [`Action`] or [`Decorator`], put them in a
+//! [`Registry`], and hand that to `ros::run` for the node or to [`cli::run`] for the tool.
+//! `examples/custom_nodes.rs` does both. To tick a tree yourself, start at [`Tree::load`].
 
 // Only the node drives the ledger and the link. The default build finds what is really unused.
 #![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
@@ -29,17 +33,24 @@ mod view;
 mod xml;
 mod yaml;
 
-pub use blackboard::{Blackboard, EntryView, Input, Key, Slot};
+pub use blackboard::{Blackboard, Input, Key, Slot};
 pub use diagnostic::{Diagnostic, Diagnostics, Severity};
+use engine::Outline;
 pub use engine::{
     Action, Change, Condition, Context, Decorator, Direction, NodeBuilder, NodeError, NodeId,
-    NodeInfo, NodeKind, NodeModel, NodeState, Outline, Port, Registry, Status, TickError, Time,
-    Tree,
+    NodeInfo, NodeKind, NodeModel, NodeState, Port, Registry, Status, TickError, Time, Tree,
 };
 pub use load::LoadOptions;
-// For benches/watched.rs.
-#[cfg(feature = "ros")]
-#[doc(hidden)]
-pub use monitor::{At, Monitor};
+// For the benchmarks.
 pub use source::{Source, Span};
 pub use value::{Map, Message, PathError, Peek, Step, Value};
+#[cfg(feature = "ros")]
+#[doc(hidden)]
+pub use {
+    monitor::{At, Monitor},
+    ros::sample::tree_with_messages,
+};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

@@ -24,6 +24,7 @@ mod parameters;
 mod pool;
 mod program;
 mod raw;
+pub(crate) mod sample;
 mod server;
 mod services;
 mod settings;

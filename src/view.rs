@@ -14,6 +14,8 @@ mod watch;
 
 use std::process::ExitCode;
 
+use crate::Registry;
+
 /// The commands of `bt` that draw or follow a tree.
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -31,9 +33,9 @@ pub(crate) enum Command {
 }
 
 impl Command {
-    pub(crate) fn run(self) -> ExitCode {
+    pub(crate) fn run(self, registry: Registry) -> ExitCode {
         match self {
-            Self::Show(args) => args.run(),
+            Self::Show(args) => args.run(registry),
             #[cfg(feature = "ros")]
             Self::Watch(args) => args.run(),
             #[cfg(not(feature = "ros"))]

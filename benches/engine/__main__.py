@@ -15,6 +15,7 @@ from ros.table import print_table
 from . import trees
 
 PROGRAMS = Path(os.environ["BT_EXECUTOR_BIN_DIR"])
+PROBE = str(PROGRAMS / "examples/engine_probe")
 # Instructions a tick of BehaviorTree.CPP 4.10.0 (GCC 12.2, Release), counted in the same way.
 REFERENCE_INSTRUCTIONS = {
     "priority_8": 34_660,
@@ -25,6 +26,14 @@ REFERENCE_INSTRUCTIONS = {
     "subtrees_100": 459_900,
     "load_10000": 13_790_000,
 }
+
+TOPICS = {
+    "button": {"type": "std_msgs/msg/Bool"},
+    "battery": {"type": "sensor_msgs/msg/BatteryState"},
+    "odom": {"type": "nav_msgs/msg/Odometry"},
+}
+# None holds on a message of default values.
+CONDITIONS = ["button.data", "battery.percentage > limit", "odom.pose.pose.position.x > limit"]
 
 Figures = dict[str, float]
 
@@ -50,7 +59,7 @@ def count_instructions(files: list[Path]) -> None:
 def side_by_side(tree: Path, runs: int, batches: int) -> tuple[Figures, Figures]:
     """Alternate the two engines, and give the best figures of theirs and of ours."""
     peer = [sys.executable, str(Path(__file__).with_name("peer.py"))]
-    commands = [peer, [str(PROGRAMS / "examples/engine_probe")]]
+    commands = [peer, [PROBE]]
     results = [
         [json.loads(subprocess.check_output([*it, str(tree), str(batches)])) for it in commands]
         for _ in range(runs)
@@ -60,6 +69,20 @@ def side_by_side(tree: Path, runs: int, batches: int) -> tuple[Figures, Figures]
         for side in zip(*results, strict=True)
     )
     return theirs, ours
+
+
+def time_condition(when: str, folder: Path, runs: int, batches: int) -> float:
+    """Give the nanoseconds of one condition node, from a tick that checks a hundred."""
+    count, tree, manifest = 100, folder / "conditions.xml", folder / "conditions.json"
+    checks = [trees.el("Check")] * count
+    tree.write_text(trees.document(trees.el("ReactiveFallback", *checks, trees.RUNNING)))
+    condition = {"ports": {"limit": 0.2}, "when": when, "no_data": "success"}
+    manifest.write_text(json.dumps({"topics": TOPICS, "conditions": {"Check": condition}}))
+    command = [PROBE, str(tree), str(batches), str(manifest)]
+    ticks: list[float] = [
+        json.loads(subprocess.check_output(command))["tick_ns"] for _ in range(runs)
+    ]
+    return min(ticks) / count
 
 
 def compare(label: str, sides: tuple[Figures, Figures], key: str, digits: int) -> list[str]:
@@ -79,6 +102,7 @@ def main() -> None:
         else:
             print("\nSkipped the instruction counts: valgrind is not installed")
         measured = {tree.stem: side_by_side(tree, runs, batches) for tree in files}
+        conditions = {it: time_condition(it, Path(folder), runs, batches) for it in CONDITIONS}
 
     head = ["BehaviorTree.CPP 4.8.2", "bt_executor", "Times less"]
     rows = [compare(name, sides, "tick_ns", 0) for name, sides in measured.items()]
@@ -86,6 +110,8 @@ def main() -> None:
     largest = measured["load_10000"]
     rows = [compare("Time, ms", largest, "load_ms", 1), compare("KiB", largest, "memory_kib", 0)]
     print_table("Loading 10,000 nodes", ["Figure", *head], rows)
+    rows = [[f"`{when}`", f"{nanoseconds:.0f}"] for when, nanoseconds in conditions.items()]
+    print_table("A manifest condition on a cached message", ["`when`", "Nanoseconds"], rows)
 
 
 main()

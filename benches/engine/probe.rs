@@ -1,6 +1,6 @@
 //! Measures one tree in this engine, as `peer.py` does in BehaviorTree.CPP.
 //!
-//! Usage: `engine_probe TREE BATCHES`. It prints the figures as JSON.
+//! Usage: `engine_probe TREE BATCHES [MANIFEST]`. It prints the figures as JSON.
 
 use std::error::Error;
 use std::hint::black_box;
@@ -15,12 +15,18 @@ const BATCH_TIME: Duration = Duration::from_millis(10);
 const LOADS: usize = 21;
 
 fn main() -> Fallible<()> {
-    let [_, file, batches] = &env::args().collect::<Vec<_>>()[..] else {
-        return Err("usage: engine_probe TREE BATCHES".into());
+    let [_, file, batches, manifest @ ..] = &env::args().collect::<Vec<_>>()[..] else {
+        return Err("usage: engine_probe TREE BATCHES [MANIFEST]".into());
     };
     let (text, registry) = (fs::read_to_string(file)?, Registry::new());
     let load = || -> Fallible<Tree> {
-        Ok(Tree::load(&Source::from_text(file, &text)?, &registry, &LoadOptions::default())?.0)
+        let source = Source::from_text(file, &text)?;
+        match manifest {
+            [] => Ok(Tree::load(&source, &registry, &LoadOptions::default())?.0),
+            #[cfg(feature = "ros")]
+            [manifest] => Ok(bt_executor::tree_with_messages(&source, Source::read(manifest)?)?),
+            _ => Err("one manifest can be given, in a build with ROS".into()),
+        }
     };
 
     let before = resident_kib()?;

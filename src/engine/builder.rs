@@ -61,12 +61,12 @@ pub struct NodeBuilder<'b, 'o> {
 
 impl<'b> NodeBuilder<'b, '_> {
     /// The node's number in its tree.
-    pub fn id(&self) -> NodeId {
+    pub(crate) fn id(&self) -> NodeId {
         self.id
     }
 
     /// What part the node plays.
-    pub fn kind(&self) -> NodeKind {
+    pub(crate) fn kind(&self) -> NodeKind {
         self.kind
     }
 
@@ -130,7 +130,7 @@ impl<'b> NodeBuilder<'b, '_> {
     }
 
     /// Says that the condition's answer to a silent topic is deliberate, and needs no warning.
-    pub fn handles_no_data(&mut self) {
+    pub(crate) fn handles_no_data(&mut self) {
         self.wiring.mentions.prepared.push(self.id);
     }
 

@@ -22,7 +22,7 @@ impl NodeId {
 }
 
 /// What is known of a tree's nodes without running them.
-pub struct Outline {
+pub(crate) struct Outline {
     pub(crate) id: String,
     /// The first is the text that was loaded.
     pub(crate) documents: Arc<[Document]>,
@@ -77,7 +77,7 @@ impl fmt::Debug for Outline {
     }
 }
 
-/// One node of an [`Outline`].
+/// What is known of one node without running it.
 #[derive(Clone, Copy)]
 pub struct NodeInfo<'t> {
     outline: &'t Outline,
@@ -144,7 +144,7 @@ impl<'t> NodeInfo<'t> {
     }
 
     /// The subtree call whose instance holds this node.
-    pub fn subtree(self) -> Option<NodeId> {
+    pub(crate) fn subtree(self) -> Option<NodeId> {
         self.record().subtree
     }
 
@@ -154,12 +154,17 @@ impl<'t> NodeInfo<'t> {
     }
 
     /// Whether the node's type, or the tree that it calls, is defined elsewhere.
-    pub fn is_unknown(self) -> bool {
+    pub(crate) fn is_unknown(self) -> bool {
         self.record().is_unknown
     }
 
+    /// Whether a scenario gives the node's answers.
+    pub(crate) fn is_stand_in(self) -> bool {
+        self.model().is_some_and(|model| model.is_stand_in)
+    }
+
     /// Whether this is a `Sequence` whose leading conditions are checked on every tick.
-    pub fn rechecks_guards(self) -> bool {
+    pub(crate) fn rechecks_guards(self) -> bool {
         self.record().rechecks_guards
     }
 

@@ -47,7 +47,7 @@ impl Registry {
     }
 
     /// Whether `id` has a fixed meaning in every BehaviorTree.CPP file.
-    pub fn is_reserved(id: &str) -> bool {
+    pub(crate) fn is_reserved(id: &str) -> bool {
         REFERENCE.types.contains_key(id) || NodeKind::from_tag(id).is_some()
     }
 

@@ -135,17 +135,17 @@ impl Tree {
     }
 
     /// Whether any node reads the entry.
-    pub fn reads(&self, slot: Slot) -> bool {
+    pub(crate) fn reads(&self, slot: Slot) -> bool {
         self.uses.get(slot.index()).is_some_and(|access| access.is_read)
     }
 
     /// Whether any node may write the entry.
-    pub fn writes(&self, slot: Slot) -> bool {
+    pub(crate) fn writes(&self, slot: Slot) -> bool {
         self.uses.get(slot.index()).is_some_and(|access| access.is_written)
     }
 
     /// The structure, which never changes and can be shared with other threads.
-    pub fn outline(&self) -> &Arc<Outline> {
+    pub(crate) fn outline(&self) -> &Arc<Outline> {
         &self.outline
     }
 
@@ -155,7 +155,7 @@ impl Tree {
     }
 
     /// The text that was loaded.
-    pub fn source(&self) -> &Arc<Source> {
+    pub(crate) fn source(&self) -> &Arc<Source> {
         self.outline.source()
     }
 
@@ -193,7 +193,7 @@ impl Tree {
 
     /// Whether [`Self::drain_changes`] has anything to give.
     #[inline]
-    pub fn has_changes(&self) -> bool {
+    pub(crate) fn has_changes(&self) -> bool {
         !self.journal.changes.is_empty()
     }
 
@@ -216,7 +216,7 @@ impl Tree {
     }
 
     /// The node where the latest failure began.
-    pub fn last_failure(&self) -> Option<NodeId> {
+    pub(crate) fn last_failure(&self) -> Option<NodeId> {
         self.journal.last_failure
     }
 

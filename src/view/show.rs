@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use super::structure::Structure;
 use super::{svg, text};
+use crate::Registry;
 use crate::cli::{TreeArgs, print, refuse};
 
 #[derive(clap::Args)]
@@ -29,8 +30,8 @@ enum Format {
 }
 
 impl Args {
-    pub(super) fn run(self) -> ExitCode {
-        match self.options.load_to_show(&self.file) {
+    pub(super) fn run(self, registry: Registry) -> ExitCode {
+        match self.options.load_to_show(&self.file, registry) {
             Ok(trees) => {
                 if trees.is_empty() {
                     eprintln!("note: `{}` has no tree to draw", self.file.display());

@@ -20,7 +20,7 @@ impl RawMessage {
     /// The type's defaults, overwritten with `value`, which [`Type::fit`] has shaped.
     ///
     /// [`Type::fit`]: crate::interface::Type::fit
-    pub(super) fn build(support: &MessageSupport, value: &Value) -> Result<Self, String> {
+    pub fn build(support: &MessageSupport, value: &Value) -> Result<Self, String> {
         const INIT_ALL: i32 = 0;
         let layout = support.layout;
         let mut words = vec![0; layout.size.div_ceil(8)];

@@ -1,0 +1,23 @@
+//! Trees whose topics hold real messages without a node, to measure their ticks.
+
+use std::sync::Arc;
+
+use super::raw::{MessageSupport, RawMessage};
+use crate::manifest::{Manifest, installed_types};
+use crate::{Diagnostic, Diagnostics, LoadOptions, Map, Registry, Source, Time, Tree};
+
+/// Loads a tree, and gives each topic that it reads a message of default values.
+pub fn tree_with_messages(tree: &Arc<Source>, manifest: Arc<Source>) -> Result<Tree, Diagnostics> {
+    let (mut registry, mut options) = (Registry::new(), LoadOptions::default());
+    let mut found = Diagnostics::default();
+    let manifest = Manifest::from_sources(&[manifest], installed_types(), &mut found);
+    let binding = manifest.bind(&mut registry, &mut options);
+    let (mut tree, _) = Tree::load(tree, &registry, &options)?;
+    for topic in binding.finish(Some(&tree), &mut found).topics {
+        let message = MessageSupport::load(&topic.endpoint.type_name, "")
+            .and_then(|support| RawMessage::build(&support, &Map::new().into()))
+            .map_err(Diagnostic::error)?;
+        tree.blackboard_mut().set(topic.slot, message.into_value(), Time::ZERO);
+    }
+    if found.has_errors() { Err(found) } else { Ok(tree) }
+}
