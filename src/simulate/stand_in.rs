@@ -80,7 +80,7 @@ impl Stage {
     pub fn check_cast(&self, tree: &Tree, found: &mut Diagnostics) {
         let mut idle: IndexMap<&str, &Role> =
             self.cast.iter().map(|(id, it)| (&**id, it)).collect();
-        let stand_ins = || tree.nodes().filter(|it| it.model().is_some_and(|it| it.is_stand_in));
+        let stand_ins = || tree.nodes().filter(|it| it.is_stand_in());
         let names = || stand_ins().flat_map(|node| [node.type_id(), node.name()]);
         if !idle.is_empty() {
             names().for_each(|name| _ = idle.swap_remove(name));

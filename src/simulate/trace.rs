@@ -44,7 +44,10 @@ impl Trace {
     pub fn reason_for_status(run: &Simulation) -> Option<String> {
         let reason = match run.status? {
             Status::Running => run.running().collect::<Vec<_>>().join(", "),
-            Status::Failure => run.tree.failure_reason()?,
+            Status::Failure => match run.tree.node(run.tree.last_failure()?) {
+                node if node.is_stand_in() => format!("{} failed", node.name()),
+                _ => run.tree.failure_reason()?,
+            },
             Status::Success | Status::Skipped => return None,
         };
         Some(printable(&reason).into())
@@ -54,11 +57,10 @@ impl Trace {
 /// A change of a leaf, or of another node that has a reason of its own, as a timeout has.
 fn describe(change: &Change, run: &Simulation) -> Option<String> {
     let node = run.tree.node(change.node);
-    let is_stand_in = node.model().is_some_and(|model| model.is_stand_in);
     // A stand-in's reason is the inputs that it started with.
     let is_news = match change.to {
         NodeState::Halted => false,
-        _ => !is_stand_in || change.from != NodeState::Running,
+        _ => !node.is_stand_in() || change.from != NodeState::Running,
     };
     let reason = run.tree.explain(change.node).filter(|_| is_news);
     let is_leaf = matches!(node.kind(), NodeKind::Action | NodeKind::Condition);

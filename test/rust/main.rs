@@ -1,7 +1,19 @@
 //! Tests of the library and of the offline commands of `bt`. None needs ROS.
 
+mod allocations;
+mod check;
 mod conformance;
+mod defects;
+mod files;
+mod halts;
+mod library;
+mod limits;
+mod lints;
 mod nav2;
+mod nav2_nodes;
+mod no_panic;
 mod shipped;
 mod show;
+mod simulate;
 mod support;
+mod time;

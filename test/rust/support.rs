@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use bt_executor::{Diagnostics, LoadOptions, Registry, Source, Tree};
+use proptest::test_runner::{Config as ProptestConfig, RngSeed};
 use serde_json::Value as Json;
 use tempfile::TempDir;
 
@@ -82,4 +84,56 @@ impl Output {
         }
         self
     }
+}
+
+/// Runs `bt simulate` with further arguments on a tree and a scenario.
+pub fn simulate(tree: &str, scenario: &str, arguments: &str) -> Output {
+    let folder = Folder::with(&[("t.xml", tree), ("s.yaml", scenario)]);
+    folder.bt(&format!("simulate t.xml --scenario s.yaml {arguments}"))
+}
+
+/// Each tick of the tree `body` as `STATUS event… key=value…`.
+#[track_caller]
+pub fn ticks(body: &str, scenario: &str) -> Vec<String> {
+    ticks_of_file(&document(body), scenario)
+}
+
+#[track_caller]
+pub fn ticks_of_file(tree: &str, scenario: &str) -> Vec<String> {
+    let output = simulate(tree, scenario, "--json");
+    assert!(!output.stdout.is_empty(), "{}", output.stderr);
+    let line = |record: &Json| {
+        let events = record["events"].as_array().into_iter().flatten();
+        let words = [&record["status"]].into_iter().chain(events);
+        let values = record["blackboard"].as_object().into_iter().flatten();
+        let words = words.map(|word| word.as_str().unwrap().to_owned());
+        words
+            .chain(values.map(|(key, value)| format!("{key}={value}")))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    output.records().iter().map(line).collect()
+}
+
+/// Loads text through the library.
+pub fn load(tree: &str, registry: &Registry) -> Result<(Tree, Diagnostics), Diagnostics> {
+    Tree::load(&Source::from_text("t.xml", tree)?, registry, &LoadOptions::default())
+}
+
+/// A tree of built-in nodes.
+#[track_caller]
+pub fn built(body: &str) -> Tree {
+    load(&document(body), &Registry::new()).unwrap().0
+}
+
+/// What a root entry holds.
+pub fn entry(tree: &Tree, key: &str) -> Json {
+    let blackboard = tree.blackboard();
+    blackboard.value(blackboard.root_slot(key).unwrap()).to_json()
+}
+
+/// The same cases on every run.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    let rng_seed = RngSeed::Fixed(1);
+    ProptestConfig { cases, rng_seed, failure_persistence: None, ..ProptestConfig::default() }
 }

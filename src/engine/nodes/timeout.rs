@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::prelude::*;
 use super::timer::Timer;
+use crate::Time;
 
 struct Timeout {
     msec: Setting<Duration>,
@@ -18,8 +19,8 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Timeout {
-    fn has_expired(&self, cx: &Context) -> bool {
-        !self.timer.length().is_zero() && self.timer.has_expired(cx)
+    fn deadline(&self, cx: &Context) -> Option<Time> {
+        (!self.timer.length().is_zero()).then(|| self.timer.deadline(cx))
     }
 }
 
@@ -28,7 +29,7 @@ impl Behavior for Timeout {
         if !at.is_running() {
             self.timer.start(self.msec.get(cx)?, cx);
             cx.journal.clear_reason(at.node.id);
-        } else if self.has_expired(cx) {
+        } else if self.deadline(cx).is_some_and(|deadline| cx.now >= deadline) {
             let msec = self.timer.length().as_millis();
             cx.journal.set_reason(at.node.id, format_args!("timed out after {msec} ms"));
             return at.finish(Status::Failure, cx);
@@ -37,9 +38,8 @@ impl Behavior for Timeout {
     }
 
     fn resume(&self, at: Place, reply: Reply, cx: &mut Context) -> Outcome {
-        if reply.status == Status::Running {
-            // Asks for the tick at the deadline.
-            self.has_expired(cx);
+        if let (Status::Running, Some(deadline)) = (reply.status, self.deadline(cx)) {
+            cx.wake_at(deadline);
         }
         at.pass_up(reply.status, cx)
     }

@@ -21,11 +21,15 @@ impl Timer {
         self.length.get()
     }
 
-    /// Whether the time is up. If not, a tick is requested for when it is.
-    pub fn has_expired(&self, cx: &Context) -> bool {
+    pub fn deadline(&self, cx: &Context) -> Time {
         // A clock that jumps back, as when a simulation restarts, restarts the wait.
         self.start.set(self.start.get().min(cx.now));
-        let deadline = self.start.get() + self.length.get();
+        self.start.get() + self.length.get()
+    }
+
+    /// Whether the time is up. If not, a tick is requested for when it is.
+    pub fn has_expired(&self, cx: &Context) -> bool {
+        let deadline = self.deadline(cx);
         if cx.now < deadline {
             cx.wake_at(deadline);
         }
