@@ -61,8 +61,6 @@ pub(crate) struct EntryView<'b> {
     pub value: &'b Value,
     /// How often it has been written.
     pub writes: u64,
-    /// Whether it holds the latest message of a topic.
-    pub is_topic: bool,
 }
 
 impl Blackboard {
@@ -125,7 +123,6 @@ impl Blackboard {
             slot: Slot(index),
             value: &entry.value,
             writes: entry.writes,
-            is_topic: entry.is_topic,
         })
     }
 

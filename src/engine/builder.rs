@@ -60,11 +60,6 @@ pub struct NodeBuilder<'b, 'o> {
 }
 
 impl<'b> NodeBuilder<'b, '_> {
-    /// The node's number in its tree.
-    pub(crate) fn id(&self) -> NodeId {
-        self.id
-    }
-
     /// What part the node plays.
     pub(crate) fn kind(&self) -> NodeKind {
         self.kind

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{NodeKind, NodeModel};
+use crate::Span;
 use crate::xml::{Document, Element};
-use crate::{Source, Span};
 
 /// A node of one tree. The nodes are numbered depth first, from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
@@ -49,11 +49,6 @@ impl Outline {
     /// The ID of the main tree.
     pub fn id(&self) -> &str {
         &self.id
-    }
-
-    /// The text that was loaded.
-    pub fn source(&self) -> &Arc<Source> {
-        self.documents[0].source()
     }
 
     /// Every node, depth first.

@@ -7,7 +7,7 @@ use std::{fmt, vec};
 use super::context::Journal;
 use super::node::{Node, Place, Reset};
 use super::{Change, Context, NodeId, NodeInfo, NodeState, Outline, Status, TickError, Time, walk};
-use crate::{Blackboard, Diagnostic, Slot, Source};
+use crate::{Blackboard, Diagnostic, Slot};
 
 /// How many attempts all recovery nodes together may begin in one tick.
 const RETRIES_PER_TICK: usize = 100;
@@ -152,11 +152,6 @@ impl Tree {
     /// The ID of the main tree.
     pub fn id(&self) -> &str {
         self.outline.id()
-    }
-
-    /// The text that was loaded.
-    pub(crate) fn source(&self) -> &Arc<Source> {
-        self.outline.source()
     }
 
     /// Every node, depth first.

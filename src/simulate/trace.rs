@@ -50,7 +50,7 @@ impl Trace {
             },
             Status::Success | Status::Skipped => return None,
         };
-        Some(printable(&reason).into())
+        Some(printable(&reason))
     }
 }
 
