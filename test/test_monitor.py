@@ -164,16 +164,20 @@ def test_a_goal_that_outlives_its_tree_keeps_its_instance(ros):
 
 
 def test_a_flood_is_bounded_and_what_is_dropped_is_counted(ros):
-    executor = ros.executor(FLICKER, {"blackboard": {"n": 0}}, tick_rate=5000)
+    # Few and large events, so that even a slow subscriber loses none on the way.
+    sleep = '<Sleep msec="9999"/>'
+    wide = FLICKER.replace(sleep, f"<Parallel>{sleep * 30}</Parallel>")
+    count = '<Script code="ticks += 1"/><ScriptCondition code="1500 > ticks"/>'
+    tree = f"<ReactiveSequence>{count}{wide}</ReactiveSequence>"
+    executor = ros.executor(tree, {"blackboard": {"n": 0, "ticks": 0}}, tick_rate=5000)
     executor.wait_warning("dropped")
     executor.process.wait_log(r"\d+ lines were left out")
-    executor.halt()
+    executor.wait_event(kind="state", state="failed")
     assert executor.process.stop() == 0
 
     last = executor.wait_event(kind="shutdown")
     missing = last["seq"] - executor.events[0]["seq"] + 1 - len(executor.events)
     assert missing == executor.find_events(kind="dropped")[-1]["total"] > 0
-    assert executor.find_events(kind="state")[-1]["state"] == "halted"
 
 
 def test_a_frozen_subscriber_does_not_hold_up_the_tick(ros):

@@ -156,7 +156,9 @@ impl Tick<'_> {
         match (old, new) {
             (Some(old), Some(new)) if !preempted => format!("{new} starts after {old}"),
             (Some(old), Some(new)) if fork.to < fork.from => format!("{new} preempts {old}"),
-            (Some(old), Some(new)) if old == new => format!("{old} is halted and starts again"),
+            (Some(old), Some(new)) if fork.to == fork.from && old == new => {
+                format!("{old} is halted and starts again")
+            }
             (Some(old), Some(new)) => format!("{new} takes over from {old}"),
             (Some(old), None) => format!("{old} is halted"),
             (None, new) => format!("{} starts", new.unwrap_or_default()),

@@ -97,6 +97,13 @@ fn a_guard_that_stops_holding_hands_back() {
 }
 
 #[test]
+fn namesakes_are_not_taken_for_a_restart() {
+    let mut bench = Bench::new(&LADDER.replace("Dock", "Patrol"));
+    bench.set("b", 1).line();
+    assert_eq!(bench.set("b", 0).switch().unwrap().summary, "Patrol takes over from Patrol");
+}
+
+#[test]
 fn every_condition_that_changed_is_a_cause() {
     let mut bench = Bench::new(LADDER);
     bench.line();
