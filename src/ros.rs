@@ -30,6 +30,7 @@ mod services;
 mod settings;
 mod signals;
 mod types;
+mod vigil;
 
 use std::error::Error;
 

@@ -4,7 +4,7 @@ import math
 
 import pytest
 from sensor_msgs.msg import LaserScan
-from std_msgs.msg import Float64
+from std_msgs.msg import Float64, String
 
 from harness import BEST_EFFORT, LATCHED, RELIABLE, idle, stays, wait_for
 
@@ -211,6 +211,21 @@ def test_a_qos_preset_is_used(ros):
 
 
 # BehaviorTree.ROS2#95
+def test_a_message_that_cannot_be_decoded_is_dropped_and_later_ones_are_heard(ros):
+    manifest = {
+        "topics": {"note": {"type": "std_msgs/msg/String", "qos": "reliable"}},
+        "conditions": {"IsLow": {"when": "note.data == 'go'"}},
+    }
+    notes = ros.observer.publisher("note", String)
+    executor = ros.executor(ASK, manifest)
+    wait_for(notes.get_subscription_count, "the subscription")
+    cdr = b"\x00\x01\x00\x00"
+    for damaged in (cdr, cdr + b"\xff" * 64, cdr + b"\x03\0\0\0\xff\xfe\0\0"):
+        notes.publish(damaged)
+    notes.publish(String(data="go"))
+    executor.wait_active("answer_yes")
+
+
 def test_a_tree_can_wait_for_a_fresh_message(ros):
     feed = ros.observer.latch("level", level(0.5))
     fresh = '<WaitValueUpdate entry="{level}"><Script code="count += 1"/></WaitValueUpdate>'

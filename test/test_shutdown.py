@@ -5,8 +5,9 @@ import time
 
 import pytest
 from std_msgs.msg import Bool
+from std_srvs.srv import Trigger
 
-from harness import Ladder, action, binary, idle, stays, tree_xml
+from harness import Ladder, action, binary, idle, stays, tree_xml, wait_for
 
 DRIVE = {"actions": {"Drive": action("drive")}}
 
@@ -89,6 +90,24 @@ def test_a_panic_in_a_tick_cancels_the_goals_before_the_process_ends(ros):
     goal = drive.next_goal()
 
     button.set(Bool(data=True))
+
+    assert process.wait_exit() == 1
+    assert drive.wait_end(goal) == "cancelled"
+
+
+def test_losing_a_thread_cancels_the_goals_before_the_process_ends(ros):
+    drive = ros.action_server("drive")
+    process = ros.spawn(
+        binary("examples/panicking_node"),
+        *("--ros-args", "-p", f"tree_file:={ros.write('tree.xml', tree_xml('<Drive/>'))}"),
+        *("-p", f"node_files:={ros.write('nodes.yaml', DRIVE)}"),
+    )
+    goal = drive.next_goal()
+    reload = ros.observer.client("/bt_executor/reload", Trigger)
+    wait_for(reload.service_is_ready, "~/reload")
+
+    ros.write("tree.xml", tree_xml("<PanicAtLoad/>"))
+    reload.call_async(Trigger.Request())
 
     assert process.wait_exit() == 1
     assert drive.wait_end(goal) == "cancelled"

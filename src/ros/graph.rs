@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use rclrs::{Node, Promise};
 
 use super::pool::Pool;
+use super::vigil::Vigil;
 use crate::sync::lock;
 
 /// A match is completed a moment after the graph has changed, and nothing announces that. So a
@@ -27,11 +28,12 @@ pub(super) struct GraphWatch {
 }
 
 impl GraphWatch {
-    pub fn start(node: &Node, pool: Arc<Mutex<Pool>>) -> io::Result<Self> {
+    pub fn start(node: &Node, pool: Arc<Mutex<Pool>>, vigil: Vigil) -> io::Result<Self> {
         let (changed, changes) = mpsc::sync_channel(1);
         let stop = Arc::new(AtomicBool::new(false));
         let is_stopped = Arc::clone(&stop);
         let thread = thread::Builder::new().name("graph".into()).spawn(move || {
+            let _vigil = vigil;
             let mut pause = FIRST_PAUSE;
             while !is_stopped.load(Ordering::Relaxed) {
                 let now = Instant::now();

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use std::{env, thread};
 
+use futures::channel::oneshot;
 use rclrs::{Context, CreateBasicExecutor, InitOptions, IntoPrimitiveOptions, Node, SpinOptions};
 
 use super::arguments::Arguments;
@@ -22,6 +23,7 @@ use super::messages::ClockMessage;
 use super::parameters::Parameters;
 use super::pool::Pool;
 use super::signals::Signals;
+use super::vigil::Vigil;
 use super::{cause, logging, services};
 use crate::Registry;
 use crate::goals::{Journal, Ledger, Prefix};
@@ -110,15 +112,22 @@ fn serve(
     let control = Arc::new(Mutex::new(Control::new(loader, parameters.recipe.clone())));
     parameters.connect(&control);
     let _services = services::offer(node, &executor, &control).map_err(cause)?;
-    let _graph = GraphWatch::start(node, pool)?;
+    let _graph = GraphWatch::start(node, pool, Vigil::new("the graph", &executor))?;
     signals.forward(executor.clone())?;
 
-    let commands = Arc::clone(spinner.commands());
-    let spin = move || spinner.spin(SpinOptions::default());
+    let (commands, (stop, stopped)) = (Arc::clone(spinner.commands()), oneshot::channel());
+    let vigil = Vigil::new("services", &executor);
+    let spin = move || {
+        let _vigil = vigil;
+        spinner.spin(SpinOptions::default().until_promise_resolved(stopped))
+    };
     let spinning = thread::Builder::new().name("services".into()).spawn(spin)?;
-    let success = executor.run().is_some_and(Executor::finish);
-    // A process that exits while rclrs spins ends in SIGSEGV.
+    let done = executor.run();
+    // A process that exits while rclrs spins ends in SIGSEGV. The promise reaches a thread that
+    // has not yet begun to spin, and the halt reaches the workers of one that has died.
+    stop.send(()).ok();
     commands.halt_spinning();
+    let success = done.is_some_and(Executor::finish);
     spinning.join().into_iter().flatten().for_each(|error| tracing::warn!("{}", cause(error)));
     Ok(success)
 }

@@ -16,6 +16,7 @@ use super::messages::Trigger;
 use super::outlet::Outlet;
 use super::raw::MessageSupport;
 use super::server::Server;
+use super::vigil::Vigil;
 use crate::goals::Route;
 use crate::interface::TypeName;
 use crate::manifest::Endpoint;
@@ -64,11 +65,15 @@ impl<T> Shared<T> {
 
 impl Pool {
     pub fn new(node: &Node, executor: &Handle) -> Self {
-        let worker = || node.create_worker(());
+        let worker = |job| Vigil::new(job, executor).over_worker(node);
         Self {
             node: Arc::clone(node),
             executor: executor.clone(),
-            workers: Workers { topics: worker(), bulky_topics: worker(), goals: worker() },
+            workers: Workers {
+                topics: worker("topics"),
+                bulky_topics: worker("large topics"),
+                goals: worker("goals"),
+            },
             feeds: Shared(HashMap::new()),
             services: Shared(HashMap::new()),
             outlets: Shared(HashMap::new()),

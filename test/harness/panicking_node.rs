@@ -1,4 +1,4 @@
-//! The executor with one more node, `Panic`, which stands for a bug in a user's own node.
+//! The executor with two more nodes, which stand for bugs in a user's own.
 
 use std::process::ExitCode;
 
@@ -15,5 +15,6 @@ impl Condition for Panic {
 fn main() -> ExitCode {
     let mut registry = Registry::new();
     registry.register_condition(NodeModel::new("Panic"), |_| Ok(Panic));
+    registry.register_condition::<Panic>(NodeModel::new("PanicAtLoad"), |_| panic!("a bug"));
     bt_executor::ros::run(registry)
 }
