@@ -34,7 +34,7 @@ use crate::load::TopicKey;
 use crate::sync::lock;
 use crate::{
     Diagnostic, Diagnostics, LoadOptions, NodeBuilder, NodeModel, Port, Registry, Source, Span,
-    Value,
+    Value, yaml,
 };
 
 /// Entries by name, each with the place of its name.
@@ -56,6 +56,8 @@ pub(crate) struct Manifest {
     roots: Declared<Root>,
     nodes: Declared<NodeSpec>,
     describe: Option<Describe>,
+    /// Whether a file could not be read, and so any node might be one of its entries.
+    is_partial: bool,
 }
 
 /// Describes the types of the sourced ROS, if this build has ROS and one is sourced.
@@ -76,23 +78,28 @@ impl Manifest {
     ) -> Arc<Self> {
         let is_first = |&(index, file): &(usize, &PathBuf)| !files[..index].contains(file);
         let files = files.iter().enumerate().filter(is_first);
-        let sources: Vec<_> =
-            files.filter_map(|(_, file)| found.keep(Source::read(file))).collect();
-        Self::from_sources(&sources, describe, found)
+        Self::from_sources(files.map(|(_, file)| Source::read(file)), describe, found)
     }
 
     pub fn from_sources(
-        sources: &[Arc<Source>],
+        sources: impl IntoIterator<Item = Result<Arc<Source>, Diagnostic>>,
         describe: Option<Describe>,
         found: &mut Diagnostics,
     ) -> Arc<Self> {
-        let mut manifest = Self { roots: Declared::new(), nodes: Declared::new(), describe };
-        sources.iter().for_each(|source| read::read(source, &mut manifest, found));
+        let (roots, nodes) = Default::default();
+        let mut manifest = Self { roots, nodes, describe, is_partial: false };
+        for source in sources {
+            match found.keep(source.and_then(|source| yaml::parse(&source))) {
+                Some(document) => read::read(&document, &mut manifest, found),
+                None => manifest.is_partial = true,
+            }
+        }
         Arc::new(manifest)
     }
 
     /// Makes the nodes, topics and initial values known to the next load of a tree.
     pub fn bind(self: &Arc<Self>, registry: &mut Registry, options: &mut LoadOptions) -> Binding {
+        options.allow_unknown |= self.is_partial;
         for (key, (_, root)) in &self.roots {
             let has_max_age = match root {
                 Root::Value { value, .. } => {

@@ -11,8 +11,8 @@ use super::spec::{
 use super::{Declared, Manifest, Root, seconds};
 use crate::interface::{Sort, TypeName};
 use crate::value::Step;
-use crate::yaml::{self, Content, Entry, Fields, Node};
-use crate::{Diagnostic, Diagnostics, Input, Registry, Source, Span};
+use crate::yaml::{Content, Entry, Fields, Node};
+use crate::{Diagnostic, Diagnostics, Input, Registry, Span};
 
 type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
 
@@ -26,9 +26,8 @@ const NODE_SECTIONS: [(&str, &[Key], ReadJob); 5] = [
     ("subscribers", keys::SUBSCRIBERS, |reader, entry, fields| reader.subscriber(entry, fields)),
 ];
 
-/// Adds the entries of `source` to `manifest`.
-pub(super) fn read(source: &Arc<Source>, manifest: &mut Manifest, found: &mut Diagnostics) {
-    let Some(document) = found.keep(yaml::parse(source)) else { return };
+/// Adds the entries of `document` to `manifest`.
+pub(super) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnostics) {
     let version = document.entries().unwrap_or_default().iter().find(|it| &*it.key == "version");
     if let Some(Entry { value, .. }) =
         version.filter(|it| it.value.count().ok() != Some(keys::VERSION))
@@ -37,7 +36,7 @@ pub(super) fn read(source: &Arc<Source>, manifest: &mut Manifest, found: &mut Di
             .push(value.expected(&format!("version {}, which this release reads", keys::VERSION)));
     }
     let mut reader = Reader { found };
-    let file = reader.fields(&document, &document.span, keys::FILE);
+    let file = reader.fields(document, &document.span, keys::FILE);
     for (section, each_run) in [("blackboard", false), ("each_run", true)] {
         for entry in reader.entries(file, section) {
             let value = entry.value.to_value();

@@ -42,11 +42,11 @@ struct Rig {
 
 impl Rig {
     fn load(manifests: &[&str], body: &str) -> Result<(Self, Diagnostics), Diagnostics> {
-        let source = |(index, text)| Source::from_text(&format!("{index}.yaml"), text).unwrap();
-        let sources: Vec<_> = manifests.iter().copied().enumerate().map(source).collect();
+        let source = |(index, text)| Source::from_text(&format!("{index}.yaml"), text);
+        let sources = manifests.iter().copied().enumerate().map(source);
         let (mut registry, mut options, mut found) =
             (Registry::new(), LoadOptions::default(), Diagnostics::default());
-        let binding = Manifest::from_sources(&sources, Some(describe), &mut found)
+        let binding = Manifest::from_sources(sources, Some(describe), &mut found)
             .bind(&mut registry, &mut options);
         let xml =
             format!(r#"<root BTCPP_format="4"><BehaviorTree ID="T">{body}</BehaviorTree></root>"#);

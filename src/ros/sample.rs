@@ -10,7 +10,7 @@ use crate::{Diagnostic, Diagnostics, LoadOptions, Map, Registry, Source, Time, T
 pub fn tree_with_messages(tree: &Arc<Source>, manifest: Arc<Source>) -> Result<Tree, Diagnostics> {
     let (mut registry, mut options) = (Registry::new(), LoadOptions::default());
     let mut found = Diagnostics::default();
-    let manifest = Manifest::from_sources(&[manifest], installed_types(), &mut found);
+    let manifest = Manifest::from_sources([Ok(manifest)], installed_types(), &mut found);
     let binding = manifest.bind(&mut registry, &mut options);
     let (mut tree, _) = Tree::load(tree, &registry, &options)?;
     for topic in binding.finish(Some(&tree), &mut found).topics {

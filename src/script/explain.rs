@@ -1,5 +1,7 @@
 //! A script's text with the present values written into it.
 
+use std::ops::Range;
+
 use super::Script;
 use super::eval::{Evaluator, Store};
 use super::expr::{Expr, Root};
@@ -18,9 +20,38 @@ impl Script {
     pub fn explain(&self, blackboard: &Blackboard, now: Time) -> String {
         let evaluator = self.evaluator(Store::ReadOnly(blackboard), now);
         let mut writer = Writer { evaluator, source: &self.text, copied: 0, text: String::new() };
-        writer.expression(&self.body, Form::Bare);
-        writer.copy_to(self.text.len());
+        // Of alternatives, the first that holds is reason enough.
+        let mut alternatives = self.alternatives().into_iter();
+        let decisive =
+            alternatives.find(|it| matches!(writer.evaluator.truth(it.0), Ok(Some(true))));
+        let (expr, bytes) = decisive.unwrap_or((&self.body, 0..self.text.len()));
+        writer.copied = bytes.start;
+        writer.expression(expr, Form::Bare);
+        writer.copy_to(bytes.end);
         writer.text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The operands of the `||` signs outside all brackets, each with its place in the text.
+    fn alternatives(&self) -> Vec<(&Expr, Range<usize>)> {
+        let (mut lexer, mut depth, mut signs) = (Lexer::new(&self.text), 0, Vec::new());
+        while let Ok((token, bytes)) = lexer.next()
+            && token != Token::End
+        {
+            match token {
+                Token::Mark(b'(' | b'[') => depth += 1,
+                Token::Mark(b')' | b']') => depth -= 1,
+                Token::Binary(Binary::Or) if depth == 0 => signs.push(bytes),
+                _ => {}
+            }
+        }
+        let (mut alternatives, mut rest, mut end) = (Vec::new(), &self.body, self.text.len());
+        while let (Expr::Binary(Binary::Or, sides), Some(sign)) = (rest, signs.pop()) {
+            alternatives.push((&sides[1], sign.end..end));
+            (rest, end) = (&sides[0], sign.start);
+        }
+        alternatives.extend((!alternatives.is_empty()).then_some((rest, 0..end)));
+        alternatives.reverse();
+        alternatives
     }
 }
 

@@ -96,6 +96,20 @@ fn a_manifest_takes_any_number_as_a_truth_and_cannot_assign() {
     assert_eq!(error, "an expression in a manifest cannot assign");
 }
 
+#[test]
+fn the_first_alternative_that_holds_is_the_whole_reason() {
+    for (text, expected) in [
+        ("i == 1 || i == 3 || yes", "i = 3 == 3"),
+        ("(i == 1 || yes) || d > 1", "(i = 3, not == 1 || yes = true)"),
+        ("i == 1 || d > 1 && yes", "d = 1.5 > 1 && yes = true"),
+        ("i == 1 || d > 2", "i = 3, not == 1 || d = 1.5, not > 2"),
+        ("yes || 0 ? 1 : 0", "yes = true || 0 ? 1 : 0"),
+    ] {
+        let (script, blackboard) = compile(text, Dialect::Tree).unwrap();
+        assert_eq!(script.explain(&blackboard, Time::ZERO), expected);
+    }
+}
+
 fn expression() -> impl Strategy<Value = String> {
     let words = |text: &'static str| select(text.split(' ').collect::<Vec<_>>());
     let operand = words("i d yes nan big spelt never pose.x list[1] 0 1 2 0.5 1e999 3000000000");

@@ -77,6 +77,9 @@ impl Scenario {
     /// Gives `None` if the file is not YAML.
     pub fn read(source: &Arc<Source>, found: &mut Diagnostics) -> Option<Self> {
         let document = found.keep(yaml::parse(source))?;
+        if document.is_null() {
+            found.push(document.error("the scenario is empty, and so would test nothing"));
+        }
         let fields = document.fields(KEYS, found);
         fields.read("version", found, |node| match node.count()? {
             VERSION => Ok(()),

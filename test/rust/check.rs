@@ -52,6 +52,15 @@ fn warnings_fail_only_when_they_are_denied() {
 }
 
 #[test]
+fn a_manifest_that_cannot_be_read_is_one_error_and_not_one_for_each_node() {
+    let folder = Folder::with(&[("t.xml", &document("<Go/>")), ("n.yaml", "actions: {Go: [")]);
+    for manifest in ["n.yaml", "gone.yaml"] {
+        let output = folder.bt(&format!("check t.xml --nodes {manifest}")).refused(&[manifest]);
+        assert!(output.stdout.ends_with(": 1 error\n"), "{}", output.stderr);
+    }
+}
+
+#[test]
 fn without_ros_it_says_that_types_went_unchecked() {
     let nodes = "actions: {Go: {server: go, type: nowhere/action/Go}}";
     let folder = Folder::with(&[("t.xml", &document("<Go/>")), ("n.yaml", nodes)]);

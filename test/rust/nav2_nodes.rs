@@ -88,7 +88,7 @@ fn a_round_robin_fails_when_all_have_failed_in_a_row() {
 fn skipped_children_skip_their_parent() {
     let skipped = r#"<AlwaysSuccess _skipIf="true"/>"#;
     for id in ["PipelineSequence", "RecoveryNode", "RoundRobin"] {
-        assert_eq!(ticks(&format!("<{id}>{skipped}{skipped}</{id}>"), ""), ["SKIPPED"]);
+        assert_eq!(ticks(&format!("<{id}>{skipped}{skipped}</{id}>"), "{}"), ["SKIPPED"]);
     }
 }
 

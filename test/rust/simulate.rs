@@ -81,6 +81,7 @@ fn a_mismatch_ends_the_run_at_the_first_tick_that_differs() {
 #[test]
 fn mistakes_in_a_scenario_are_reported_before_the_run() {
     for (scenario, expected) in [
+        ("# nothing yet", "the scenario is empty"),
         ("tick: 3", "did you mean `ticks`?"),
         ("version: 2", "this version is not known"),
         ("period: -1", "expected seconds"),
@@ -108,9 +109,9 @@ fn an_error_in_a_tick_fails_the_run_unless_it_is_expected() {
 #[test]
 fn a_run_lasts_as_long_as_it_is_told_or_until_the_tree_ends() {
     let sleep = "<Sleep msec='30'/>";
-    assert_eq!(ticks(sleep, ""), ["RUNNING", "RUNNING", "RUNNING", "SUCCESS"]);
+    assert_eq!(ticks(sleep, "{}"), ["RUNNING", "RUNNING", "RUNNING", "SUCCESS"]);
     assert_eq!(ticks(sleep, "steps: {tick: 2, advance: 60}"), ["RUNNING", "SUCCESS"]);
-    assert_eq!(ticks("<Sleep msec='99999'/>", "").len(), 1000);
+    assert_eq!(ticks("<Sleep msec='99999'/>", "{}").len(), 1000);
     let quiet = simulate(&document(sleep), "ticks: 4", "--ticks 5 --quiet");
     assert_eq!(quiet.clean().stdout, "RUNNING\n");
 }
