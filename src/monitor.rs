@@ -3,9 +3,9 @@
 //! The tick thread only hands reports to a [`Monitor`]. A thread of its own keeps the picture of
 //! the run, finds the reason for each switch of branch, and does all serialising and publishing.
 
+mod events;
 mod handle;
 mod health;
-mod journal;
 mod limit;
 mod report;
 mod run;

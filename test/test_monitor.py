@@ -166,18 +166,22 @@ def test_a_goal_that_outlives_its_tree_keeps_its_instance(ros):
 def test_a_flood_is_bounded_and_what_is_dropped_is_counted(ros):
     # Few and large events, so that even a slow subscriber loses none on the way.
     sleep = '<Sleep msec="9999"/>'
-    wide = FLICKER.replace(sleep, f"<Parallel>{sleep * 30}</Parallel>")
-    count = '<Script code="ticks += 1"/><ScriptCondition code="1500 > ticks"/>'
+    wide = FLICKER.replace(sleep, f"<Parallel>{sleep * 100}</Parallel>")
+    count = '<Script code="ticks += 1"/><ScriptCondition code="600 > ticks"/>'
     tree = f"<ReactiveSequence>{count}{wide}</ReactiveSequence>"
     executor = ros.executor(tree, {"blackboard": {"n": 0, "ticks": 0}}, tick_rate=5000)
     executor.wait_warning("dropped")
-    executor.process.wait_log(r"\d+ lines were left out")
     executor.wait_event(kind="state", state="failed")
     assert executor.process.stop() == 0
 
     last = executor.wait_event(kind="shutdown")
     missing = last["seq"] - executor.events[0]["seq"] + 1 - len(executor.events)
     assert missing == executor.find_events(kind="dropped")[-1]["total"] > 0
+
+
+def test_a_flood_does_not_fill_the_log(ros):
+    executor = ros.launch(FLICKER, {"blackboard": {"n": 0}}, tick_rate=1000, listen=False)
+    executor.process.wait_log(r"\d+ lines were left out")
 
 
 def test_a_frozen_subscriber_does_not_hold_up_the_tick(ros):

@@ -13,6 +13,7 @@ use super::topics::Topics;
 use super::values::SharedSample;
 use super::wire::RunState;
 use super::worker::Worker;
+use crate::goals::GoalId;
 use crate::groot::Groot;
 use crate::{Change, NodeKind, NodeState, Tree, Value};
 
@@ -42,7 +43,7 @@ pub struct Monitor {
     pub(super) gauges: Arc<Gauges>,
     worker: Option<JoinHandle<()>>,
     sample: SharedSample,
-    feedback: Vec<([u8; 16], Value)>,
+    feedback: Vec<(GoalId, Value)>,
     state: Option<(RunState, String)>,
     /// Whether changes were dropped, so that the other thread's statuses are wrong.
     behind: bool,
@@ -121,7 +122,7 @@ impl Monitor {
     }
 
     /// Keeps the latest feedback of a live goal until the next sample.
-    pub(crate) fn feedback(&mut self, goal: [u8; 16], feedback: Value) {
+    pub(crate) fn feedback(&mut self, goal: GoalId, feedback: Value) {
         match self.feedback.iter_mut().find(|(id, _)| *id == goal) {
             Some((_, latest)) => *latest = feedback,
             None => self.feedback.push((goal, feedback)),

@@ -8,6 +8,7 @@ use super::health::Health;
 use super::values::SharedSample;
 use super::wire::{RunState, Shown};
 use crate::Outline;
+use crate::goals::GoalId;
 
 /// When something happened.
 #[derive(Clone, Copy, Debug, Default)]
@@ -27,7 +28,7 @@ impl At {
 
 /// A step in the life of a goal.
 pub(crate) struct GoalNews {
-    pub id: [u8; 16],
+    pub id: GoalId,
     /// Absent for a goal that an earlier process left behind.
     pub node: Option<usize>,
     pub server: Arc<str>,

@@ -8,6 +8,7 @@ use super::run::Run;
 use super::values::Values;
 use super::wire::{Shown, Switch, What};
 use super::{At, Monitor};
+use crate::goals::GoalId;
 use crate::view::structure::Structure;
 use crate::{LoadOptions, NodeId, Registry, Source, Time, Tree, Value};
 
@@ -265,12 +266,12 @@ fn a_steady_tick_allocates_nothing_and_reports_nothing() {
     let counting =
         format!(r#"<ReactiveSequence><Script code="b -= 1"/>{LADDER}</ReactiveSequence>"#);
     let mut bench = Bench::new(&counting);
-    bench.monitor.feedback([7; 16], Value::Int(1));
+    bench.monitor.feedback(GoalId([7; 16]), Value::Int(1));
     bench.line();
     let allocations = allocation_counter::measure(|| {
         for round in 0..100 {
             bench.monitor.gauges.wants_sample.store(true, Relaxed);
-            bench.monitor.feedback([7; 16], Value::Int(round));
+            bench.monitor.feedback(GoalId([7; 16]), Value::Int(round));
             bench.tick();
         }
     });

@@ -8,6 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::report::At;
 use super::wire;
+use crate::goals::GoalId;
 use crate::view::structure::{Kind, Structure};
 use crate::{Blackboard, Slot, Value};
 
@@ -25,7 +26,7 @@ struct Sample {
     round: u64,
     entries: IndexMap<Slot, Entry, FxBuildHasher>,
     truncated: bool,
-    feedback: Vec<([u8; 16], Value)>,
+    feedback: Vec<(GoalId, Value)>,
 }
 
 struct Entry {
@@ -53,7 +54,7 @@ impl SharedSample {
         &self,
         at: At,
         blackboard: &Blackboard,
-        feedback: &[([u8; 16], Value)],
+        feedback: &[(GoalId, Value)],
     ) -> bool {
         let Ok(mut sample) = self.0.try_lock() else { return false };
         sample.round += 1;
@@ -104,7 +105,7 @@ impl Values {
         drop(sample);
 
         let summary = &mut self.summary;
-        let feedback = feedback.iter().map(|(id, value)| (wire::goal_id(id), value.summary()));
+        let feedback = feedback.iter().map(|(id, value)| (id.to_string(), value.summary()));
         let feedback = feedback.collect();
         let mut differs = summary.feedback != feedback;
         for (value, name) in changed {

@@ -45,11 +45,6 @@ pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, DecodeError> 
     }
 }
 
-/// A goal's id as 32 hex digits.
-pub(super) fn goal_id(id: &[u8; 16]) -> String {
-    uuid::Uuid::from_bytes(*id).simple().to_string()
-}
-
 /// A node's last answer, kept until it answers differently.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]

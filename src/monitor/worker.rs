@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
 
+use super::events::Events;
 use super::health::{Doctor, Level, pairs};
-use super::journal::Journal;
 use super::limit::Limit;
 use super::report::{At, Gauges, GoalNews, GoalPhase, Report, Transition};
 use super::run::Run;
 use super::topics::Topics;
 use super::values::{SharedSample, Values};
-use super::wire::{self, Change, Goal, Input, Phase, RunState, Shown, Snapshot, What};
+use super::wire::{Change, Goal, Input, Phase, RunState, Shown, Snapshot, What};
+use crate::goals::GoalId;
 use crate::groot::Groot;
 use crate::view::structure::Structure;
 
@@ -47,11 +48,11 @@ pub(super) struct Worker {
     topics: Topics,
     groot: Option<Groot>,
     gauges: Arc<Gauges>,
-    journal: Journal,
+    events: Events,
     doctor: Doctor,
     run: Run,
     values: Values,
-    goals: IndexMap<[u8; 16], LiveGoal>,
+    goals: IndexMap<GoalId, LiveGoal>,
     at: At,
     state: RunState,
     /// Why the tree is in its state or, while it runs, on its branch.
@@ -68,7 +69,7 @@ impl Worker {
         let now = Instant::now();
         let nothing = Structure::default();
         Self {
-            journal: Journal::new(topics.events.clone()),
+            events: Events::new(topics.events.clone()),
             topics,
             groot,
             gauges,
@@ -149,7 +150,7 @@ impl Worker {
     }
 
     fn record(&mut self, at: At, what: What) {
-        self.journal.record(at, &self.run.structure.instance, what);
+        self.events.record(at, &self.run.structure.instance, what);
         (self.at, self.snapshot_is_due) = (at, true);
     }
 
@@ -207,7 +208,7 @@ impl Worker {
                 phase: Phase::Sent,
                 node: node.map(|node| node.id),
                 name: node.map(|node| node.name.clone()).unwrap_or_default(),
-                goal_id: wire::goal_id(&news.id),
+                goal_id: news.id.to_string(),
                 server: news.server.to_string(),
                 resource: news.resource.to_string(),
                 fate: None,
@@ -223,7 +224,7 @@ impl Worker {
         };
         let phase = goal.phase;
         let is_alarming = self.doctor.note_goal(&goal, Instant::now());
-        self.journal.record(at, &live.instance, What::Goal(goal));
+        self.events.record(at, &live.instance, What::Goal(goal));
         (self.at, self.snapshot_is_due) = (at, true);
         if phase != Phase::Ended && self.goals.len() < MAX_LIVE_GOALS {
             if live.goal.phase != Phase::Cancelling {
@@ -243,7 +244,7 @@ impl Worker {
         }
         self.own_up_to_drops(now);
         if count.is_multiple_of(4) {
-            self.journal.own_up();
+            self.events.own_up();
             self.examine(now, true);
             self.publish_status();
         }
@@ -255,8 +256,8 @@ impl Worker {
     }
 
     fn own_up_to_drops(&mut self, now: Instant) {
-        self.journal.skip(self.gauges.dropped.swap(0, Relaxed));
-        let count = std::mem::take(&mut self.journal.dropped);
+        self.events.skip(self.gauges.dropped.swap(0, Relaxed));
+        let count = std::mem::take(&mut self.events.dropped);
         if count > 0 {
             self.doctor.note_dropped(count, now);
             self.record(self.present(), What::Dropped { count, total: self.doctor.dropped() });
@@ -277,7 +278,7 @@ impl Worker {
 
     fn close(&mut self, at: At) {
         self.own_up_to_drops(Instant::now());
-        self.journal.own_up();
+        self.events.own_up();
         self.record(at, What::Shutdown);
         self.publish_values(false);
         self.publish_snapshot(true);
@@ -323,7 +324,7 @@ impl Worker {
         };
         self.topics.snapshot.publish(&Snapshot {
             instance: instance.clone(),
-            seq: self.journal.seq,
+            seq: self.events.seq,
             stamp: self.at.stamp(),
             tick: self.at.tick,
             state: self.state,
@@ -336,7 +337,7 @@ impl Worker {
             inputs: self.findings.0.clone(),
             problems: self.findings.1.clone(),
             dropped: self.doctor.dropped(),
-            history: self.journal.history.clone(),
+            history: self.events.history.clone(),
         });
         let nodes = self.run.statuses.len() as u32;
         self.next_snapshot = Instant::now() + SNAPSHOT_PAUSE + SNAPSHOT_PAUSE_PER_NODE * nodes;

@@ -142,7 +142,7 @@ impl Dispatcher {
                 News::Outcome(_) => continue,
             };
             let Address { server, resource, .. } = self.address(report.route);
-            self.news.push(GoalNews { id: report.goal.0, node, server, resource, phase });
+            self.news.push(GoalNews { id: report.goal, node, server, resource, phase });
         }
     }
 

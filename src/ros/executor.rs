@@ -107,7 +107,7 @@ impl Executor {
         link.ledger.handle(server, Event::Answer(goal, Answer::Accepted));
         if let Some(inbox) = link.inbox(Ticket::Goal(goal)).filter(|it| it.outcome.is_none()) {
             inbox.feedback = Some(feedback.clone());
-            self.monitor.feedback(goal.0, feedback.clone());
+            self.monitor.feedback(goal, feedback.clone());
         }
     }
 

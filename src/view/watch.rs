@@ -1,7 +1,7 @@
 //! `bt watch`: follows a running executor through its topics.
 
 mod frame;
-mod link;
+mod listener;
 mod live;
 mod plain;
 mod terminal;
@@ -17,7 +17,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::MissedTickBehavior;
 
 use super::printable::printable;
-use link::Link;
+use listener::Listener;
 use live::Live;
 
 const REFRESH_PERIOD: Duration = Duration::from_millis(50);
@@ -25,7 +25,7 @@ const REFRESH_PERIOD: Duration = Duration::from_millis(50);
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// The executor's node, such as /robot1/bt_executor [default: the only one that runs]
-    #[arg(value_parser = link::node_name)]
+    #[arg(value_parser = listener::node_name)]
     node: Option<String>,
     /// Print plain lines even on a terminal
     #[arg(long, conflicts_with = "web")]
@@ -78,7 +78,7 @@ impl Args {
     async fn watch(self) -> Result<(), Error> {
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
-        let mut link = Link::open(self.node.as_deref())?;
+        let mut listener = Listener::open(self.node.as_deref())?;
         let mut live = Live::new(self.node);
         let mut front: Box<dyn Front> = if self.web {
             Box::new(web::Web::serve(SocketAddr::new(self.bind, self.port), self.allow_host).await?)
@@ -95,7 +95,7 @@ impl Args {
                 _ = interrupt.recv() => true,
                 _ = terminate.recv() => true,
             };
-            live.advance(link.poll()?, Instant::now());
+            live.advance(listener.poll()?, Instant::now());
             if front.refresh(&live)?.is_break() || stop {
                 return Ok(());
             }

@@ -38,7 +38,7 @@ pub(super) fn node_name(text: &str) -> Result<String, String> {
     }
 }
 
-pub(super) struct Link {
+pub(super) struct Listener {
     node: Node,
     commands: Arc<ExecutorCommands>,
     spinner: Option<JoinHandle<()>>,
@@ -49,7 +49,7 @@ pub(super) struct Link {
     next_search: Instant,
 }
 
-impl Link {
+impl Listener {
     /// Follows `wanted`, or else the only executor, as soon as it appears.
     pub(super) fn open(wanted: Option<&str>) -> Result<Self, RclrsError> {
         let mut executor = Context::default_from_env()?.create_basic_executor();
@@ -59,7 +59,7 @@ impl Link {
         let commands = Arc::clone(executor.commands());
         let (sender, updates) = mpsc::sync_channel(MAX_QUEUED_UPDATES);
         let spinner = thread::spawn(move || drop(executor.spin(SpinOptions::default())));
-        let mut link = Self {
+        let mut listener = Self {
             node,
             commands,
             spinner: Some(spinner),
@@ -69,8 +69,8 @@ impl Link {
             followed: None,
             next_search: Instant::now() + SETTLING_TIME,
         };
-        wanted.into_iter().try_for_each(|name| link.subscribe(name))?;
-        Ok(link)
+        wanted.into_iter().try_for_each(|name| listener.subscribe(name))?;
+        Ok(listener)
     }
 
     /// What has arrived since the last call.
@@ -151,7 +151,7 @@ impl Link {
     }
 }
 
-impl Drop for Link {
+impl Drop for Listener {
     /// Leaving the process while rclrs spins would crash it.
     fn drop(&mut self) {
         let Some(spinner) = self.spinner.take() else { return };

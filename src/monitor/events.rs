@@ -16,7 +16,7 @@ const LOG_LINES_PER_SECOND: f64 = 50.0;
 /// The history keeps so many preemptions, and so many other events.
 const HISTORY_PER_SORT: usize = 12;
 
-pub(super) struct Journal {
+pub(super) struct Events {
     topic: JsonTopic,
     pub seq: u64,
     pub history: Vec<Event>,
@@ -29,7 +29,7 @@ pub(super) struct Journal {
     log_lines: Limit,
 }
 
-impl Journal {
+impl Events {
     pub(super) fn new(topic: JsonTopic) -> Self {
         Self {
             topic,
