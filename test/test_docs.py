@@ -1,9 +1,10 @@
 """The examples and links in README.md and docs/.
 
 Every `xml` block must pass `bt check` without a warning, against the manifests of its page or a
-shipped one. A fragment is wrapped, and may read keys that nothing writes. Every `yaml` block must
-be a manifest whose entries all load, a scenario that passes, or a parameter file. In a `console`
-block, each `$ bt` line must print what is shown, where `...` stands for any text.
+shipped one. A fragment is wrapped, and may read keys that nothing writes; a whole tree may read
+those that a scenario of its page gives. Every `yaml` block must be a manifest whose entries all
+load, a scenario that passes, or a parameter file. In a `console` block, each `$ bt` line must print
+what is shown, where `...` stands for any text.
 
 Words after the language, which no reader sees, say more:
 
@@ -128,7 +129,10 @@ class Reader:
         self.tree = block.name if is_whole else self.save("last.xml", tree_xml(block.text))
         check, tree = (self.findings, block.name) if is_whole else (self.check_fragment, block.text)
         attempts = (check(tree, manifests, *options) for manifests in [self.manifests, *SHIPPED])
-        return min(attempts, key=len)
+        scenarios = (yaml.safe_load(it.text) for it in self.blocks if it.kind == "scenario")
+        given = [key for scenario in scenarios for key in scenario.get("blackboard", {})]
+        found = min(attempts, key=len)
+        return [it for it in found if not any(f"`{key}` is read, but" in it for key in given)]
 
     def check_manifest(self, block):
         document = yaml.safe_load(block.text)
