@@ -41,11 +41,10 @@ pub use engine::{
     NodeInfo, NodeKind, NodeModel, NodeState, Port, Registry, Status, TickError, Time, Tree,
 };
 pub use load::LoadOptions;
-// For the benchmarks.
 pub use source::{Source, Span};
 pub use value::{Map, Message, PathError, Peek, Step, Value};
 #[cfg(feature = "ros")]
-#[doc(hidden)]
+#[doc(hidden)] // For the benchmarks.
 pub use {
     monitor::{At, Monitor},
     ros::sample::tree_with_messages,

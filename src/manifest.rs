@@ -19,7 +19,6 @@ mod wiring;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use indexmap::IndexMap;
 
@@ -192,15 +191,4 @@ fn model(id: &str, spec: &NodeSpec) -> NodeModel {
         }
         _ => model,
     }
-}
-
-/// A number of seconds, small enough to be added to any time.
-pub(crate) fn seconds(value: &Value) -> Result<Duration, String> {
-    const LONGEST: f64 = 1e9;
-    let number = value.as_str().map_or(Some(value.clone()), Value::parse_number);
-    let number = number.filter(|it| !matches!(it, Value::Bool(_))).and_then(|it| it.as_f64());
-    let seconds = number.filter(|seconds| (0.0..=LONGEST).contains(seconds));
-    let refuse =
-        || format!("expected seconds from 0 to {LONGEST}, found `{:.60}`", value.to_string());
-    seconds.map(|seconds| Duration::from_secs_f64(seconds.abs())).ok_or_else(refuse)
 }

@@ -39,6 +39,11 @@ pub(crate) use types::describe;
 
 const CLOSING: &str = "the node is shutting down";
 
+/// Text for a message or the log. The middleware refuses a string with a NUL in it.
+pub(crate) fn without_nul(text: &str) -> String {
+    text.replace('\0', "�")
+}
+
 /// What rcl said, where the error's own text only names the return code.
 fn cause(error: rclrs::RclrsError) -> String {
     let text = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source()).last();

@@ -6,6 +6,7 @@ mod path;
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use json::JSON_MARK;
 pub use path::{PathError, Peek, Step};
@@ -67,6 +68,17 @@ impl Value {
     /// The number that this holds. True is 1 and false is 0.
     pub fn as_f64(&self) -> Option<f64> {
         self.shallow().as_f64()
+    }
+
+    /// A number of seconds, small enough to be added to any time.
+    pub(crate) fn to_duration(&self) -> Result<Duration, String> {
+        const LONGEST: f64 = 1e9;
+        let number = self.as_str().map_or(Some(self.clone()), Self::parse_number);
+        let number = number.filter(|it| !matches!(it, Self::Bool(_))).and_then(|it| it.as_f64());
+        let seconds = number.filter(|seconds| (0.0..=LONGEST).contains(seconds));
+        let refuse =
+            || format!("expected seconds from 0 to {LONGEST}, found `{:.60}`", self.to_string());
+        seconds.map(|seconds| Duration::from_secs_f64(seconds.abs())).ok_or_else(refuse)
     }
 
     /// The text that this holds.

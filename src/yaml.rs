@@ -3,6 +3,7 @@
 mod parse;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(crate) use parse::parse;
 
@@ -83,6 +84,11 @@ impl Node {
             Value::Int(count @ 0..) => Ok(count.unsigned_abs()),
             _ => Err(self.expected("a whole number, 0 or more")),
         }
+    }
+
+    /// A number of seconds.
+    pub fn duration(&self) -> Result<Duration, Diagnostic> {
+        self.to_value().to_duration().map_err(|why| self.error(why))
     }
 
     /// The elements of a list. Null is an empty list.

@@ -8,7 +8,7 @@ use super::keys::{self, Key};
 use super::spec::{
     Condition, Job, NodeSpec, Output, Peer, Publisher, Qos, Request, Subscriber, Topic,
 };
-use super::{Declared, Manifest, Root, seconds};
+use super::{Declared, Manifest, Root};
 use crate::interface::{Sort, TypeName};
 use crate::value::Step;
 use crate::yaml::{Content, Entry, Fields, Node};
@@ -97,7 +97,7 @@ impl Reader<'_> {
 
     fn topic(&mut self, entry: &Entry) -> Option<Topic> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
-        let max_age = fields.read("max_age", self.found, |node| match duration(node)? {
+        let max_age = fields.read("max_age", self.found, |node| match node.duration()? {
             Duration::ZERO => Err(node.expected("more than 0 seconds")),
             max_age => Ok(max_age),
         });
@@ -173,7 +173,7 @@ impl Reader<'_> {
 
     fn condition(&mut self, fields: Fields) -> Option<Job> {
         let no_data = fields.read("no_data", self.found, |node| word(node, &keys::ANSWERS));
-        let debounce = fields.read("debounce", self.found, duration).unwrap_or_default();
+        let debounce = fields.read("debounce", self.found, Node::duration).unwrap_or_default();
         Some(Job::Condition(Condition {
             until: self.expression(fields, "until"),
             when: self.expression(fields, "when")?,
@@ -248,8 +248,4 @@ fn word(node: &Node, words: &[&'static str]) -> Result<&'static str, Diagnostic>
     let text = node.text()?.trim();
     let word = words.iter().copied().find(|word| word.eq_ignore_ascii_case(text));
     word.ok_or_else(|| node.expected(&format!("one of {}", words.join(", "))).suggest(text, words))
-}
-
-fn duration(node: &Node) -> Result<Duration, Diagnostic> {
-    seconds(&node.to_value()).map_err(|why| node.error(why))
 }

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::binder::Binder;
-use super::seconds;
 use crate::interface::{Part, Type};
 use crate::link::Link;
 use crate::manifest::spec::Peer;
@@ -44,7 +43,7 @@ impl Template {
     }
 
     pub fn seconds(&self, context: &Context) -> Result<Duration, NodeError> {
-        seconds(&self.evaluate(context)?).map_err(NodeError::new)
+        self.evaluate(context)?.to_duration().map_err(NodeError::new)
     }
 
     /// The text, if it is known before the first tick.
@@ -89,7 +88,7 @@ impl Binder<'_, '_, '_> {
     pub fn seconds(&mut self, node: &Node) -> Template {
         let template = self.template(node, None);
         if let Template::Constant(value) = &template {
-            self.found.keep(seconds(value).map_err(|why| node.error(why)));
+            self.found.keep(value.to_duration().map_err(|why| node.error(why)));
         }
         template
     }

@@ -101,8 +101,7 @@ impl Topics {
         message: String,
         values: Vec<(String, String)>,
     ) -> DiagnosticStatus {
-        // The middleware refuses a string with a NUL in it.
-        let text = |text: String| text.replace('\0', "�");
+        let text = |text: String| crate::ros::without_nul(&text);
         let pair = |(key, value)| KeyValue { key: text(key), value: text(value) };
         DiagnosticStatus {
             level: level as u8,

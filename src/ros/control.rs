@@ -58,6 +58,5 @@ impl Control {
 fn summary(found: Diagnostics) -> String {
     let errors = found.iter().filter(|it| it.severity == Severity::Error);
     let lines: Vec<_> = errors.take(ERRORS_IN_A_REPLY).map(Diagnostic::to_string).collect();
-    // The middleware refuses a string with a NUL in it.
-    lines.join("\n").replace('\0', "�")
+    super::without_nul(&lines.join("\n"))
 }

@@ -29,7 +29,7 @@ impl<S: Subscriber> Layer<S> for RosLog {
         };
         let mut line = Line(String::new());
         event.record(&mut line);
-        rclrs::log!((&self.0).severity(severity), "{}", line.0.replace('\0', "�"));
+        rclrs::log!((&self.0).severity(severity), "{}", super::without_nul(&line.0));
     }
 }
 

@@ -111,7 +111,7 @@ impl Parameters {
             "state_dir",
             "Where live goal ids are kept. Default: under $ROS_HOME.",
             "".into(),
-            text,
+            folder,
         )?;
         let port = it.fixed("groot_port", "The port for Groot2; 0 is off.", 0, port)?;
         let address = it.fixed(
@@ -123,7 +123,7 @@ impl Parameters {
         Ok(Self {
             recipe,
             settings,
-            state_dir: (!state_dir.is_empty()).then(|| state_dir.into()),
+            state_dir,
             groot: (port != 0).then_some(SocketAddr::new(address, port)),
             use_sim_time: matches!(node.get_clock().clock_type(), rclrs::ClockType::RosTime),
             declarer: it,
@@ -236,6 +236,11 @@ fn text(value: &Text) -> Result<String, String> {
     Ok(value.to_string())
 }
 
+fn folder(value: &Text) -> Result<Option<PathBuf>, String> {
+    let resolve = || crate::package::resolve(value.trim().as_ref());
+    (!value.trim().is_empty()).then(resolve).transpose()
+}
+
 fn flag(value: &bool) -> Result<bool, String> {
     Ok(*value)
 }
@@ -272,7 +277,7 @@ fn tick_rate(value: &ParameterValue) -> Result<f64, String> {
 
 fn seconds(value: &ParameterValue) -> Result<Duration, String> {
     let number = number(value).ok_or("must be a number of seconds")?;
-    crate::manifest::seconds(&number.into()).map_err(|why| format!("is out of range: {why}"))
+    crate::Value::from(number).to_duration().map_err(|why| format!("is out of range: {why}"))
 }
 
 fn on_finish(value: &Text) -> Result<OnFinish, String> {

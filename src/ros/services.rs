@@ -62,9 +62,9 @@ fn set_blackboard(executor: &Handle, request: SetParametersRequest) -> SetParame
     };
     let results: Option<Vec<_>> = executor.update(|executor| executor.edit_tree(set_all)).flatten();
     let results = results.unwrap_or_else(|| vec![Err(super::CLOSING.into()); count]);
-    let results = results.into_iter().map(|result| match result {
-        Ok(reason) => SetParametersResult { successful: true, reason },
-        Err(reason) => SetParametersResult { successful: false, reason },
+    let results = results.into_iter().map(|result| SetParametersResult {
+        successful: result.is_ok(),
+        reason: super::without_nul(&result.unwrap_or_else(|why| why)),
     });
     SetParametersResponse { results: results.collect() }
 }

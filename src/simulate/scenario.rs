@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::expectation::Expectation;
-use crate::manifest::seconds;
 use crate::yaml::{self, Content, Entry, Fields, Node};
 use crate::{Diagnostic, Diagnostics, Source, Span, Status};
 
@@ -107,7 +106,7 @@ impl Scenario {
         });
         Some(Self {
             ticks: ticks.or((last_tick > 0).then_some(last_tick)),
-            period: fields.read("period", found, duration).unwrap_or(DEFAULT_PERIOD),
+            period: fields.read("period", found, Node::duration).unwrap_or(DEFAULT_PERIOD),
             blackboard,
             halt_before,
             watch: each(fields, "watch", found, |node, _| node.text().map(str::to_owned)),
@@ -130,7 +129,7 @@ impl Step {
         Self {
             span: node.span.clone(),
             tick,
-            advance: fields.read("advance", found, duration).unwrap_or_default(),
+            advance: fields.read("advance", found, Node::duration).unwrap_or_default(),
             blackboard: entries(fields, "blackboard", found),
             topics: messages(fields, "topics", found),
             publish: messages(fields, "publish", found),
@@ -169,10 +168,6 @@ fn answer(node: &Node) -> Result<Status, Diagnostic> {
 fn tick_number(node: &Node) -> Result<u64, Diagnostic> {
     let number = node.count().ok().filter(|number| *number > 0);
     number.ok_or_else(|| node.expected("a whole number, 1 or more"))
-}
-
-fn duration(node: &Node) -> Result<Duration, Diagnostic> {
-    seconds(&node.to_value()).map_err(|why| node.error(why))
 }
 
 pub(super) fn entries(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<Entry> {

@@ -4,8 +4,8 @@ import contextlib
 import fcntl
 import itertools
 import os
-import signal
 import random
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence

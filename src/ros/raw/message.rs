@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fmt, ptr};
 
 use super::layout::{Element, Form, Layout, MessageSupport};
-use super::place::{Place, Slot};
+use super::place::{Place, PlaceMut};
 use crate::value::{Message, PathError, Peek, Step};
 use crate::{Map, Value};
 
@@ -28,8 +28,8 @@ impl RawMessage {
         unsafe { (layout.init)(words.as_mut_ptr().cast(), INIT_ALL) };
         let mut message = Self { layout, words };
         // SAFETY: The struct is initialised, and nothing else refers to it yet.
-        let slot = unsafe { Slot::new(message.words.as_mut_ptr().cast(), message.form()) };
-        let written = write(slot, value).map(|()| message);
+        let place = unsafe { PlaceMut::new(message.words.as_mut_ptr().cast(), message.form()) };
+        let written = write(place, value).map(|()| message);
         written.ok_or_else(|| format!("cannot build a `{}`", layout.description.name))
     }
 
@@ -160,28 +160,30 @@ fn convert(place: Place) -> Value {
     }
 }
 
-fn write(mut slot: Slot, value: &Value) -> Option<()> {
+fn write(mut place: PlaceMut, value: &Value) -> Option<()> {
     match value {
-        Value::Map(fields) => fields.iter().try_for_each(|(name, it)| write(slot.field(name)?, it)),
-        Value::List(items) => {
-            slot.resize(items.len())?;
-            slot.parts().zip(items.iter()).try_for_each(|(slot, item)| write(slot, item))
+        Value::Map(fields) => {
+            fields.iter().try_for_each(|(name, it)| write(place.field(name)?, it))
         }
-        Value::Message(message) => copy(slot, View::of(&**message)?.place()),
-        _ => slot.set(value.shallow()),
+        Value::List(items) => {
+            place.resize(items.len())?;
+            place.parts().zip(items.iter()).try_for_each(|(place, item)| write(place, item))
+        }
+        Value::Message(message) => copy(place, View::of(&**message)?.place()),
+        _ => place.set(value.shallow()),
     }
 }
 
-fn copy(mut slot: Slot, from: Place) -> Option<()> {
+fn copy(mut place: PlaceMut, from: Place) -> Option<()> {
     match from.peek() {
         Peek::List { len } => {
-            slot.resize(len)?;
-            if slot.copy_plain(from).is_some() {
+            place.resize(len)?;
+            if place.copy_plain(from).is_some() {
                 return Some(());
             }
         }
         Peek::Record => {}
-        scalar => return slot.set(scalar),
+        scalar => return place.set(scalar),
     }
-    slot.parts().zip(from.parts()).try_for_each(|(slot, from)| copy(slot, from))
+    place.parts().zip(from.parts()).try_for_each(|(place, from)| copy(place, from))
 }

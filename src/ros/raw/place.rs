@@ -180,22 +180,22 @@ impl<'a> Elements<'a> {
 }
 
 /// An initialised part of a message that is being built. Nothing else refers to it.
-pub(super) struct Slot<'a>(Place<'a>);
+pub(super) struct PlaceMut<'a>(Place<'a>);
 
-impl Slot<'_> {
+impl PlaceMut<'_> {
     /// # Safety
     ///
-    /// `address` holds an initialised `form`, and the slot has the only access to it.
+    /// `address` holds an initialised `form`, and the place has the only access to it.
     pub unsafe fn new(address: *mut u8, form: Form) -> Self {
         Self(Place { address, form, message: PhantomData })
     }
 
-    pub fn field(&mut self, name: &str) -> Option<Slot<'_>> {
-        self.0.field(name).map(Slot)
+    pub fn field(&mut self, name: &str) -> Option<PlaceMut<'_>> {
+        self.0.field(name).map(PlaceMut)
     }
 
-    pub fn parts(&mut self) -> impl Iterator<Item = Slot<'_>> {
-        self.0.parts().map(Slot)
+    pub fn parts(&mut self) -> impl Iterator<Item = PlaceMut<'_>> {
+        self.0.parts().map(PlaceMut)
     }
 
     /// Gives a sequence `len` default elements. An array must have that many already.
@@ -217,7 +217,7 @@ impl Slot<'_> {
             return None;
         }
         if !bytes.is_empty() {
-            // SAFETY: Both lists have `bytes.len()` bytes, and a slot overlaps nothing.
+            // SAFETY: Both lists have `bytes.len()` bytes, and a place overlaps nothing.
             unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), target.start, bytes.len()) };
         }
         Some(())
