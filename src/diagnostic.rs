@@ -6,7 +6,6 @@ use std::path::Path;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use crate::Span;
-use crate::source::floor_boundary;
 
 /// Longer source lines, as in generated one-line files, are cited by position only.
 const MAX_QUOTED_LINE: usize = 2000;
@@ -142,7 +141,7 @@ fn shorten(text: String) -> String {
     if text.len() <= MAX_MESSAGE_BYTES {
         return text;
     }
-    format!("{}…", &text[..floor_boundary(&text, MAX_MESSAGE_BYTES)])
+    format!("{}…", &text[..text.floor_char_boundary(MAX_MESSAGE_BYTES)])
 }
 
 /// Everything found wrong in one pass over the inputs.

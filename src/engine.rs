@@ -17,7 +17,7 @@ mod tree;
 mod walk;
 
 pub use builder::NodeBuilder;
-pub(crate) use builder::{Mentions, Wiring, key_in};
+pub(crate) use builder::{Assembly, Mentions, key_in};
 pub use context::Context;
 pub use custom::{Action, Condition, Decorator};
 pub use error::{NodeError, TickError};

@@ -120,8 +120,8 @@ pub struct Span {
 impl Span {
     /// The given bytes of `source`, narrowed to whole characters inside it.
     pub(crate) fn new(source: &Arc<Source>, bytes: Range<usize>) -> Self {
-        let start = floor_boundary(&source.text, bytes.start);
-        let end = floor_boundary(&source.text, bytes.end).max(start);
+        let start = source.text.floor_char_boundary(bytes.start);
+        let end = source.text.floor_char_boundary(bytes.end).max(start);
         Self { source: Arc::clone(source), start: start as u32, end: end as u32 }
     }
 
@@ -151,9 +151,4 @@ impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}:{}:{}", self.source.name, self.line(), self.column())
     }
-}
-
-/// The last character boundary of `text` at or before `offset`.
-pub(crate) fn floor_boundary(text: &str, offset: usize) -> usize {
-    (0..=offset.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }

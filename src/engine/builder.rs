@@ -10,7 +10,7 @@ use crate::xml::{Attribute, Element};
 use crate::{Blackboard, Diagnostic, Diagnostics, Input, Key, LoadOptions, Slot, Span, Value};
 
 /// What all the nodes of one tree are built into.
-pub(crate) struct Wiring<'o> {
+pub(crate) struct Assembly<'o> {
     pub options: &'o LoadOptions,
     pub blackboard: Blackboard,
     pub mentions: Mentions,
@@ -51,7 +51,7 @@ impl Mentions {
 
 /// One node of a tree that is being loaded.
 pub struct NodeBuilder<'b, 'o> {
-    pub(crate) wiring: &'b mut Wiring<'o>,
+    pub(crate) assembly: &'b mut Assembly<'o>,
     pub(crate) element: Element<'b>,
     pub(crate) model: Option<&'b NodeModel>,
     pub(crate) id: NodeId,
@@ -88,7 +88,7 @@ impl<'b> NodeBuilder<'b, '_> {
     /// Adds an error or a warning to the result of loading.
     pub fn report(&mut self, diagnostic: Diagnostic) {
         let located = diagnostic.span.is_some();
-        self.wiring.diagnostics.push(if located {
+        self.assembly.diagnostics.push(if located {
             diagnostic
         } else {
             diagnostic.at(&self.span())
@@ -107,26 +107,26 @@ impl<'b> NodeBuilder<'b, '_> {
 
     /// The entry `key` of the root blackboard, which the node reads.
     pub fn read_root(&mut self, key: &str) -> Slot {
-        let slot = self.wiring.blackboard.ensure_root_slot(key);
+        let slot = self.assembly.blackboard.ensure_root_slot(key);
         self.note_read(slot, |node| node.span());
         slot
     }
 
     /// The entry `key` of the root blackboard, which the node writes.
     pub fn write_root(&mut self, key: &str) -> Slot {
-        let slot = self.wiring.blackboard.ensure_root_slot(key);
-        self.wiring.mentions.of(slot).is_written = true;
+        let slot = self.assembly.blackboard.ensure_root_slot(key);
+        self.assembly.mentions.of(slot).is_written = true;
         slot
     }
 
     /// Has [`Condition::observe`](super::Condition::observe) called at the start of every tick.
     pub fn observe_every_tick(&mut self) {
-        self.wiring.observers.push(self.id);
+        self.assembly.observers.push(self.id);
     }
 
     /// Says that the condition's answer to a silent topic is deliberate, and needs no warning.
     pub(crate) fn handles_no_data(&mut self) {
-        self.wiring.mentions.prepared.push(self.id);
+        self.assembly.mentions.prepared.push(self.id);
     }
 
     /// The attribute that gives `port`.
@@ -185,19 +185,19 @@ impl<'b> NodeBuilder<'b, '_> {
 
     /// The entry `key` as this node's subtree sees it.
     pub(crate) fn local_key(&mut self, key: &str) -> Slot {
-        self.wiring.blackboard.resolve(self.scope, key)
+        self.assembly.blackboard.resolve(self.scope, key)
     }
 
     pub(crate) fn written_key(&mut self, key: &str) -> Slot {
         let slot = self.local_key(key);
-        self.wiring.mentions.of(slot).is_written = true;
+        self.assembly.mentions.of(slot).is_written = true;
         slot
     }
 
     /// Splits `pose.position.x` into an entry and a path, unless an entry has that very name.
     pub(crate) fn split_key(&mut self, port: &str, text: &str) -> Key {
         let is_path =
-            text.contains(['.', '[']) && self.wiring.blackboard.find(self.scope, text).is_none();
+            text.contains(['.', '[']) && self.assembly.blackboard.find(self.scope, text).is_none();
         match is_path.then(|| Step::parse_path(text)).flatten().as_deref() {
             Some([Step::Field(root), path @ ..]) => {
                 let slot = self.local_key(root);
@@ -225,32 +225,33 @@ impl<'b> NodeBuilder<'b, '_> {
             } else {
                 let slot = self.split_key(port, text).slot;
                 self.declare(port, slot, None);
-                let usage = self.wiring.mentions.of(slot);
+                let usage = self.assembly.mentions.of(slot);
                 (usage.is_read, usage.is_written) = (true, true);
             }
         }
     }
 
     fn declare(&mut self, port: &str, slot: Slot, kind: Option<(Type, Direction)>) {
-        if let (Err(other), Some((kind, _))) = (self.wiring.blackboard.declare(slot, kind), kind) {
-            let key = self.wiring.blackboard.key(slot);
+        if let (Err(other), Some((kind, _))) = (self.assembly.blackboard.declare(slot, kind), kind)
+        {
+            let key = self.assembly.blackboard.key(slot);
             let message = format!("`{port}` needs {kind}, but `{key}` holds {other}");
             self.refuse(port, message, "use another key, or give this one a value of that type");
         }
     }
 
     pub(crate) fn note_read(&mut self, slot: Slot, span: impl FnOnce(&Self) -> Span) {
-        if self.wiring.blackboard.is_topic(slot) {
-            self.wiring.mentions.topic_reads.push((self.id, slot));
+        if self.assembly.blackboard.is_topic(slot) {
+            self.assembly.mentions.topic_reads.push((self.id, slot));
         }
-        if self.wiring.mentions.of(slot).needed_at.is_none() {
-            self.wiring.mentions.of(slot).needed_at = Some(span(self));
+        if self.assembly.mentions.of(slot).needed_at.is_none() {
+            self.assembly.mentions.of(slot).needed_at = Some(span(self));
         }
-        self.wiring.mentions.of(slot).is_read = true;
+        self.assembly.mentions.of(slot).is_read = true;
     }
 
     fn check_path(&mut self, slot: Slot, path: &[Step], span: impl FnOnce(&Self) -> Span) {
-        let Wiring { options, blackboard, .. } = &*self.wiring;
+        let Assembly { options, blackboard, .. } = &*self.assembly;
         if let Some(check) = options.check_path.as_ref().filter(|_| blackboard.is_topic(slot))
             && let Err(diagnostic) = check(blackboard.key(slot), path)
         {
@@ -279,11 +280,11 @@ impl<'b> NodeBuilder<'b, '_> {
                 self.note_read(slot, span);
                 self.check_path(slot, name.steps, span);
             }
-            Usage::Age => self.wiring.mentions.of(slot).is_read = true,
-            Usage::Create => self.wiring.mentions.of(slot).is_written = true,
+            Usage::Age => self.assembly.mentions.of(slot).is_read = true,
+            Usage::Create => self.assembly.mentions.of(slot).is_written = true,
             Usage::Assign => {
                 let place = || attribute.span_within(name.bytes.clone());
-                self.wiring.mentions.of(slot).assigned_at.get_or_insert_with(place);
+                self.assembly.mentions.of(slot).assigned_at.get_or_insert_with(place);
             }
         }
         slot
@@ -291,8 +292,8 @@ impl<'b> NodeBuilder<'b, '_> {
 
     /// Gives a subtree's own entry its first value.
     pub(crate) fn initialize(&mut self, slot: Slot, value: Value) {
-        self.wiring.blackboard.initialize(slot, value);
-        self.wiring.mentions.of(slot).is_written = true;
+        self.assembly.blackboard.initialize(slot, value);
+        self.assembly.mentions.of(slot).is_written = true;
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{Blackboard, Input, Slot, Value};
 /// The world as one node sees it during one call.
 pub struct Context<'t> {
     pub(super) blackboard: &'t mut Blackboard,
-    pub(super) journal: &'t mut Journal,
+    pub(super) traces: &'t mut Traces,
     pub(super) host: &'t mut dyn Any,
     pub(super) now: Time,
     pub(super) node: NodeId,
@@ -24,7 +24,7 @@ pub struct Context<'t> {
 
 /// What ticks leave behind for the tree's owner.
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct Traces {
     pub ticks: u64,
     pub changes: Vec<Change>,
     /// The explanations of leaves as they changed their answers, and how many more to keep.
@@ -61,13 +61,13 @@ impl Context<'_> {
     /// The present value of a port as a number. Text is parsed.
     pub fn number(&self, input: &Input) -> Result<f64, NodeError> {
         let value = self.get(input)?;
-        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+        let number = value.as_f64().or_else(|| Value::parse_number(value.as_str()?)?.as_f64());
         number.ok_or_else(|| NodeError::new(format_args!("{} is not a number", value.summary())))
     }
 
     /// Asks for a tick at `time`. The request holds until the next tick.
     pub fn wake_at(&self, time: Time) {
-        let wake_up = &self.journal.wake_up;
+        let wake_up = &self.traces.wake_up;
         wake_up.set(Some(wake_up.get().map_or(time, |earlier| earlier.min(time))));
     }
 
@@ -78,7 +78,7 @@ impl Context<'_> {
 
     /// Tells monitors why this node answers as it does. An action's next start erases the reason.
     pub fn set_reason(&mut self, reason: impl fmt::Display) {
-        self.journal.set_reason(self.node, reason);
+        self.traces.set_reason(self.node, reason);
     }
 
     /// What the caller of [`Tree::tick`](super::Tree::tick) passed as the host, if it is a `T`.
@@ -87,7 +87,7 @@ impl Context<'_> {
     }
 }
 
-impl Journal {
+impl Traces {
     /// Reuses the node's text, so that a failure on every tick allocates only once.
     pub fn set_reason(&mut self, node: NodeId, reason: impl fmt::Display) {
         let text = self.reasons.entry(node).or_default();

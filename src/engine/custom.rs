@@ -95,7 +95,7 @@ impl<T: Action> Behavior for ActionNode<T> {
             NodeState::Running => self.action.borrow_mut().on_running(cx)?,
             NodeState::Success if self.keeps_result => Status::Success,
             _ => {
-                cx.journal.clear_reason(at.node.id);
+                cx.traces.clear_reason(at.node.id);
                 self.action.borrow_mut().on_start(cx)?
             }
         }))

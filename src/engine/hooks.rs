@@ -118,7 +118,7 @@ impl Behavior for Hooked {
         if why == Reset::Halted
             && let Err(error) = self.run(Hook::OnHalted, cx)
         {
-            cx.journal.report(at.node.id, error);
+            cx.traces.report(at.node.id, error);
         }
     }
 

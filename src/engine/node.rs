@@ -192,15 +192,15 @@ impl Node {
             return;
         }
         let change = Change { node: self.id, from, to };
-        cx.journal.changes.push(change);
+        cx.traces.changes.push(change);
         // A later node of this tick may overwrite what this one has read.
-        if cx.journal.readings_left > 0
+        if cx.traces.readings_left > 0
             && self.child_count == 0
             && matches!(to, NodeState::Success | NodeState::Failure)
             && let Some(text) = self.kind.behavior().explain(cx.blackboard, cx.now)
         {
-            cx.journal.readings.push((change, text));
-            cx.journal.readings_left -= 1;
+            cx.traces.readings.push((change, text));
+            cx.traces.readings_left -= 1;
         }
     }
 }
@@ -280,7 +280,7 @@ impl<'t> Place<'t> {
     /// Names this node as the place where a failure began.
     #[inline(always)]
     pub(super) fn blame(self, cx: &mut Context) {
-        cx.journal.last_failure = Some(self.node.id);
+        cx.traces.last_failure = Some(self.node.id);
     }
 }
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::{fmt, vec};
 
-use super::context::Journal;
+use super::context::Traces;
 use super::node::{Node, Place, Reset};
 use super::{Change, Context, NodeId, NodeInfo, NodeState, Outline, Status, TickError, Time, walk};
 use crate::{Blackboard, Diagnostic, Slot};
@@ -23,7 +23,7 @@ pub struct Tree {
     blackboard: Blackboard,
     /// What the nodes do with each slot.
     uses: Vec<Access>,
-    journal: Journal,
+    traces: Traces,
     now: Time,
 }
 
@@ -42,27 +42,27 @@ impl Tree {
         uses: Vec<Access>,
     ) -> Self {
         Node::find_summits(&mut nodes);
-        let (outline, journal) = (Arc::new(outline), Journal::default());
-        Self { nodes, observers, outline, blackboard, uses, journal, now: Time::ZERO }
+        let (outline, traces) = (Arc::new(outline), Traces::default());
+        Self { nodes, observers, outline, blackboard, uses, traces, now: Time::ZERO }
     }
 
     /// Ticks the root once, at the time `now`. Nodes reach `host` through [`Context::host`].
     ///
     /// After a success or a failure, the next tick starts the tree again.
     pub fn tick(&mut self, now: Time, host: &mut dyn Any) -> Result<Status, TickError> {
-        self.journal.ticks += 1;
-        if self.journal.changes.len() > CHANGES_PER_NODE * self.nodes.len() {
-            self.journal.changes.clear();
+        self.traces.ticks += 1;
+        if self.traces.changes.len() > CHANGES_PER_NODE * self.nodes.len() {
+            self.traces.changes.clear();
         }
         let status = self.with_context(now, host, |root, observers, cx| {
             for node in observers.iter().map(|position| &root.nodes[*position]) {
                 cx.node = node.id;
                 match node.kind.behavior().observe(cx) {
-                    Err(error) if !error.is_no_data() => cx.journal.report(node.id, error),
+                    Err(error) if !error.is_no_data() => cx.traces.report(node.id, error),
                     _ => {}
                 }
             }
-            let status = cx.journal.error.is_none().then(|| walk::tick(root.nodes, 0, cx))??;
+            let status = cx.traces.error.is_none().then(|| walk::tick(root.nodes, 0, cx))??;
             if status.is_finished() {
                 root.reset(cx);
             }
@@ -80,7 +80,7 @@ impl Tree {
             for node in root.nodes {
                 node.kind.behavior().reset(Place { node, ..root }, Reset::EndOfRun, cx);
             }
-            cx.journal.wake_up.set(None);
+            cx.traces.wake_up.set(None);
         })
     }
 
@@ -92,10 +92,10 @@ impl Tree {
         work: impl FnOnce(Place, &[usize], &mut Context) -> T,
     ) -> Result<T, TickError> {
         self.now = now;
-        self.journal.wake_up.set(None);
+        self.traces.wake_up.set(None);
         let mut cx = Context {
             blackboard: &mut self.blackboard,
-            journal: &mut self.journal,
+            traces: &mut self.traces,
             host,
             now,
             node: NodeId::ROOT,
@@ -104,7 +104,7 @@ impl Tree {
         };
         let root = Place { node: &self.nodes[0], nodes: &self.nodes };
         let result = work(root, &self.observers, &mut cx);
-        match self.journal.error.take() {
+        match self.traces.error.take() {
             None => Ok(result),
             Some((node, error)) => {
                 let info = self.outline.node(node);
@@ -116,12 +116,12 @@ impl Tree {
 
     /// When a node wants the next tick. A time that has already come means at once.
     pub fn wake_up(&self) -> Option<Time> {
-        self.journal.wake_up.get()
+        self.traces.wake_up.get()
     }
 
     /// How many ticks there have been.
     pub fn ticks(&self) -> u64 {
-        self.journal.ticks
+        self.traces.ticks
     }
 
     /// The entries of the tree and its subtrees.
@@ -189,30 +189,30 @@ impl Tree {
     /// Whether [`Self::drain_changes`] has anything to give.
     #[inline]
     pub(crate) fn has_changes(&self) -> bool {
-        !self.journal.changes.is_empty()
+        !self.traces.changes.is_empty()
     }
 
     /// Takes the changes since the last call, in their order. Call it after every tick or never.
     pub fn drain_changes(&mut self) -> vec::Drain<'_, Change> {
-        self.journal.changes.drain(..)
+        self.traces.changes.drain(..)
     }
 
     /// Takes what conditions read as they changed their answers, and keeps up to `next` more.
     #[cfg(feature = "ros")]
     pub(crate) fn take_readings(&mut self, next: usize) -> Vec<(Change, String)> {
-        self.journal.readings_left = next;
-        std::mem::take(&mut self.journal.readings)
+        self.traces.readings_left = next;
+        std::mem::take(&mut self.traces.readings)
     }
 
     /// Why the node last answered as it did: the values that a condition reads, or a reason.
     pub fn explain(&self, id: NodeId) -> Option<String> {
-        let reason = || self.journal.reasons.get(&id).filter(|text| !text.is_empty()).cloned();
+        let reason = || self.traces.reasons.get(&id).filter(|text| !text.is_empty()).cloned();
         self.stored(id).kind.behavior().explain(&self.blackboard, self.now).or_else(reason)
     }
 
     /// The node where the latest failure began.
     pub(crate) fn last_failure(&self) -> Option<NodeId> {
-        self.journal.last_failure
+        self.traces.last_failure
     }
 
     /// Names the node where the latest failure began, and explains it if it can.

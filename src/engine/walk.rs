@@ -12,7 +12,7 @@ pub(crate) enum Turn {
     /// To the child at this position.
     Down(u32),
     Up(Status),
-    /// An error has gone to the journal.
+    /// An error has gone to the traces.
     Stop,
 }
 
@@ -36,7 +36,7 @@ impl From<Packed> for Reply {
 
 /// Ticks the node at `top`, which is the root or the child of a [`Kind::Other`].
 ///
-/// On an error, which goes to the journal, there is no answer.
+/// On an error, which goes to the traces, there is no answer.
 pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Status> {
     let mut position = top;
     'down: loop {
@@ -117,10 +117,10 @@ fn recover(node: &Node, nodes: &[Node], error: NodeError, cx: &mut Context) -> T
         at.reset(cx);
         at.blame(cx);
         let key = cx.blackboard.key(topic);
-        cx.journal.set_reason(node.id, format_args!("`{key}` has no data"));
+        cx.traces.set_reason(node.id, format_args!("`{key}` has no data"));
         return Turn::Up(Status::Failure);
     }
-    cx.journal.report(node.id, error);
+    cx.traces.report(node.id, error);
     // Children may have started in this tick. The halt that follows must find its way to them.
     let parent = |node: &Node| nodes.get(node.parent as usize);
     for ancestor in std::iter::successors(parent(node), |node| parent(node)) {

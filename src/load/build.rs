@@ -9,7 +9,7 @@ use super::element::{check_form, registered, unknown};
 use super::library::TreeIndex;
 use super::lookup::{Lookup, Meaning};
 use crate::blackboard::ScopeId;
-use crate::engine::{Access, Mentions, Node, Record, Wiring, guarded_sequence, with_hooks};
+use crate::engine::{Access, Assembly, Mentions, Node, Record, guarded_sequence, with_hooks};
 use crate::xml::Element;
 use crate::{
     Blackboard, Diagnostic, Diagnostics, LoadOptions, NodeBuilder, NodeId, Outline, Registry, Tree,
@@ -32,7 +32,7 @@ struct Pending<'l> {
 
 struct Builder<'l> {
     lookup: Lookup<'l>,
-    wiring: Wiring<'l>,
+    assembly: Assembly<'l>,
     nodes: Vec<Node>,
     records: Vec<Record>,
     pending: Vec<Pending<'l>>,
@@ -52,7 +52,7 @@ pub(super) fn build<'l>(
 ) -> Option<Tree> {
     let mut builder = Builder {
         lookup,
-        wiring: wiring(options),
+        assembly: assembly(options),
         nodes: Vec::new(),
         records: Vec::new(),
         pending: Vec::new(),
@@ -61,12 +61,12 @@ pub(super) fn build<'l>(
     };
     let id = lookup.library.tree(tree).id;
     for (port, ..) in lookup.declared_ports(id) {
-        let slot = builder.wiring.blackboard.ensure_root_slot(port);
-        builder.wiring.mentions.of(slot).is_given = true;
+        let slot = builder.assembly.blackboard.ensure_root_slot(port);
+        builder.assembly.mentions.of(slot).is_given = true;
     }
     let is_whole = builder.build_all(tree);
-    let Builder { wiring, nodes, mut records, shares_keys_with_unknown, .. } = builder;
-    let Wiring { blackboard, mentions, observers, mut diagnostics, .. } = wiring;
+    let Builder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
+    let Assembly { blackboard, mentions, observers, mut diagnostics, .. } = assembly;
     let is_sound = is_whole && !diagnostics.has_errors();
 
     for index in (1..records.len()).rev() {
@@ -94,7 +94,7 @@ pub(super) fn build<'l>(
     is_sound.then(|| Tree::new(nodes, observers, outline, blackboard, uses.collect()))
 }
 
-fn wiring(options: &LoadOptions) -> Wiring<'_> {
+fn assembly(options: &LoadOptions) -> Assembly<'_> {
     let (mut blackboard, mut mentions) = (Blackboard::new(), Mentions::default());
     for (key, value) in &options.blackboard {
         let slot = blackboard.ensure_root_slot(key);
@@ -106,7 +106,7 @@ fn wiring(options: &LoadOptions) -> Wiring<'_> {
         blackboard.mark_topic(slot);
         mentions.of(slot).is_given = true;
     }
-    Wiring {
+    Assembly {
         options,
         blackboard,
         mentions,
@@ -121,7 +121,7 @@ impl<'l> Builder<'l> {
         self.enter_tree(tree, None, ScopeId::ROOT);
         while let Some(pending) = self.pending.pop() {
             self.build_node(pending);
-            if self.wiring.diagnostics.is_full() {
+            if self.assembly.diagnostics.is_full() {
                 return false;
             }
         }
@@ -133,7 +133,7 @@ impl<'l> Builder<'l> {
         let tree = self.lookup.library.tree(tree);
         let (id, count) = (tree.id, tree.element.child_count());
         let mut refuse = |message: String, help: String| {
-            self.wiring.diagnostics.push(tree.element.error(message).with_help(help));
+            self.assembly.diagnostics.push(tree.element.error(message).with_help(help));
         };
         if count != 1 {
             let help = if count == 0 { "add a node" } else { "put them in a <Sequence>" };
@@ -183,7 +183,7 @@ impl<'l> Builder<'l> {
         let registration = if let Meaning::Node(it) = meaning { Some(it) } else { None };
         let model = registration.map(|it| &it.model);
         let mut node = NodeBuilder {
-            wiring: &mut self.wiring,
+            assembly: &mut self.assembly,
             element,
             model: model.map(|model| &**model),
             id,

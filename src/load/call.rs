@@ -12,7 +12,7 @@ pub(super) fn bind(node: &mut NodeBuilder, lookup: Lookup) -> (Kind, ScopeId) {
         return (subtree(Vec::new()), node.scope);
     }
     let inherits = shares_all_keys(node);
-    let blackboard = &mut node.wiring.blackboard;
+    let blackboard = &mut node.assembly.blackboard;
     let outer = blackboard.scope_path(node.scope);
     let separator = if outer.is_empty() { "" } else { "/" };
     let path = format!("{outer}{separator}{}::{}", element.instance_name(), node.id.index());
@@ -68,20 +68,20 @@ fn bind_port(
             number @ (Value::Int(_) | Value::UInt(_) | Value::Float(_)) => number,
             _ => text.into(),
         };
-        let local = node.wiring.blackboard.add_local(scope, port);
+        let local = node.assembly.blackboard.add_local(scope, port);
         node.initialize(local, value);
         return None;
     };
     let key = node.split_key(port, name);
     if key.path.is_empty() {
-        node.wiring.blackboard.alias(scope, port, key.slot);
+        node.assembly.blackboard.alias(scope, port, key.slot);
         return None;
     }
     node.note_read(key.slot, |node| node.port_span(port));
-    let local = node.wiring.blackboard.add_local(scope, port);
+    let local = node.assembly.blackboard.add_local(scope, port);
     node.initialize(local, Value::Empty);
-    if node.wiring.blackboard.is_topic(key.slot) {
-        node.wiring.blackboard.mark_topic(local);
+    if node.assembly.blackboard.is_topic(key.slot) {
+        node.assembly.blackboard.mark_topic(local);
     }
     Some((key, local))
 }

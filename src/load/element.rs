@@ -97,7 +97,7 @@ fn check_ports(node: &mut NodeBuilder, registration: &Registration) -> bool {
 pub(super) fn unknown(node: &mut NodeBuilder, lookup: Lookup) -> Kind {
     let (element, id) = (node.element, node.type_id());
     let is_anonymous = element.explicit_kind().is_some() && element.word("ID").is_none();
-    if !node.wiring.options.allow_unknown && !is_anonymous {
+    if !node.assembly.options.allow_unknown && !is_anonymous {
         node.report(lookup.unknown(element));
     } else if let Some(near) = lookup.registry.models().find(|it| it.id.eq_ignore_ascii_case(id)) {
         let warning = Diagnostic::warning(format!("`{id}` is taken to be defined elsewhere"));

@@ -7,7 +7,6 @@ use super::eval::{Evaluator, Store};
 use super::expr::{Expr, Root};
 use super::lexer::{Lexer, Token};
 use super::operators::Binary;
-use crate::source::floor_boundary;
 use crate::value::Peek;
 use crate::{Blackboard, NodeError, Time, Value};
 
@@ -179,7 +178,7 @@ pub(super) fn describe(value: Peek) -> String {
         Peek::Float(number) if f64::from(number as f32) == number => format!("{:?}", number as f32),
         Peek::Float(number) => format!("{number:?}"),
         Peek::Text(text) if text.len() <= MAX_QUOTED_BYTES => format!("'{text}'"),
-        Peek::Text(text) => format!("'{}…'", &text[..floor_boundary(text, MAX_QUOTED_BYTES)]),
+        Peek::Text(text) => format!("'{}…'", &text[..text.floor_char_boundary(MAX_QUOTED_BYTES)]),
         Peek::List { len } => format!("a list of {len}"),
         Peek::Record => "a value with fields".to_owned(),
     }

@@ -3,7 +3,6 @@
 use serde_json::Value as Json;
 
 use super::{Peek, Value};
-use crate::source::floor_boundary;
 
 /// What starts a text that stands for a list or a map, as in BehaviorTree.CPP.
 pub(crate) const JSON_MARK: &str = "json:";
@@ -44,7 +43,7 @@ impl Value {
             Peek::Float(value) => value.to_string().into(),
             Peek::Text(text) if text.len() <= budget.text_bytes => text.into(),
             Peek::Text(text) => {
-                let kept = floor_boundary(text, budget.text_bytes);
+                let kept = text.floor_char_boundary(budget.text_bytes);
                 format!("{}… {} more bytes", &text[..kept], text.len() - kept).into()
             }
             Peek::List { len } => {

@@ -102,6 +102,11 @@ fn what_editors_and_vendors_add_is_ignored() {
 }
 
 #[test]
+fn a_script_that_is_not_filled_in_does_nothing() {
+    assert_eq!(ticks("<Script code=''/>", "{}"), ["SUCCESS"]);
+}
+
+#[test]
 fn version_3_keeps_its_names() {
     let text = r#"<root><BehaviorTree>
         <Parallel success_threshold="2" failure_threshold="">

@@ -28,7 +28,7 @@ pub(super) fn register(registry: &mut Registry) {
         let goals = PORTS.map(|port| match node.input(port) {
             Input::Absent => {
                 let slot = node.local_key(port);
-                node.wiring.mentions.of(slot).is_read = true;
+                node.assembly.mentions.of(slot).is_read = true;
                 (slot.into(), Value::Empty, None)
             }
             input => (input, Value::Empty, None),
@@ -40,7 +40,7 @@ pub(super) fn register(registry: &mut Registry) {
 
 impl Behavior for GoalUpdated {
     fn enter(&self, _: Place, cx: &mut Context) -> Outcome {
-        let tick = cx.journal.ticks;
+        let tick = cx.traces.ticks;
         let is_watching = self.last_tick.replace(Some(tick)).is_some_and(|last| last + 1 >= tick);
         let mut has_changed = false;
         for (input, seen, seen_writes) in &mut *self.goals.borrow_mut() {

@@ -1,8 +1,9 @@
 //! `Script`, which runs its code and succeeds, and `ScriptCondition`, which answers as its code does.
 
+use super::Constant;
 use super::prelude::*;
 use crate::engine::port::Code;
-use crate::{Blackboard, Time};
+use crate::{Blackboard, Diagnostic, Time};
 
 struct ScriptAction(Code);
 struct ScriptCondition(Code);
@@ -10,6 +11,11 @@ struct ScriptCondition(Code);
 pub(super) fn register(registry: &mut Registry) {
     let model = |id| NodeModel::new(id).port(Port::input("code"));
     registry.built_in(NodeKind::Action, model("Script"), |node| {
+        // Groot2 saves a script that is not filled in yet like this, and such a file runs.
+        if node.port_text("code") == Some("") {
+            node.report(Diagnostic::warning("`code` is empty").with_help("write a script"));
+            return Kind::Constant(Constant(Status::Success));
+        }
         Kind::other(ScriptAction(Code::new(node, "code")))
     });
     registry.built_in(NodeKind::Condition, model("ScriptCondition"), |node| {

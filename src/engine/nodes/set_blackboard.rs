@@ -41,7 +41,7 @@ fn target(node: &mut NodeBuilder) -> Target {
     // Groot 1 saves a node that is not filled in yet with empty ports, and such a file loads.
     for port in ["value", PORT].into_iter().filter(|port| node.element.attribute(port).is_none()) {
         let error = Diagnostic::error(format!("`SetBlackboard` needs the port `{port}`"));
-        node.wiring.diagnostics.push(error.at(&node.element.type_span()));
+        node.assembly.diagnostics.push(error.at(&node.element.type_span()));
     }
     let text = node.port_text(PORT).unwrap_or_default().trim();
     if text.is_empty() && node.element.attribute(PORT).is_some() {
@@ -74,7 +74,7 @@ impl Behavior for SetBlackboard {
         let is_waiting = |slot| cx.blackboard.exists(slot) && cx.blackboard.value(slot).is_empty();
         if let Some(key) = source.filter(|key| is_waiting(key.slot)) {
             let key = cx.blackboard.key(key.slot);
-            cx.journal.set_reason(at.node.id, format_args!("`{key}` has no value"));
+            cx.traces.set_reason(at.node.id, format_args!("`{key}` has no value"));
             return Ok(Step::Answer(Status::Failure));
         }
         let value = cx.get(&self.value)?;

@@ -28,10 +28,10 @@ impl Behavior for Timeout {
     fn enter(&self, at: Place, cx: &mut Context) -> Outcome {
         if !at.is_running() {
             self.timer.start(self.msec.get(cx)?, cx);
-            cx.journal.clear_reason(at.node.id);
+            cx.traces.clear_reason(at.node.id);
         } else if self.deadline(cx).is_some_and(|deadline| cx.now >= deadline) {
             let msec = self.timer.length().as_millis();
-            cx.journal.set_reason(at.node.id, format_args!("timed out after {msec} ms"));
+            cx.traces.set_reason(at.node.id, format_args!("timed out after {msec} ms"));
             return at.finish(Status::Failure, cx);
         }
         Ok(Step::Tick(0))

@@ -72,7 +72,7 @@ impl Behavior for TryCatch {
             walk::tick(at.nodes, at.node.first_child as usize + catch, cx);
             at.reset_children(cx);
         } else {
-            cx.journal.report(at.node.id, NodeError::new("too many nested `catch_on_halt` ran"));
+            cx.traces.report(at.node.id, NodeError::new("too many nested `catch_on_halt` ran"));
         }
     }
 }
