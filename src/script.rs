@@ -123,19 +123,21 @@ impl Script {
 
     #[inline(never)]
     fn test_in_full(&self, blackboard: &mut Blackboard, now: Time) -> Result<bool, NodeError> {
-        if let Some(truth) = numeric::truth(&self.body, blackboard) {
+        if let Some(truth) = self.decide_quickly(blackboard) {
             return Ok(truth);
         }
         Ok(self.evaluator(Store::Writable(blackboard), now).truth(&self.body)? == Some(true))
     }
 
+    /// Whether an expression holds, if it is a simple one and all that it reads are numbers.
+    #[inline(always)]
+    pub fn decide_quickly(&self, blackboard: &Blackboard) -> Option<bool> {
+        numeric::truth(&self.body, blackboard)
+    }
+
     /// Whether an expression holds, or `None` if that is unknown.
-    #[inline]
     pub fn decide(&self, blackboard: &Blackboard, now: Time) -> Result<Option<bool>, NodeError> {
-        match numeric::truth(&self.body, blackboard) {
-            Some(truth) => Ok(Some(truth)),
-            None => self.evaluator(Store::ReadOnly(blackboard), now).truth(&self.body),
-        }
+        self.evaluator(Store::ReadOnly(blackboard), now).truth(&self.body)
     }
 
     /// The value of an expression. A bare path gives the stored value unchanged.

@@ -68,6 +68,7 @@ pub(super) fn decorator(decorator: impl Decorator + 'static) -> Kind {
 struct ConditionNode<T>(RefCell<T>);
 
 impl<T: Condition> Behavior for ConditionNode<T> {
+    #[inline(always)]
     fn enter(&self, at: Place, cx: &mut Context) -> Outcome {
         cx.node = at.node.id;
         Ok(Step::Answer(self.0.borrow_mut().check(cx)?.into()))

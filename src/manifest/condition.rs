@@ -72,8 +72,20 @@ impl Test {
     }
 
     /// Whether it holds, if the data tells. `is_blind` is set if there is data, but none of use.
-    #[inline]
+    #[inline(always)]
     fn decide(&self, context: &Context, is_blind: &AtomicBool) -> Result<Option<bool>, NodeError> {
+        match self.script.decide_quickly(context.blackboard()) {
+            Some(truth) => Ok(Some(truth)),
+            None => self.decide_in_full(context, is_blind),
+        }
+    }
+
+    #[inline(never)]
+    fn decide_in_full(
+        &self,
+        context: &Context,
+        is_blind: &AtomicBool,
+    ) -> Result<Option<bool>, NodeError> {
         if self.missing_input(context.blackboard()).is_some() {
             return Ok(None);
         }
@@ -97,6 +109,7 @@ impl Test {
 }
 
 impl Condition for ManifestCondition {
+    #[inline(always)]
     fn check(&mut self, context: &Context) -> Result<bool, NodeError> {
         match &self.memory {
             Some(memory) => Ok(memory.answer),

@@ -21,10 +21,18 @@ pub(super) fn plain_truth(expr: &Expr, blackboard: &Blackboard) -> Option<bool> 
 /// The truth of `expr`, unless the evaluator is needed.
 #[inline(always)]
 pub(super) fn truth(expr: &Expr, blackboard: &Blackboard) -> Option<bool> {
-    if let Expr::Compare(sign, sides) = expr {
-        return compare(*sign, number(&sides[0], blackboard), number(&sides[1], blackboard));
+    match expr {
+        Expr::Compare(sign, sides) => {
+            compare(*sign, operand(&sides[0], blackboard), operand(&sides[1], blackboard))
+        }
+        _ => as_truth(operand(expr, blackboard)),
     }
-    as_truth(compound(expr, blackboard))
+}
+
+/// As [`number`], and reads a field in line too, as most conditions of a manifest have one.
+#[inline(always)]
+fn operand(expr: &Expr, blackboard: &Blackboard) -> f64 {
+    if let Expr::Path(path, _) = expr { part(path, blackboard) } else { number(expr, blackboard) }
 }
 
 #[inline(always)]
@@ -94,15 +102,8 @@ fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
     match expr {
         Expr::Float(_) | Expr::Int(..) | Expr::Key(..) => number(expr, blackboard),
         Expr::Arithmetic(operations) => arithmetic(operations, blackboard),
-        Expr::Path(path, _) => match root(path, blackboard).map(|root| root.peek(&path.steps)) {
-            Some(Ok(Peek::Float(number))) => number,
-            Some(Ok(Peek::Int(number))) => small(number),
-            Some(Ok(Peek::Bool(truth))) => truth.into(),
-            _ => GIVE_UP,
-        },
-        Expr::Compare(sign, sides) => {
-            as_number(compare(*sign, number(&sides[0], blackboard), number(&sides[1], blackboard)))
-        }
+        Expr::Path(path, _) => part(path, blackboard),
+        Expr::Compare(..) => as_number(truth(expr, blackboard)),
         Expr::Unary(Unary::Negate, operand) => -number(operand, blackboard),
         Expr::Unary(Unary::Not, operand) => {
             as_number(as_truth(number(operand, blackboard)).map(|it| !it))
@@ -118,11 +119,28 @@ fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
     }
 }
 
-fn root<'a>(path: &'a Path, blackboard: &'a Blackboard) -> Option<&'a Value> {
-    match &path.root {
-        _ if !path.computed.is_empty() => None,
-        Root::Entry(slot) => Some(blackboard.direct(*slot)),
-        Root::Constant(value) => Some(value),
-        Root::Absent(_) => None,
+/// Reads a part of an entry, or a port's constant.
+#[inline(always)]
+fn part(path: &Path, blackboard: &Blackboard) -> f64 {
+    let root = match &path.root {
+        Root::Entry(slot) => blackboard.direct(*slot),
+        Root::Constant(value) => value,
+        Root::Absent(_) => return GIVE_UP,
+    };
+    if path.steps.is_empty() { stored(root) } else { within(root, path) }
+}
+
+#[inline(never)]
+fn within(root: &Value, path: &Path) -> f64 {
+    let found = match root {
+        _ if !path.computed.is_empty() => return GIVE_UP,
+        Value::Message(message) => message.peek(&path.steps),
+        other => other.peek(&path.steps),
+    };
+    match found {
+        Ok(Peek::Float(number)) => number,
+        Ok(Peek::Int(number)) => small(number),
+        Ok(Peek::Bool(truth)) => truth.into(),
+        _ => GIVE_UP,
     }
 }

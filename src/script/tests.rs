@@ -6,7 +6,6 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
-use super::eval::Store;
 use super::{Dialect, Script};
 use crate::{Blackboard, Time, Value};
 
@@ -138,8 +137,9 @@ proptest! {
         let now = Time::ZERO;
         for dialect in [Dialect::Tree, Dialect::Manifest] {
             let (script, blackboard) = compile(&text, dialect).unwrap();
-            let in_full = script.evaluator(Store::ReadOnly(&blackboard), now).truth(&script.body);
-            prop_assert_eq!(script.decide(&blackboard, now).ok(), in_full.ok());
+            if let Some(truth) = script.decide_quickly(&blackboard) {
+                prop_assert_eq!(script.decide(&blackboard, now).ok(), Some(Some(truth)));
+            }
         }
         let [short, in_full] = [Script::run, Script::run_in_full].map(|run| {
             let (script, mut blackboard) = compile(&format!("{target} {text}"), Dialect::Tree).unwrap();

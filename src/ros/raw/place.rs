@@ -37,23 +37,34 @@ impl<'a> Place<'a> {
         Self { address, form, message: PhantomData }
     }
 
-    #[inline]
-    pub fn at(mut self, path: &[Step]) -> Result<Self, PathError> {
-        for step in path {
-            self = match (step, self.elements()) {
-                (Step::Field(name), _) => self.field(name).ok_or_else(|| PathError::at(step))?,
-                (Step::Index(index), Some(list)) => list.get(Step::position(*index, list.len)?),
-                (Step::Index(_), None) => return Err(PathError::NotAList),
-            };
+    #[inline(always)]
+    pub fn at(self, mut path: &[Step]) -> Result<Self, PathError> {
+        let (mut address, mut form) = (self.address, &self.form);
+        while let (Form::One(Element::Message(layout)), [Step::Field(name), rest @ ..]) =
+            (form, path)
+            && let Some(field) = layout.fields.iter().find(|field| *field.name == **name)
+        {
+            (address, form, path) = (address.wrapping_add(field.offset), &field.form, rest);
         }
-        Ok(self)
+        let place = Self { address, form: *form, ..self };
+        if let [step, rest @ ..] = path { place.element(step, rest) } else { Ok(place) }
+    }
+
+    /// Goes on by a step that leads to no field, out of the way of conditions on plain fields.
+    #[inline(never)]
+    fn element(self, step: &Step, rest: &[Step]) -> Result<Self, PathError> {
+        match (step, self.elements()) {
+            (Step::Index(index), Some(list)) => {
+                list.get(Step::position(*index, list.len)?).at(rest)
+            }
+            _ => Err(PathError::at(step)),
+        }
     }
 
     pub fn fields(self) -> &'static [Field] {
         if let Form::One(Element::Message(layout)) = self.form { &layout.fields } else { &[] }
     }
 
-    #[inline]
     fn field(self, name: &str) -> Option<Self> {
         self.fields().iter().find(|field| *field.name == *name).map(|field| self.enter(field))
     }
@@ -79,7 +90,7 @@ impl<'a> Place<'a> {
     }
 
     /// A `wstring` has no borrowed form, and looks empty. Text that is not UTF-8 is cut there.
-    #[inline]
+    #[inline(always)]
     pub fn peek(self) -> Peek<'a> {
         let Form::One(element) = self.form else {
             return Peek::List { len: self.elements().map_or(0, |list| list.len) };
