@@ -86,6 +86,11 @@ impl View {
         unsafe { Place::new(self.address, self.form) }
     }
 
+    #[inline(never)]
+    fn peek_in_full(&self, path: &[Step]) -> Result<Peek<'_>, PathError> {
+        Ok(self.place().at(path)?.peek())
+    }
+
     fn of(message: &dyn Message) -> Option<&Self> {
         (message as &dyn Any).downcast_ref()
     }
@@ -93,7 +98,10 @@ impl View {
 
 impl Message for View {
     fn peek(&self, path: &[Step]) -> Result<Peek<'_>, PathError> {
-        Ok(self.place().at(path)?.peek())
+        match self.place().at_fields(path) {
+            Some(place) => Ok(place.peek()),
+            None => self.peek_in_full(path),
+        }
     }
 
     fn get(&self, path: &[Step]) -> Result<Value, PathError> {

@@ -6,6 +6,24 @@ use std::{ptr, slice};
 use super::layout::{Element, Field, Form};
 use crate::value::{PathError, Peek, Step};
 
+/// Names are short, so a call of `memcmp` would cost more than the comparison.
+#[inline(always)]
+fn is_same_name(ours: &str, theirs: &str) -> bool {
+    let (ours, theirs) = (ours.as_bytes(), theirs.as_bytes());
+    ours.len() == theirs.len()
+        && match ours.len() {
+            0..4 => ours.iter().zip(theirs).all(|(a, b)| a == b),
+            4..=8 => has_same_ends::<4>(ours, theirs),
+            9..=16 => has_same_ends::<8>(ours, theirs),
+            _ => ours == theirs,
+        }
+}
+
+#[inline(always)]
+fn has_same_ends<const N: usize>(ours: &[u8], theirs: &[u8]) -> bool {
+    ours.first_chunk::<N>() == theirs.first_chunk() && ours.last_chunk::<N>() == theirs.last_chunk()
+}
+
 /// A sequence, a `string` or a `wstring` of `rosidl_runtime_c`.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -37,28 +55,29 @@ impl<'a> Place<'a> {
         Self { address, form, message: PhantomData }
     }
 
-    #[inline(always)]
-    pub fn at(self, mut path: &[Step]) -> Result<Self, PathError> {
-        let (mut address, mut form) = (self.address, &self.form);
-        while let (Form::One(Element::Message(layout)), [Step::Field(name), rest @ ..]) =
-            (form, path)
-            && let Some(field) = layout.fields.iter().find(|field| *field.name == **name)
-        {
-            (address, form, path) = (address.wrapping_add(field.offset), &field.form, rest);
+    #[inline]
+    pub fn at(mut self, path: &[Step]) -> Result<Self, PathError> {
+        for step in path {
+            self = match (step, self.elements()) {
+                (Step::Field(name), _) => self.field(name).ok_or_else(|| PathError::at(step))?,
+                (Step::Index(index), Some(list)) => list.get(Step::position(*index, list.len)?),
+                (Step::Index(_), None) => return Err(PathError::NotAList),
+            };
         }
-        let place = Self { address, form: *form, ..self };
-        if let [step, rest @ ..] = path { place.element(step, rest) } else { Ok(place) }
+        Ok(self)
     }
 
-    /// Goes on by a step that leads to no field, out of the way of conditions on plain fields.
-    #[inline(never)]
-    fn element(self, step: &Step, rest: &[Step]) -> Result<Self, PathError> {
-        match (step, self.elements()) {
-            (Step::Index(index), Some(list)) => {
-                list.get(Step::position(*index, list.len)?).at(rest)
-            }
-            _ => Err(PathError::at(step)),
+    /// As [`Self::at`] for a path of fields alone, as most conditions have, and faster.
+    #[inline(always)]
+    pub fn at_fields(self, path: &[Step]) -> Option<Self> {
+        let (mut fields, mut offset, mut last) = (self.fields(), 0, None);
+        for step in path {
+            let Step::Field(name) = step else { return None };
+            let field = fields.iter().find(|field| is_same_name(&field.name, name))?;
+            (offset, last) = (offset + field.offset, Some(field));
+            fields = Self { form: field.form, ..self }.fields();
         }
+        Some(Self { address: self.address.wrapping_add(offset), form: last?.form, ..self })
     }
 
     pub fn fields(self) -> &'static [Field] {

@@ -72,6 +72,23 @@ fn fields_left_out_keep_their_defaults() {
 }
 
 #[test]
+fn a_field_is_found_only_by_its_very_name() {
+    let name = TypeName::parse("nav_msgs/Odometry", Sort::Message).unwrap();
+    let support = MessageSupport::load(&name, "").unwrap();
+    let message = build(&support, &(&filled(&Type::Message(support.description()), &mut 0)).into());
+    for path in
+        ["child_frame_id", "header.stamp.sec", "twist.twist.angular.z", "pose.covariance[3]"]
+    {
+        let steps = Step::parse_path(path).unwrap();
+        assert_eq!(message.peek(&steps), Ok(message.get(&steps).unwrap().shallow()));
+        for (position, _) in path.match_indices(char::is_alphabetic) {
+            let wrong = format!("{}Q{}", &path[..position], &path[position + 1..]);
+            assert!(message.peek(&Step::parse_path(&wrong).unwrap()).is_err(), "{wrong}");
+        }
+    }
+}
+
+#[test]
 fn a_part_keeps_its_message_alive() {
     let fields = json!({"basic_types_values": [{}, {"float32_value": 2.5}]});
     let message = build(&support("UnboundedSequences"), &(&fields).into());
