@@ -31,6 +31,7 @@ mod settings;
 mod signals;
 mod types;
 mod vigil;
+mod workers;
 
 use std::error::Error;
 

@@ -1,6 +1,7 @@
 """The tick under load, as the executor's own diagnostics report it."""
 
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -11,31 +12,33 @@ from std_msgs.msg import Header
 
 from harness import Executor, Ros, idle, use_interfaces, wait_for
 
-from . import sensors
+from . import metronome, sensors
 from .table import print_table
 
 HEAD = [
     "",
     "Ticks a second",
-    "Overruns",
+    "Overruns (a bare sleep's)",
     "Longest tick: median, worst",
     "CPU",
     "Memory: start, end",
 ]
 
 
-def measure(executor: Executor, seconds: float) -> list[str]:
+def measure(executor: Executor, rate: int, seconds: float) -> list[str]:
     """The figures under `HEAD`. The longest tick is reported about once a second."""
     process = executor.process
     time.sleep(2)
     first = len(wait_for(lambda: executor.tick_reports, "diagnostics"))
     cpu, memory = process.cpu_seconds, process.memory_mb
-    time.sleep(seconds)
+    floor = int(
+        subprocess.check_output([sys.executable, metronome.__file__, str(rate), str(seconds)])
+    )
     before, *reports = executor.tick_reports[first - 1 :]
     longest = [float(report["longest_tick_ms"]) for report in reports]
     return [
         f"{statistics.mean(float(report['tick_rate']) for report in reports):.0f}",
-        str(int(reports[-1]["overruns"]) - int(before["overruns"])),
+        f"{int(reports[-1]['overruns']) - int(before['overruns'])} ({floor})",
         f"{statistics.median(longest):.2f}, {max(longest):.2f} ms",
         f"{(process.cpu_seconds - cpu) / seconds:.1%}",
         f"{memory:.1f}, {process.memory_mb:.1f} MB",
@@ -71,7 +74,7 @@ def many_topics(ros: Ros, seconds: float) -> None:
             tree, manifest, namespace=namespace, tick_rate=rate, on_finish="repeat"
         )
         executor.wait_active("Working")
-        rows.append([title, *measure(executor, seconds)])
+        rows.append([title, *measure(executor, rate, seconds)])
         if any(status["message"] == "failed" for status in executor.statuses):
             rows[-1][0] += " (a topic went stale)"
         executor.process.close()
@@ -103,7 +106,7 @@ def long_path(ros: Ros, seconds: float) -> None:
             tree, manifest, namespace=namespace, listen=False, tick_rate=1000, on_finish="repeat"
         )
         assert len(follow.next_goal().message.path.poses) == poses
-        figures = measure(executor, seconds)
+        figures = measure(executor, 1000, seconds)
         rows.append([f"{poses} poses, passed {len(follow.requests)} times", *figures])
         executor.process.close()
     print_table("A path from one action's result to the next goal, at tick_rate 1000", HEAD, rows)

@@ -95,7 +95,7 @@ fn serve(
     let pool = Arc::new(Mutex::new(Pool::new(node, &executor)));
     let _clock = parameters
         .use_sim_time
-        .then(|| follow_clock(&lock(&pool), executor.clone()))
+        .then(|| follow_clock(&mut lock(&pool), executor.clone()))
         .transpose()?;
     let loader = Loader {
         registry,
@@ -133,13 +133,13 @@ fn serve(
 }
 
 /// The node has a subscription of its own, but nothing tells when that has had a message.
-fn follow_clock(pool: &Pool, executor: Handle) -> Result<impl Sized + use<>, String> {
+fn follow_clock(pool: &mut Pool, executor: Handle) -> Result<impl Sized + use<>, String> {
     let on_clock = move |_: &mut (), ClockMessage { clock }: ClockMessage| {
         let ros = i64::from(clock.sec) * 1_000_000_000 + i64::from(clock.nanosec);
         executor.update(|executor| executor.set_sim_time(ros));
     };
     pool.workers
-        .topics
+        .for_topic(false)
         .create_subscription("/clock".qos(rclrs::QOS_PROFILE_CLOCK), on_clock)
         .map_err(cause)
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use rclrs::{Node, Worker};
+use rclrs::Node;
 
 use super::caller::Caller;
 use super::feed::Feed;
@@ -16,18 +16,10 @@ use super::messages::Trigger;
 use super::outlet::Outlet;
 use super::raw::MessageSupport;
 use super::server::Server;
-use super::vigil::Vigil;
+use super::workers::Workers;
 use crate::goals::Route;
 use crate::interface::TypeName;
 use crate::manifest::Endpoint;
-
-/// Each worker is a thread, on which its callbacks run.
-pub(super) struct Workers {
-    pub topics: Worker<()>,
-    /// Images and clouds take a while to deserialise, and an emergency must not wait for that.
-    pub bulky_topics: Worker<()>,
-    pub goals: Worker<()>,
-}
 
 pub(super) struct Pool {
     node: Node,
@@ -65,15 +57,10 @@ impl<T> Shared<T> {
 
 impl Pool {
     pub fn new(node: &Node, executor: &Handle) -> Self {
-        let worker = |job| Vigil::new(job, executor).over_worker(node);
         Self {
             node: Arc::clone(node),
             executor: executor.clone(),
-            workers: Workers {
-                topics: worker("topics"),
-                bulky_topics: worker("large topics"),
-                goals: worker("goals"),
-            },
+            workers: Workers::new(node, executor),
             feeds: Shared(HashMap::new()),
             services: Shared(HashMap::new()),
             outlets: Shared(HashMap::new()),
@@ -87,10 +74,8 @@ impl Pool {
         self.feeds.get(endpoint, || {
             self.grew_at = Instant::now();
             let support = MessageSupport::load(&endpoint.type_name, "")?;
-            let is_bulky = support.description().is_bulky();
-            let worker = if is_bulky { &self.workers.bulky_topics } else { &self.workers.topics };
-            Feed::new(endpoint.clone(), support, Arc::clone(worker), self.executor.clone())
-                .map(Arc::new)
+            let worker = self.workers.for_topic(support.description().is_bulky());
+            Feed::new(endpoint.clone(), support, worker, self.executor.clone()).map(Arc::new)
         })
     }
 
