@@ -20,6 +20,8 @@ pub(crate) struct Node {
     /// The position of the highest node that only [`InOrder`] parents lead up to. While this
     /// node keeps running, so do they all, and they have nothing to do but pass that on.
     pub(super) summit: u32,
+    /// Whether its kind is one of the [`InOrder`] ones that are stored in line.
+    pub(super) is_in_order: bool,
     pub first_child: u32,
     pub child_count: u32,
     /// The last answer, until the parent resets the node.
@@ -100,8 +102,11 @@ pub(crate) trait Behavior: Send {
 ///
 /// It answers RUNNING when a child does.
 pub(crate) trait InOrder: Send {
-    /// Begins the node's tick, and gives the index of the child to tick.
-    fn first(&self) -> usize;
+    /// The index of the child that a tick begins with.
+    #[inline(always)]
+    fn first(&self) -> usize {
+        0
+    }
 
     /// The node's answer after that of `child`, or `None` to tick the next child.
     fn answer(&self, at: Place, child: Place, reply: Reply, cx: &mut Context) -> Option<Status>;
@@ -160,6 +165,7 @@ impl Node {
             id: NodeId::ROOT,
             parent,
             summit: 0,
+            is_in_order: false,
             first_child: 0,
             child_count: 0,
             state: Cell::new(NodeState::Idle),
@@ -167,12 +173,14 @@ impl Node {
         }
     }
 
-    /// Fills in [`Self::summit`]. In the list, a parent comes before its children.
-    pub(super) fn find_summits(nodes: &mut [Self]) {
+    /// Fills in the fields that only the walk uses. In the list, a parent comes before its children.
+    pub(super) fn prepare(nodes: &mut [Self]) {
         for position in 0..nodes.len() {
             let parent = nodes.get(nodes[position].parent as usize);
-            let in_order = parent.filter(|parent| !matches!(parent.kind, Kind::Other(_)));
-            nodes[position].summit = in_order.map_or(position as u32, |parent| parent.summit);
+            let summit = parent.filter(|parent| parent.is_in_order).map(|parent| parent.summit);
+            let node = &mut nodes[position];
+            node.summit = summit.unwrap_or(position as u32);
+            node.is_in_order = !matches!(node.kind, Kind::Constant(_) | Kind::Other(_));
         }
     }
 

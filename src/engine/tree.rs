@@ -41,7 +41,7 @@ impl Tree {
         blackboard: Blackboard,
         uses: Vec<Access>,
     ) -> Self {
-        Node::find_summits(&mut nodes);
+        Node::prepare(&mut nodes);
         let (outline, traces) = (Arc::new(outline), Traces::default());
         Self { nodes, observers, outline, blackboard, uses, traces, now: Time::ZERO }
     }

@@ -42,17 +42,19 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
     'down: loop {
         let mut node = &nodes[position];
         let mut status = loop {
-            let first_child = node.first_child as usize;
-            position = match &node.kind {
-                Kind::Sequence(it) => first_child + it.first(),
-                Kind::Reactive(it) => first_child + it.first(),
-                Kind::Remap(it) => first_child + it.first(),
-                Kind::Constant(it) => break it.0,
-                Kind::Other(it) => match it.begin(node, nodes, cx) {
+            // One `match` would become a jump table, which a deep tree can mispredict at each level.
+            position = if node.is_in_order {
+                let index = if let Kind::Sequence(it) = &node.kind { it.first() } else { 0 };
+                node.first_child as usize + index
+            } else if let Kind::Other(it) = &node.kind {
+                match it.begin(node, nodes, cx) {
                     Turn::Up(status) => break status,
                     Turn::Down(child) => child as usize,
                     Turn::Stop => return None,
-                },
+                }
+            } else {
+                let Kind::Constant(it) = &node.kind else { return None };
+                break it.0;
             };
             node = &nodes[position];
         };

@@ -35,12 +35,6 @@ fn refuse_second_async_sequence(node: &mut NodeBuilder) {
 
 impl InOrder for Reactive {
     #[inline(always)]
-    fn first(&self) -> usize {
-        self.all_skipped.set(true);
-        0
-    }
-
-    #[inline(always)]
     fn answer(&self, at: Place, child: Place, reply: Reply, cx: &mut Context) -> Option<Status> {
         if reply.status == Status::Running {
             if self.latest.get() != reply.index as u32 {
@@ -57,6 +51,7 @@ impl InOrder for Reactive {
                 at.child(self.latest.get() as usize).reset(cx);
                 return Some(reply.status);
             }
+            self.all_skipped.set(self.all_skipped.get() || reply.index == 0);
         }
         if reply.index + 1 < at.child_count() {
             return None;

@@ -32,11 +32,6 @@ pub(super) fn register(registry: &mut Registry) {
 
 impl InOrder for Remap {
     #[inline(always)]
-    fn first(&self) -> usize {
-        0
-    }
-
-    #[inline(always)]
     fn answer(&self, at: Place, child: Place, reply: Reply, cx: &mut Context) -> Option<Status> {
         if reply.status == Status::Running {
             return Some(Status::Running);
