@@ -62,7 +62,10 @@ def test_a_late_subscriber_gets_the_whole_picture(ros):
     assert all(f"<{n['type']}" in TREE.splitlines()[n["line"] - 1] for n in nodes[:4])
     assert nodes[3]["ports"] == [{"name": "order", "text": "{bay}", "direction": "input"}]
 
-    snapshot = wait_latched(robot.executor, "snapshot", lambda s: s["goals"] and s["inputs"])
+    def has_the_dock(snapshot):
+        return snapshot["inputs"] and dock.goal_id in (g["goal_id"] for g in snapshot["goals"])
+
+    snapshot = wait_latched(robot.executor, "snapshot", has_the_dock)
     assert snapshot["statuses"][:5] == ["RUNNING", "RUNNING", "SUCCESS", "RUNNING", "HALTED"]
     assert snapshot["active"] == [3]
     assert snapshot["history"][-1]["reason"] == REASON

@@ -71,15 +71,25 @@ function render() {
   showBlackboard(state);
 }
 
-async function redraw() {
-  if (!(await diagram.draw())) return;
-  diagram.cull(camera.view());
-  render();
+let drawing = null;
+
+/** Waits until the layout is the latest one asked for, which may overrule the one under way. */
+async function drawn() {
+  for (let awaited = null; awaited !== drawing;) await (awaited = drawing);
+}
+
+function redraw() {
+  drawing = diagram.draw().then((isDrawn) => {
+    if (!isDrawn) return;
+    diagram.cull(camera.view());
+    render();
+  });
+  return drawn();
 }
 
 /** Unfolds and pans until the first of these nodes is in view. */
 async function goTo(ids) {
-  if (diagram.uncover(ids)) await redraw();
+  await (diagram.uncover(ids) ? redraw() : drawn());
   const box = diagram.box(ids[0]);
   if (box) camera.reveal(box);
 }
