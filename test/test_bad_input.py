@@ -147,3 +147,14 @@ def test_a_value_that_does_not_fit_at_run_time_is_an_error_and_is_not_sent(ros):
     executor = ros.executor(tree, DRIVE)
     assert "order" in executor.wait_status("error")["reason"]
     stays(lambda: len(drive.requests) == 1, "it is not sent")
+
+
+def test_a_design_mistake_is_logged_at_load_and_the_tree_still_runs(ros):
+    drive = ros.action_server("drive")
+    tree = """
+        <ReactiveFallback>
+          <Sequence><ScriptCondition code="true"/><Drive/></Sequence>
+        </ReactiveFallback>"""
+    executor = ros.executor(tree, DRIVE)
+    executor.process.wait_log(r"(?s)WARN.*is checked only once.*tree\.xml:4.*recheck_guards")
+    drive.next_goal()
