@@ -139,6 +139,23 @@ def test_a_goal_is_on_record_before_it_is_accepted(ros):
     assert drive.wait_end(drive.next_goal()) == "cancelled"
 
 
+def test_a_goal_that_left_after_the_last_write_is_cancelled_without_the_status_topic(ros):
+    drive = ros.faulty_server("drive", publish_status=False)
+    executor = ros.executor("<Drive/>", DRIVE, autostart=False)
+    (record,) = (ros.folder / "ros/bt_executor").rglob("*.json")
+    before_the_goal = record.read_bytes()
+    executor.start()
+    old = drive.next_goal()
+    executor.process.kill()
+    record.write_bytes(before_the_goal)
+
+    ros.launch("<Drive/>", DRIVE)
+
+    drive.next_goal()
+    assert drive.wait_end(old) == "cancelled"
+    assert drive.most_at_once == 1
+
+
 def test_the_record_survives_a_restart_that_is_killed_too(ros):
     drive = ros.faulty_server("drive", lose_cancels=1000)
     old = killed_in_mid_drive(ros, drive)

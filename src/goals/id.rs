@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 const PREFIX_BYTES: usize = 10;
+/// How many ids are recorded ahead of their use. A server queues ten requests by default.
+const IDS_AHEAD: u64 = 4;
 
 /// The random start that all goal ids of one process share.
 ///
@@ -25,6 +27,11 @@ impl Prefix {
         let mut id = u128::from(number).to_be_bytes();
         id[..PREFIX_BYTES].copy_from_slice(&self.0);
         GoalId(id)
+    }
+
+    /// The ids that come after the first `issued`.
+    pub fn ahead(self, issued: u64) -> impl Iterator<Item = GoalId> {
+        (1..=IDS_AHEAD).map(move |step| self.goal(issued + step))
     }
 }
 

@@ -47,6 +47,9 @@ pub(crate) struct Record {
     pub routes: Vec<Address>,
     /// The goals that were live a moment ago.
     pub goals: BTreeMap<GoalId, Address>,
+    /// The goals that may have left since.
+    #[serde(default)]
+    pub upcoming: Vec<GoalId>,
     /// When each goal of an earlier process was first inherited, in seconds since 1970.
     inherited: BTreeMap<GoalId, u64>,
 }
@@ -70,7 +73,8 @@ pub(crate) struct Journal {
 impl Journal {
     /// Starts a record in `folder`, and returns with it what dead processes left there.
     pub fn open(folder: PathBuf, prefix: Prefix) -> (Self, Record) {
-        let record = Record { version: VERSION, prefixes: vec![prefix], ..Record::default() };
+        let (prefixes, upcoming) = (vec![prefix], prefix.ahead(0).collect());
+        let record = Record { version: VERSION, prefixes, upcoming, ..Record::default() };
         let shared = Arc::new(Mutex::new(Shared { record, ..Shared::default() }));
         let (changed, changes) = mpsc::sync_channel(1);
         let (found, inheritance) = mpsc::sync_channel(1);
@@ -109,12 +113,12 @@ impl Journal {
         }
     }
 
-    /// Sets the live goals, which are written a moment later.
-    pub fn set_goals(&self, goals: BTreeMap<GoalId, Address>) {
+    /// Sets the live goals and those that would leave next, which are written a moment later.
+    pub fn set_goals(&self, goals: BTreeMap<GoalId, Address>, upcoming: Vec<GoalId>) {
         let record = &mut lock(&self.shared).record;
-        if record.goals != goals {
+        if record.goals != goals || record.upcoming != upcoming {
             record.inherited.retain(|id, _| goals.contains_key(id));
-            record.goals = goals;
+            (record.goals, record.upcoming) = (goals, upcoming);
             self.changed.try_send(()).ok();
         }
     }
@@ -171,6 +175,7 @@ impl Writer {
             };
             extend_unique(&mut all.prefixes, [prefix].into_iter().chain(record.prefixes));
             extend_unique(&mut all.routes, record.routes);
+            all.upcoming.extend(record.upcoming.into_iter().filter(|id| id.prefix() == prefix));
             for (id, address) in record.goals {
                 let since = record.inherited.get(&id).copied().unwrap_or(now);
                 if now.saturating_sub(since) < INHERITANCE.as_secs() {

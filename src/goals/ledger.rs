@@ -7,7 +7,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::goal::{Desk, Goal, Interest, Stage};
 use super::{
-    Answer, Command, Event, GoalId, Order, Prefix, Progress, Report, ResourceId, Route, ServerId,
+    Answer, Command, Event, GoalId, Order, Prefix, Progress, Report, Request, ResourceId, Route,
+    ServerId,
 };
 
 /// How many goals are kept after their cancel is overdue. One that is dropped for this limit is
@@ -30,6 +31,9 @@ struct Server {
 struct Suspect {
     route: Route,
     hold_until: Instant,
+    /// The ids that such a goal would have. The status topic can take seconds to say, so they are
+    /// cancelled on suspicion.
+    guesses: Vec<GoalId>,
 }
 
 /// Owns every goal from a node's wish to the goal's end, and outlives nodes and trees.
@@ -85,8 +89,9 @@ impl Ledger {
     }
 
     /// Holds new goals on a route that a dead process used, until its server's status is known.
-    pub fn inherit_route(&mut self, route: Route) {
-        self.suspects.push(Suspect { route, hold_until: self.desk.now + self.desk.halt_timeout });
+    pub fn inherit_route(&mut self, route: Route, guesses: Vec<GoalId>) {
+        let hold_until = self.desk.now + self.desk.halt_timeout;
+        self.suspects.push(Suspect { route, hold_until, guesses });
     }
 
     /// Takes on a new goal. It leaves in a later [`Ledger::advance`], if it is still wanted then.
@@ -133,6 +138,8 @@ impl Ledger {
                 goals.for_each(|goal| goal.server_is_back(desk));
                 for suspect in self.suspects.iter_mut().filter(|it| it.route.server == server) {
                     suspect.hold_until = desk.now + STATUS_GRACE.min(desk.halt_timeout);
+                    let cancel = |goal| Command { request: Request::Cancel, goal, server };
+                    desk.commands.extend(suspect.guesses.drain(..).map(cancel));
                 }
             }
             Event::NotReady => self.servers[server.0].ready = false,
@@ -153,7 +160,9 @@ impl Ledger {
             }
             Event::Answer(id, answer) => match goals.find(|goal| goal.id == id) {
                 Some(goal) => goal.hear(answer, desk),
-                None if answer == Answer::Accepted => self.notice(id, server),
+                None if matches!(answer, Answer::Accepted | Answer::CancelAccepted) => {
+                    self.notice(id, server);
+                }
                 None => {}
             },
         }
@@ -222,6 +231,12 @@ impl Ledger {
         let goals = self.goals.iter();
         let live = goals.filter(|goal| matches!(goal.stage, Stage::Sent { .. } | Stage::Live));
         live.map(|goal| (goal.id, goal.route))
+    }
+
+    /// The goals that would leave next.
+    pub fn upcoming(&self) -> impl Iterator<Item = GoalId> {
+        let queued = self.goals.iter().filter(|goal| matches!(goal.stage, Stage::Queued { .. }));
+        queued.map(|goal| goal.id).chain(self.prefixes[0].ahead(self.issued))
     }
 
     pub fn is_ready(&self, server: ServerId) -> bool {

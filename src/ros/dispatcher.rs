@@ -156,7 +156,7 @@ impl Dispatcher {
 
     fn record_goals(&self) {
         let live = self.link.ledger.live().map(|(id, route)| (id, self.address(route)));
-        self.journal.set_goals(live.collect());
+        self.journal.set_goals(live.collect(), self.link.ledger.upcoming().collect());
     }
 
     /// Waits until everything has left, and leaves the goals that still run to the next process.

@@ -129,7 +129,7 @@ impl Loader {
         self.executor.update(|executor| {
             let ledger = &mut executor.dispatcher.link.ledger;
             record.prefixes.into_iter().for_each(|prefix| ledger.inherit_prefix(prefix));
-            routes.into_iter().for_each(|route| ledger.inherit_route(route));
+            routes.into_iter().for_each(|it| ledger.inherit_route(it, record.upcoming.clone()));
             goals.into_iter().for_each(|(id, route)| ledger.inherit_goal(id, route));
         });
     }

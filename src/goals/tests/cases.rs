@@ -286,7 +286,7 @@ fn goals_of_a_dead_process_are_cancelled_first_even_if_it_never_listed_them() {
         let dead = Prefix::random();
         let left = dead.goal(7);
         bench.ledger.inherit_prefix(dead);
-        bench.ledger.inherit_route(BASE);
+        bench.ledger.inherit_route(BASE, Vec::new());
         if listed {
             bench.ledger.inherit_goal(left, BASE);
         }
@@ -297,6 +297,21 @@ fn goals_of_a_dead_process_are_cancelled_first_even_if_it_never_listed_them() {
         assert_eq!(requests, [(Request::Cancel, left), (Request::Result, left)]);
         assert_eq!(bench.hear(left, Answer::Result(End::Cancelled)), [(Request::Goal, new)]);
     }
+}
+
+#[test]
+fn a_goal_too_young_to_be_listed_is_cancelled_without_the_status() {
+    let (mut bench, dead) = (Bench::without_servers(), Prefix::random());
+    let (left, unused) = (dead.goal(1), dead.goal(2));
+    bench.ledger.inherit_prefix(dead);
+    bench.ledger.inherit_route(BASE, vec![left, unused]);
+    let new = bench.order(BASE, None);
+    assert_eq!(bench.event(Event::Ready), [(Request::Cancel, left), (Request::Cancel, unused)]);
+    assert_eq!(bench.hear(unused, Answer::NotCancellable), []);
+    bench.hear(left, Answer::CancelAccepted);
+    assert!(!bench.after(1500).contains(&(Request::Goal, new)));
+    assert_eq!(bench.hear(left, Answer::Result(End::Cancelled)), [(Request::Goal, new)]);
+    assert_eq!((bench.fates(left), bench.fates(unused)), (vec![Fate::Cancelled], vec![]));
 }
 
 #[test]

@@ -15,6 +15,7 @@ const VERSION_1: &str = r#"{
     "00112233445566778899000000000007":
       {"server": "/drive", "type": "robot/action/Drive", "resource": "base"}
   },
+  "upcoming": ["00112233445566778899000000000008"],
   "inherited": {}
 }"#;
 
@@ -46,6 +47,7 @@ fn a_dead_process_leaves_its_goals_to_the_next_which_records_them_as_its_own() {
     let (journal, found) = open_beside(folder.path(), VERSION_1);
     assert_eq!((&found.prefixes, &found.routes), (&vec![dead()], &vec![drive()]));
     assert_eq!(found.goals, BTreeMap::from([(dead().goal(7), drive())]));
+    assert_eq!(found.upcoming, [dead().goal(8)]);
     journal.close();
     let paths = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
     let texts: String = paths.map(|path| fs::read_to_string(path).unwrap()).collect();
@@ -58,11 +60,11 @@ fn a_live_process_keeps_its_goals_and_a_clean_exit_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let prefix = Prefix::random();
     let (first, _) = Journal::open(folder.path().to_owned(), prefix);
-    first.set_goals(BTreeMap::from([(prefix.goal(1), drive())]));
+    first.set_goals(BTreeMap::from([(prefix.goal(1), drive())]), Vec::new());
     first.add_routes([drive()]);
     let (second, found) = Journal::open(folder.path().to_owned(), Prefix::random());
     assert_eq!(found, Record::default());
-    first.set_goals(BTreeMap::new());
+    first.set_goals(BTreeMap::new(), Vec::new());
     first.close();
     second.close();
     assert_eq!(files(folder.path()), 0);
