@@ -41,9 +41,12 @@ Figures = dict[str, float]
 def instructions(tree: Path, ticks: int) -> int:
     """Count the instructions of a whole run of `bt simulate`."""
     valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={tree}.callgrind"]
+    # In the first ROS process since boot, LTTng forks. Those children's counts are not ours.
+    valgrind.append("--child-silent-after-fork=yes")
     simulate = [str(PROGRAMS / "bt"), "simulate", str(tree), "--ticks", str(ticks), "--quiet"]
     report = subprocess.run(valgrind + simulate, capture_output=True, text=True, check=True).stderr
-    return int(re.findall(r"Collected : (\d+)", report)[0])
+    (count,) = re.findall(r"Collected : (\d+)", report)
+    return int(count)
 
 
 def count_instructions(files: list[Path]) -> None:
