@@ -2,7 +2,10 @@
 
 mod check;
 mod model;
+mod show;
 mod simulate;
+#[cfg(feature = "ros")]
+mod watch;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -10,9 +13,12 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::load::Survey;
+use crate::base::{Diagnostic, Diagnostics, Source};
 use crate::manifest::{self, Manifest};
-use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Source, Tree, view};
+#[cfg(feature = "ros")]
+use crate::ros::installed_types;
+use crate::tree::load::Survey;
+use crate::tree::{LoadOptions, Registry, Tree};
 
 /// Check, simulate, draw and follow behavior trees
 #[derive(Parser)]
@@ -23,8 +29,17 @@ enum Command {
     Check(check::Args),
     /// Run a tree with scripted leaves and virtual time
     Simulate(simulate::Args),
-    #[command(flatten)]
-    View(view::Command),
+    /// Draw a tree as text or SVG
+    Show(show::Args),
+    /// Follow a running executor, in the terminal or the browser
+    #[cfg(feature = "ros")]
+    Watch(watch::Args),
+    /// Follow a running executor (needs a build with ROS)
+    #[cfg(not(feature = "ros"))]
+    Watch {
+        #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        ignored: Vec<String>,
+    },
     /// Print the TreeNodesModel that Groot2 needs for the manifests' nodes
     Model(model::Args),
     /// Print the JSON Schema of manifests, for editors
@@ -41,7 +56,14 @@ pub fn run(registry: Registry) -> ExitCode {
     match Command::parse() {
         Command::Check(args) => args.run(&registry),
         Command::Simulate(args) => args.run(registry),
-        Command::View(command) => command.run(registry),
+        Command::Show(args) => args.run(registry),
+        #[cfg(feature = "ros")]
+        Command::Watch(args) => args.run(),
+        #[cfg(not(feature = "ros"))]
+        Command::Watch { .. } => {
+            eprintln!("error: `bt watch` needs ROS; build without `--no-default-features`");
+            ExitCode::from(2)
+        }
         Command::Model(args) => args.run(registry),
         Command::Schema => print(|out| writeln!(out, "{:#}", manifest::schema())),
         Command::Completions { shell } => {
@@ -90,6 +112,11 @@ impl TreeArgs {
         }
         Ok(survey.trees)
     }
+}
+
+#[cfg(not(feature = "ros"))]
+fn installed_types() -> Option<crate::base::interface::Describe> {
+    None
 }
 
 /// Prints each diagnostic with its source line to standard error.

@@ -1,12 +1,13 @@
 //! The life of action goals, apart from any node, tree or middleware.
 //!
 //! The [`Ledger`] is a pure state machine: what servers say goes in as [`Event`]s, and what to
-//! send them comes out as [`Command`]s. The [`Journal`] carries its goals over a crash.
+//! send them comes out as [`Command`]s. A [`Record`] carries its goals over a crash.
 
 mod goal;
 mod id;
-mod journal;
 mod ledger;
+mod record;
+pub(crate) mod requests;
 mod retry;
 #[cfg(test)]
 mod tests;
@@ -14,8 +15,8 @@ mod tests;
 use std::time::Duration;
 
 pub(crate) use id::{GoalId, Prefix};
-pub(crate) use journal::{Address, Journal, Record};
 pub(crate) use ledger::Ledger;
+pub(crate) use record::{Address, Record};
 
 /// An action server, numbered by [`Ledger::add_server`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,47 +7,40 @@
 // Only the node drives the ledger and the link. The default build finds what is really unused.
 #![cfg_attr(not(feature = "ros"), allow(dead_code, unused_imports))]
 
-mod blackboard;
-pub mod cli;
-mod diagnostic;
-mod engine;
+// In the order of the layers: each imports only from those before it.
+mod base;
+
+mod tree;
+
 mod goals;
-#[cfg(feature = "ros")]
-mod groot;
-mod interface;
-mod link;
-mod lint;
-mod load;
+
 mod manifest;
-#[cfg(feature = "ros")]
-mod monitor;
-mod package;
+
+mod run;
+
+mod report;
+
+mod offline;
+
 #[cfg(feature = "ros")]
 pub mod ros;
-mod script;
-mod simulate;
-mod source;
-mod sync;
-mod value;
-mod view;
-mod xml;
-mod yaml;
 
-pub use blackboard::{Blackboard, Input, Key, Slot};
-pub use diagnostic::{Diagnostic, Diagnostics, Severity};
-use engine::Outline;
-pub use engine::{
-    Action, Change, Condition, Context, Decorator, Direction, NodeBuilder, NodeError, NodeId,
-    NodeInfo, NodeKind, NodeModel, NodeState, Port, Registry, Status, TickError, Time, Tree,
+pub mod cli;
+
+pub use base::{
+    Diagnostic, Diagnostics, Map, Message, PathError, Peek, Severity, Source, Span, Step, Time,
+    Value,
 };
-pub use load::LoadOptions;
-pub use source::{Source, Span};
-pub use value::{Map, Message, PathError, Peek, Step, Value};
+pub use tree::{
+    Action, Blackboard, Change, Condition, Context, Decorator, Direction, Input, Key, LoadOptions,
+    NodeBuilder, NodeError, NodeId, NodeInfo, NodeKind, NodeModel, NodeState, Port, Registry, Slot,
+    Status, TickError, Tree,
+};
 #[cfg(feature = "ros")]
 #[doc(hidden)] // For the benchmarks.
 pub use {
-    monitor::{At, Monitor},
-    ros::sample::tree_with_messages,
+    report::{At, Reporter as Monitor},
+    ros::tree_with_messages,
 };
 
 #[cfg(doctest)]

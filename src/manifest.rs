@@ -3,38 +3,30 @@
 //! A file is read into specs, whose form is checked at once. Types, fields and names are checked
 //! only when a tree uses an entry, so that an unused one needs nothing installed.
 
-mod binder;
-mod condition;
-mod keys;
-mod outputs;
-mod publisher;
-mod read;
-mod request;
-mod spec;
-mod subscriber;
-mod template;
+mod bind;
+mod format;
+mod nodes;
 #[cfg(test)]
 mod tests;
-mod wiring;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 
-use self::binder::Binder;
-pub(crate) use self::keys::schema;
-pub(crate) use self::spec::Qos;
-use self::spec::{Job, NodeSpec, Peer, Topic};
-use self::wiring::Needs;
-pub(crate) use self::wiring::{Binding, CachedTopic, EachRun, Endpoint, Wiring};
-use crate::interface::{Describe, Part, Sort, Type};
-use crate::load::TopicKey;
-use crate::sync::lock;
-use crate::{
-    Diagnostic, Diagnostics, LoadOptions, NodeBuilder, NodeModel, Port, Registry, Source, Span,
-    Value, yaml,
-};
+use self::bind::binder::Binder;
+use self::bind::wiring::Needs;
+pub(crate) use self::bind::wiring::{Binding, CachedTopic, EachRun, Endpoint, Wiring};
+pub(crate) use self::format::keys::schema;
+use self::format::read;
+pub(crate) use self::format::spec::Qos;
+use self::format::spec::{Job, NodeSpec, Peer, Topic};
+use self::nodes::{condition, publisher, request, subscriber};
+use crate::base::interface::{Describe, Part, Sort, Type};
+use crate::base::sync::lock;
+use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
+use crate::tree::engine::TopicKey;
+use crate::tree::{LoadOptions, NodeBuilder, NodeModel, Port, Registry};
 
 /// Entries by name, each with the place of its name.
 type Declared<T> = IndexMap<String, (Span, T)>;
@@ -57,15 +49,6 @@ pub(crate) struct Manifest {
     describe: Option<Describe>,
     /// Whether a file could not be read, and so any node might be one of its entries.
     is_partial: bool,
-}
-
-/// Describes the types of the sourced ROS, if this build has ROS and one is sourced.
-pub(crate) fn installed_types() -> Option<Describe> {
-    #[cfg(feature = "ros")]
-    if !crate::package::prefixes().is_empty() {
-        return Some(crate::ros::describe);
-    }
-    None
 }
 
 impl Manifest {

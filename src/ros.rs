@@ -3,40 +3,21 @@
 //! Start with [`run`]. Inside, `executor` is the state machine, `handle` shares it among threads,
 //! and `dispatcher` is its way to the servers.
 
-mod action;
-mod arguments;
-mod caller;
-mod clock;
-mod control;
-mod courier;
-mod dispatcher;
-mod executor;
-mod feed;
-mod graph;
-mod handle;
-mod loader;
-mod logging;
-pub(crate) mod messages;
+mod clients;
+mod messages;
+pub(crate) mod monitor;
 mod node;
-mod outlet;
-mod pace;
-mod parameters;
-mod pool;
-mod program;
 mod raw;
-pub(crate) mod sample;
-mod server;
-mod services;
-mod settings;
-mod signals;
-mod types;
-mod vigil;
-mod workers;
+mod send_queue;
+mod threads;
+mod topics;
 
 use std::error::Error;
 
 pub use node::run;
-pub(crate) use types::describe;
+pub(crate) use raw::installed_types;
+#[doc(hidden)]
+pub use raw::tree_with_messages;
 
 const CLOSING: &str = "the node is shutting down";
 

@@ -7,10 +7,12 @@ use std::process::ExitCode;
 
 use serde_json::{Value as Json, json};
 
+use super::installed_types;
 use super::{TreeArgs, counted, print, report};
-use crate::load::Survey;
-use crate::manifest::{Binding, Manifest, installed_types};
-use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Severity, Source, Span, Tree};
+use crate::base::{Diagnostic, Diagnostics, Severity, Source, Span};
+use crate::manifest::{Binding, Manifest};
+use crate::tree::load::Survey;
+use crate::tree::{LoadOptions, Registry, Tree};
 
 /// The version of what `--json` prints.
 const JSON_VERSION: u32 = 1;

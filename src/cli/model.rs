@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{print, refuse, report};
+use crate::base::Diagnostics;
 use crate::manifest::Manifest;
-use crate::xml::escape;
-use crate::{Diagnostics, Direction, LoadOptions, NodeModel, Port, Registry};
+use crate::tree::xml::escape;
+use crate::tree::{Direction, LoadOptions, NodeModel, Port, Registry};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

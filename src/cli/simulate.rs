@@ -4,10 +4,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use super::installed_types;
 use super::{TreeArgs, counted, print, refuse, report};
-use crate::manifest::{Manifest, installed_types};
-use crate::simulate::{Scenario, Simulation, Trace};
-use crate::{Diagnostic, Diagnostics, Registry, Source};
+use crate::base::{Diagnostic, Diagnostics, Source};
+use crate::manifest::Manifest;
+use crate::offline::{Scenario, Simulation, Trace};
+use crate::tree::Registry;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

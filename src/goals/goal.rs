@@ -18,7 +18,7 @@ const SETTLING: Duration = Duration::from_millis(100);
 const BLIND_CANCELS: u32 = 8;
 
 /// What a goal's transitions need, and where their effects go.
-pub(super) struct Desk {
+pub(super) struct Outbox {
     pub now: Instant,
     pub halt_timeout: Duration,
     pub commands: Vec<Command>,
@@ -105,10 +105,10 @@ impl Goal {
     }
 
     /// A goal of ours that may be running although no node knows of it.
-    pub fn stray(id: GoalId, route: Route, why: &str, ready: bool, desk: &mut Desk) -> Self {
+    pub fn stray(id: GoalId, route: Route, why: &str, ready: bool, outbox: &mut Outbox) -> Self {
         let mut goal =
-            Self { stage: Stage::Live, ..Self::new(id, route, Duration::ZERO, desk.now) };
-        goal.release(why, desk);
+            Self { stage: Stage::Live, ..Self::new(id, route, Duration::ZERO, outbox.now) };
+        goal.release(why, outbox);
         if let (Interest::Unwanted(cancellation), false) = (&mut goal.interest, ready) {
             cancellation.dormant = true;
             cancellation.report_at = None;
@@ -116,26 +116,26 @@ impl Goal {
         goal
     }
 
-    pub fn replace_with(&mut self, by: GoalId, desk: &mut Desk) {
+    pub fn replace_with(&mut self, by: GoalId, outbox: &mut Outbox) {
         if matches!(self.interest, Interest::Wanted) {
             self.interest = Interest::Replaced { by, until: None };
             self.was_replaced = true;
             if let Stage::Over { end, .. } = self.stage {
-                self.conclude(end, desk);
+                self.conclude(end, outbox);
             }
         }
     }
 
     /// Nobody wants the goal any more. Saying so twice changes nothing.
-    pub fn release(&mut self, why: &str, desk: &mut Desk) {
+    pub fn release(&mut self, why: &str, outbox: &mut Outbox) {
         if self.is_unwanted() {
             return;
         }
-        let hold_until = desk.now + desk.halt_timeout;
+        let hold_until = outbox.now + outbox.halt_timeout;
         // A cancel that overtakes its goal finds nothing, so it waits for a sign of life.
         let (first_cancel, report_at) = match self.stage {
             Stage::Sent { deadline } => (hold_until, hold_until.max(deadline)),
-            _ => (desk.now, hold_until),
+            _ => (outbox.now, hold_until),
         };
         self.interest = Interest::Unwanted(Cancellation {
             why: why.to_owned(),
@@ -146,31 +146,31 @@ impl Goal {
             dormant: false,
         });
         match self.stage {
-            Stage::Queued { .. } => self.close(Fate::NotSent, why.to_owned(), desk),
-            Stage::Over { end, .. } => self.conclude(end, desk),
+            Stage::Queued { .. } => self.close(Fate::NotSent, why.to_owned(), outbox),
+            Stage::Over { end, .. } => self.conclude(end, outbox),
             _ => {}
         }
     }
 
-    pub fn hear(&mut self, answer: Answer, desk: &mut Desk) {
-        let now = desk.now;
+    pub fn hear(&mut self, answer: Answer, outbox: &mut Outbox) {
+        let now = outbox.now;
         match (answer, self.stage) {
             (_, Stage::Queued { .. } | Stage::Closed { .. }) => {}
-            (Answer::Accepted, _) => self.is_alive(desk),
+            (Answer::Accepted, _) => self.is_alive(outbox),
             (Answer::Rejected, Stage::Sent { .. }) => {
                 let reason = "the server rejected the goal";
-                self.tell_node(Err(reason.into()), desk);
-                self.close(Fate::Rejected, reason.into(), desk);
+                self.tell_node(Err(reason.into()), outbox);
+                self.close(Fate::Rejected, reason.into(), outbox);
             }
-            (Answer::Result(end), _) => self.conclude(end, desk),
-            (Answer::NoSuchGoal, Stage::Over { end, .. }) => self.conclude(end, desk),
+            (Answer::Result(end), _) => self.conclude(end, outbox),
+            (Answer::NoSuchGoal, Stage::Over { end, .. }) => self.conclude(end, outbox),
             (Answer::NoSuchGoal, Stage::Live) => match *self.denied_at.get_or_insert(now) {
                 first if now < first + SETTLING => self.result.hurry(first + SETTLING, SHORT_PAUSE),
-                _ => self.forgotten_by_server(desk),
+                _ => self.forgotten_by_server(outbox),
             },
-            (Answer::CancelAccepted, _) => self.is_cancelling(desk),
+            (Answer::CancelAccepted, _) => self.is_cancelling(outbox),
             (Answer::CancelRefused, _) => {
-                self.is_alive(desk);
+                self.is_alive(outbox);
                 if let Interest::Unwanted(cancellation) = &mut self.interest {
                     cancellation.refused = true;
                     cancellation.report_at =
@@ -183,20 +183,20 @@ impl Goal {
     }
 
     /// Takes in what the server's status says of this goal, if anything.
-    pub fn see(&mut self, progress: Option<Progress>, desk: &mut Desk) {
+    pub fn see(&mut self, progress: Option<Progress>, outbox: &mut Outbox) {
         let was_listed = std::mem::replace(&mut self.listed, progress.is_some());
         match (progress, self.stage) {
             (_, Stage::Queued { .. } | Stage::Over { .. } | Stage::Closed { .. }) => {}
-            (None, _) if was_listed => self.doubt(desk.now),
+            (None, _) if was_listed => self.doubt(outbox.now),
             (None, _) => {}
-            (Some(Progress::Active), _) => self.is_alive(desk),
-            (Some(Progress::Cancelling), _) => self.is_cancelling(desk),
+            (Some(Progress::Active), _) => self.is_alive(outbox),
+            (Some(Progress::Cancelling), _) => self.is_cancelling(outbox),
             (Some(Progress::Ended(end)), _) if matches!(self.interest, Interest::Wanted) => {
-                self.is_alive(desk);
-                self.stage = Stage::Over { end, deadline: desk.now + self.server_timeout };
-                self.result.hurry(desk.now + SHORT_PAUSE, SHORT_PAUSE);
+                self.is_alive(outbox);
+                self.stage = Stage::Over { end, deadline: outbox.now + self.server_timeout };
+                self.result.hurry(outbox.now + SHORT_PAUSE, SHORT_PAUSE);
             }
-            (Some(Progress::Ended(end)), _) => self.conclude(end, desk),
+            (Some(Progress::Ended(end)), _) => self.conclude(end, outbox),
         }
     }
 
@@ -206,99 +206,99 @@ impl Goal {
     }
 
     /// The server left the graph. If it was only cut off, the goal still runs, so it is kept.
-    pub fn server_left(&mut self, desk: &mut Desk) {
+    pub fn server_left(&mut self, outbox: &mut Outbox) {
         let reason = "the server died or became unreachable";
         match self.stage {
             Stage::Queued { .. } | Stage::Closed { .. } => return,
-            Stage::Over { end, .. } => return self.conclude(end, desk),
-            Stage::Sent { .. } | Stage::Live if self.is_unwanted() => self.report_overdue(desk),
+            Stage::Over { end, .. } => return self.conclude(end, outbox),
+            Stage::Sent { .. } | Stage::Live if self.is_unwanted() => self.report_overdue(outbox),
             Stage::Sent { .. } | Stage::Live => {
-                self.give_up(reason, desk);
-                self.report_fate(Fate::Lost, reason.into(), desk);
+                self.give_up(reason, outbox);
+                self.report_fate(Fate::Lost, reason.into(), outbox);
             }
         }
         if let Interest::Unwanted(cancellation) = &mut self.interest {
-            cancellation.hold_until = desk.now;
+            cancellation.hold_until = outbox.now;
             cancellation.report_at = None;
             cancellation.dormant = true;
         }
     }
 
-    pub fn server_is_back(&mut self, desk: &mut Desk) {
+    pub fn server_is_back(&mut self, outbox: &mut Outbox) {
         if let Interest::Unwanted(cancellation @ Cancellation { dormant: true, .. }) =
             &mut self.interest
         {
             cancellation.dormant = false;
-            cancellation.retry = Some(Retry::new(desk.now, SHORT_PAUSE, LONGEST_CANCEL_PAUSE));
+            cancellation.retry = Some(Retry::new(outbox.now, SHORT_PAUSE, LONGEST_CANCEL_PAUSE));
             if self.stage == Stage::Live {
-                cancellation.hold_until = desk.now + desk.halt_timeout;
+                cancellation.hold_until = outbox.now + outbox.halt_timeout;
                 cancellation.report_at = Some(cancellation.hold_until);
             }
         }
         if self.result.attempts > 0 {
-            self.doubt(desk.now);
+            self.doubt(outbox.now);
         }
     }
 
     /// Acts on deadlines and retries. Requests are sent only to a server that is `ready`.
-    pub fn advance(&mut self, ready: bool, desk: &mut Desk) {
-        let (now, limit) = (desk.now, self.server_timeout.as_secs_f64());
+    pub fn advance(&mut self, ready: bool, outbox: &mut Outbox) {
+        let (now, limit) = (outbox.now, self.server_timeout.as_secs_f64());
         match self.stage {
             Stage::Sent { deadline } if now >= deadline && !self.is_unwanted() => {
                 self.give_up(
                     &format!("the server did not answer within the `server_timeout` of {limit} s"),
-                    desk,
+                    outbox,
                 );
             }
-            Stage::Over { end, deadline } if now >= deadline => self.conclude(end, desk),
+            Stage::Over { end, deadline } if now >= deadline => self.conclude(end, outbox),
             _ => {}
         }
         if let Interest::Unwanted(cancellation) = &mut self.interest {
             let retry = cancellation.retry.as_mut().filter(|_| ready);
             let attempts = retry.and_then(|retry| retry.fire(now).then_some(retry.attempts));
             if cancellation.report_at.is_some_and(|at| now >= at) {
-                self.report_overdue(desk);
+                self.report_overdue(outbox);
             }
             match (attempts, self.stage) {
                 (None, _) | (_, Stage::Closed { .. }) => {}
                 (Some(BLIND_CANCELS..), Stage::Sent { .. }) if self.has_fate => {
                     self.stage = Stage::Closed { certain: false };
                 }
-                _ => self.send(Request::Cancel, desk),
+                _ => self.send(Request::Cancel, outbox),
             }
         }
         if ready && self.awaits_result() && self.result.fire(now) {
-            self.send(Request::Result, desk);
+            self.send(Request::Result, outbox);
         }
     }
 
     /// Sends a queued goal unless it is `held` for a handover. The server's time to answer
     /// starts then, so that no wait before it can make a sound server look silent.
-    pub fn depart(&mut self, ready: bool, held: bool, desk: &mut Desk) {
+    pub fn depart(&mut self, ready: bool, held: bool, outbox: &mut Outbox) {
         let Stage::Queued { deadline } = self.stage else { return };
-        let fresh = desk.now + self.server_timeout;
+        let fresh = outbox.now + self.server_timeout;
         if ready && held {
             self.stage = Stage::Queued { deadline: fresh };
         } else if ready {
             self.stage = Stage::Sent { deadline: fresh };
-            self.send(Request::Goal, desk);
-            self.report(News::Sent, desk);
-        } else if desk.now >= deadline {
+            self.send(Request::Goal, outbox);
+            self.report(News::Sent, outbox);
+        } else if outbox.now >= deadline {
             let limit = self.server_timeout.as_secs_f64();
             self.give_up(
                 &format!("the server was not found within the `server_timeout` of {limit} s"),
-                desk,
+                outbox,
             );
         }
     }
 
     /// The process is about to end: a last cancel goes out, even for a goal never seen to run.
-    pub fn abandon(&mut self, ready: bool, desk: &mut Desk) {
+    pub fn abandon(&mut self, ready: bool, outbox: &mut Outbox) {
         if ready && matches!(self.interest, Interest::Unwanted(Cancellation { retry: Some(_), .. }))
         {
-            self.send(Request::Cancel, desk);
+            self.send(Request::Cancel, outbox);
         }
-        self.report_overdue(desk);
+        self.report_overdue(outbox);
     }
 
     /// When [`Self::advance`] or [`Self::depart`] next has something to do, holds apart.
@@ -343,28 +343,28 @@ impl Goal {
         matches!(self.stage, Stage::Live | Stage::Over { .. })
     }
 
-    fn is_alive(&mut self, desk: &mut Desk) {
+    fn is_alive(&mut self, outbox: &mut Outbox) {
         self.denied_at = None;
         if !matches!(self.stage, Stage::Sent { .. }) {
             return;
         }
         self.stage = Stage::Live;
-        self.report(News::Accepted, desk);
+        self.report(News::Accepted, outbox);
         if let Interest::Unwanted(cancellation) = &mut self.interest {
-            cancellation.retry = Some(Retry::new(desk.now, SHORT_PAUSE, LONGEST_CANCEL_PAUSE));
-            cancellation.report_at = Some(desk.now + desk.halt_timeout);
+            cancellation.retry = Some(Retry::new(outbox.now, SHORT_PAUSE, LONGEST_CANCEL_PAUSE));
+            cancellation.report_at = Some(outbox.now + outbox.halt_timeout);
         }
     }
 
-    fn is_cancelling(&mut self, desk: &mut Desk) {
-        self.is_alive(desk);
+    fn is_cancelling(&mut self, outbox: &mut Outbox) {
+        self.is_alive(outbox);
         if let Interest::Unwanted(cancellation) = &mut self.interest {
             cancellation.retry = None;
             cancellation.refused = false;
         }
     }
 
-    fn conclude(&mut self, end: End, desk: &mut Desk) {
+    fn conclude(&mut self, end: End, outbox: &mut Outbox) {
         let unwanted = match &self.interest {
             Interest::Unwanted(cancellation) => Some(&cancellation.why),
             _ => None,
@@ -382,28 +382,28 @@ impl Goal {
             (End::Aborted, None) => (Fate::Aborted, "the server aborted the goal".into()),
             (End::Cancelled, None) => (Fate::Cancelled, "someone else cancelled the goal".into()),
         };
-        self.tell_node(if end == End::Succeeded { Ok(()) } else { Err(reason.clone()) }, desk);
-        self.close(fate, reason, desk);
+        self.tell_node(if end == End::Succeeded { Ok(()) } else { Err(reason.clone()) }, outbox);
+        self.close(fate, reason, outbox);
     }
 
-    fn forgotten_by_server(&mut self, desk: &mut Desk) {
+    fn forgotten_by_server(&mut self, outbox: &mut Outbox) {
         let reason = "the server no longer knows the goal: it died and was restarted";
-        self.tell_node(Err(reason.into()), desk);
+        self.tell_node(Err(reason.into()), outbox);
         // A second server of the same name could be the one that denies it.
-        self.send(Request::Cancel, desk);
+        self.send(Request::Cancel, outbox);
         if !self.has_fate {
-            self.report_fate(Fate::Lost, reason.into(), desk);
+            self.report_fate(Fate::Lost, reason.into(), outbox);
         }
         self.stage = Stage::Closed { certain: false };
     }
 
     /// Fails the node, and cancels the goal in case it runs.
-    pub fn give_up(&mut self, reason: &str, desk: &mut Desk) {
-        self.tell_node(Err(reason.to_owned()), desk);
-        self.release(reason, desk);
+    pub fn give_up(&mut self, reason: &str, outbox: &mut Outbox) {
+        self.tell_node(Err(reason.to_owned()), outbox);
+        self.release(reason, outbox);
     }
 
-    fn report_overdue(&mut self, desk: &mut Desk) {
+    fn report_overdue(&mut self, outbox: &mut Outbox) {
         let Interest::Unwanted(cancellation) = &mut self.interest else { return };
         if cancellation.report_at.take().is_none() || matches!(self.stage, Stage::Closed { .. }) {
             return;
@@ -415,30 +415,30 @@ impl Goal {
             (.., None) => (Fate::Unconfirmed, "the server is still cancelling it"),
         };
         let reason = format!("{}; {what}", cancellation.why);
-        self.report_fate(fate, reason, desk);
+        self.report_fate(fate, reason, outbox);
     }
 
-    fn tell_node(&self, outcome: Result<(), String>, desk: &mut Desk) {
+    fn tell_node(&self, outcome: Result<(), String>, outbox: &mut Outbox) {
         if matches!(self.interest, Interest::Wanted) {
-            self.report(News::Outcome(outcome), desk);
+            self.report(News::Outcome(outcome), outbox);
         }
     }
 
-    fn close(&mut self, fate: Fate, reason: String, desk: &mut Desk) {
-        self.report_fate(fate, reason, desk);
+    fn close(&mut self, fate: Fate, reason: String, outbox: &mut Outbox) {
+        self.report_fate(fate, reason, outbox);
         self.stage = Stage::Closed { certain: true };
     }
 
-    fn report_fate(&mut self, fate: Fate, reason: String, desk: &mut Desk) {
+    fn report_fate(&mut self, fate: Fate, reason: String, outbox: &mut Outbox) {
         self.has_fate = true;
-        self.report(News::Ended(fate, reason), desk);
+        self.report(News::Ended(fate, reason), outbox);
     }
 
-    fn report(&self, news: News, desk: &mut Desk) {
-        desk.reports.push(Report { goal: self.id, route: self.route, news });
+    fn report(&self, news: News, outbox: &mut Outbox) {
+        outbox.reports.push(Report { goal: self.id, route: self.route, news });
     }
 
-    fn send(&self, request: Request, desk: &mut Desk) {
-        desk.commands.push(Command { request, goal: self.id, server: self.route.server });
+    fn send(&self, request: Request, outbox: &mut Outbox) {
+        outbox.commands.push(Command { request, goal: self.id, server: self.route.server });
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use super::goal::{Desk, Goal, Interest, Stage};
+use super::goal::{Goal, Interest, Outbox, Stage};
 use super::{
     Answer, Command, Event, GoalId, Order, Prefix, Progress, Report, Request, ResourceId, Route,
     ServerId,
@@ -48,7 +48,7 @@ pub(crate) struct Ledger {
     goals: Vec<Goal>,
     suspects: Vec<Suspect>,
     ended: IndexSet<GoalId, FxBuildHasher>,
-    desk: Desk,
+    outbox: Outbox,
 }
 
 impl Ledger {
@@ -60,17 +60,17 @@ impl Ledger {
             goals: Vec::new(),
             suspects: Vec::new(),
             ended: IndexSet::default(),
-            desk: Desk { now, halt_timeout, commands: Vec::new(), reports: Vec::new() },
+            outbox: Outbox { now, halt_timeout, commands: Vec::new(), reports: Vec::new() },
         }
     }
 
     /// Sets the time for the calls that follow.
     pub fn set_time(&mut self, now: Instant) {
-        self.desk.now = now;
+        self.outbox.now = now;
     }
 
     pub fn set_halt_timeout(&mut self, halt_timeout: Duration) {
-        self.desk.halt_timeout = halt_timeout;
+        self.outbox.halt_timeout = halt_timeout;
     }
 
     pub fn add_server(&mut self, resource: ResourceId) -> ServerId {
@@ -90,7 +90,7 @@ impl Ledger {
 
     /// Holds new goals on a route that a dead process used, until its server's status is known.
     pub fn inherit_route(&mut self, route: Route, guesses: Vec<GoalId>) {
-        let hold_until = self.desk.now + self.desk.halt_timeout;
+        let hold_until = self.outbox.now + self.outbox.halt_timeout;
         self.suspects.push(Suspect { route, hold_until, guesses });
     }
 
@@ -99,59 +99,59 @@ impl Ledger {
         self.issued += 1;
         let id = self.prefixes[0].goal(self.issued);
         if let Some(old) = self.goals.iter_mut().find(|goal| Some(goal.id) == order.replaces) {
-            old.replace_with(id, &mut self.desk);
+            old.replace_with(id, &mut self.outbox);
         }
         self.servers[order.route.server.0].resource = order.route.resource;
-        self.goals.push(Goal::new(id, order.route, order.server_timeout, self.desk.now));
+        self.goals.push(Goal::new(id, order.route, order.server_timeout, self.outbox.now));
         id
     }
 
     /// Nobody wants this goal any more, for the reason given.
     pub fn release(&mut self, id: GoalId, why: &str) {
         if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
-            goal.release(why, &mut self.desk);
+            goal.release(why, &mut self.outbox);
         }
     }
 
     pub fn release_all(&mut self, why: &str) {
         for goal in self.goals.iter_mut().filter(|goal| !goal.is_closed()) {
-            goal.release(why, &mut self.desk);
+            goal.release(why, &mut self.outbox);
         }
     }
 
     /// Fails a goal's node for a reason of the caller's, such as a request that could not be sent.
     pub fn fail(&mut self, id: GoalId, reason: &str) {
         if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
-            goal.give_up(reason, &mut self.desk);
+            goal.give_up(reason, &mut self.outbox);
         }
     }
 
     pub fn handle(&mut self, server: ServerId, event: Event) {
         self.sweep();
-        let desk = &mut self.desk;
+        let outbox = &mut self.outbox;
         let was_ready = self.servers[server.0].ready;
         let mut goals = self.goals.iter_mut().filter(|goal| goal.route.server == server);
         match event {
             Event::Ready if was_ready => {}
             Event::Ready => {
                 self.servers[server.0].ready = true;
-                goals.for_each(|goal| goal.server_is_back(desk));
+                goals.for_each(|goal| goal.server_is_back(outbox));
                 for suspect in self.suspects.iter_mut().filter(|it| it.route.server == server) {
-                    suspect.hold_until = desk.now + STATUS_GRACE.min(desk.halt_timeout);
+                    suspect.hold_until = outbox.now + STATUS_GRACE.min(outbox.halt_timeout);
                     let cancel = |goal| Command { request: Request::Cancel, goal, server };
-                    desk.commands.extend(suspect.guesses.drain(..).map(cancel));
+                    outbox.commands.extend(suspect.guesses.drain(..).map(cancel));
                 }
             }
             Event::NotReady => self.servers[server.0].ready = false,
             Event::Gone => {
                 self.servers[server.0].ready = false;
-                goals.for_each(|goal| goal.server_left(desk));
+                goals.for_each(|goal| goal.server_left(outbox));
             }
-            Event::Changed => goals.for_each(|goal| goal.doubt(desk.now)),
+            Event::Changed => goals.for_each(|goal| goal.doubt(outbox.now)),
             Event::Status(listed) => {
                 for goal in goals {
                     let entry = listed.iter().rev().find(|(id, _)| *id == goal.id);
-                    goal.see(entry.map(|(_, progress)| *progress), desk);
+                    goal.see(entry.map(|(_, progress)| *progress), outbox);
                 }
                 for (id, _) in listed.iter().filter(|(_, it)| *it == Progress::Active) {
                     self.notice(*id, server);
@@ -159,7 +159,7 @@ impl Ledger {
                 self.suspects.retain(|suspect| suspect.route.server != server);
             }
             Event::Answer(id, answer) => match goals.find(|goal| goal.id == id) {
-                Some(goal) => goal.hear(answer, desk),
+                Some(goal) => goal.hear(answer, outbox),
                 None if matches!(answer, Answer::Accepted | Answer::CancelAccepted) => {
                     self.notice(id, server);
                 }
@@ -170,20 +170,20 @@ impl Ledger {
 
     /// Acts on everything that has happened and every deadline that has passed.
     pub fn advance(&mut self) {
-        let now = self.desk.now;
+        let now = self.outbox.now;
         let is_ready = |servers: &[Server], route: Route| servers[route.server.0].ready;
         self.suspects.retain(|it| now < it.hold_until || !is_ready(&self.servers, it.route));
         // Newest first, so that the end of a goal reaches all that it replaced in one pass.
         for index in (0..self.goals.len()).rev() {
             self.follow_successor(index);
             let goal = &mut self.goals[index];
-            goal.advance(is_ready(&self.servers, goal.route), &mut self.desk);
+            goal.advance(is_ready(&self.servers, goal.route), &mut self.outbox);
         }
         for index in 0..self.goals.len() {
             let route = self.goals[index].route;
             if matches!(self.goals[index].stage, Stage::Queued { .. }) {
                 let held = self.hold(route.resource).is_some();
-                self.goals[index].depart(is_ready(&self.servers, route), held, &mut self.desk);
+                self.goals[index].depart(is_ready(&self.servers, route), held, &mut self.outbox);
             }
         }
         self.sweep();
@@ -193,18 +193,18 @@ impl Ledger {
     pub fn abandon(&mut self) {
         self.sweep();
         for goal in &mut self.goals {
-            goal.abandon(self.servers[goal.route.server.0].ready, &mut self.desk);
+            goal.abandon(self.servers[goal.route.server.0].ready, &mut self.outbox);
         }
     }
 
     /// What to send now: all cancels first, then goals, then requests for results.
     pub fn take_commands(&mut self) -> Vec<Command> {
-        self.desk.commands.sort_by_key(|command| command.request);
-        std::mem::take(&mut self.desk.commands)
+        self.outbox.commands.sort_by_key(|command| command.request);
+        std::mem::take(&mut self.outbox.commands)
     }
 
     pub fn take_reports(&mut self) -> Vec<Report> {
-        std::mem::take(&mut self.desk.reports)
+        std::mem::take(&mut self.outbox.reports)
     }
 
     /// When [`Ledger::advance`] must next be called, if nothing happens before.
@@ -215,7 +215,7 @@ impl Ledger {
             [
                 goal.next_deadline(self.servers[goal.route.server.0].ready),
                 is_queued.then(|| self.hold(goal.route.resource)).flatten(),
-                orphaned.then_some(self.desk.now),
+                orphaned.then_some(self.outbox.now),
             ]
         });
         deadlines.flatten().min()
@@ -248,7 +248,7 @@ impl Ledger {
         let goals = self.goals.iter().map(|goal| (goal.route, goal.holds_until()));
         let suspects = self.suspects.iter().map(|it| (it.route, Some(it.hold_until)));
         let holds = goals.chain(suspects).filter(|(route, _)| route.resource == resource);
-        holds.filter_map(|(_, until)| until).max().filter(|&until| until > self.desk.now)
+        holds.filter_map(|(_, until)| until).max().filter(|&until| until > self.outbox.now)
     }
 
     /// For a replaced goal: its successor, if that is still of use.
@@ -261,14 +261,14 @@ impl Ledger {
     fn follow_successor(&mut self, index: usize) {
         let Some(successor) = self.successor(&self.goals[index]) else { return };
         let successor = successor.map(|goal| goal.stage);
-        let (goal, desk) = (&mut self.goals[index], &mut self.desk);
+        let (goal, outbox) = (&mut self.goals[index], &mut self.outbox);
         match (successor, &mut goal.interest) {
             _ if matches!(goal.stage, Stage::Closed { .. }) => {}
-            (None, _) => goal.release("the goal that replaced it is over", desk),
+            (None, _) => goal.release("the goal that replaced it is over", outbox),
             (Some(Stage::Live | Stage::Over { .. }), Interest::Replaced { until, .. }) => {
-                let until = *until.get_or_insert(desk.now + desk.halt_timeout);
-                if desk.now >= until {
-                    goal.release("it kept running beside the goal that replaced it", desk);
+                let until = *until.get_or_insert(outbox.now + outbox.halt_timeout);
+                if outbox.now >= until {
+                    goal.release("it kept running beside the goal that replaced it", outbox);
                 }
             }
             _ => {}
@@ -289,7 +289,7 @@ impl Ledger {
     fn adopt(&mut self, id: GoalId, route: Route, why: &str) {
         if !self.ended.contains(&id) && self.goals.iter().all(|goal| goal.id != id) {
             let ready = self.is_ready(route.server);
-            self.goals.push(Goal::stray(id, route, why, ready, &mut self.desk));
+            self.goals.push(Goal::stray(id, route, why, ready, &mut self.outbox));
         }
     }
 

@@ -1,6 +1,5 @@
-//! The ledger and the journal, without ROS and on a virtual clock.
+//! The ledger, without ROS and on a virtual clock.
 
 mod cases;
-mod journal;
 mod orders;
 mod world;

@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Manifest, Wiring};
+use crate::base::interface::samples::{DOUBLE, TEXT, message, stamped_point, time};
+use crate::base::interface::{Length, MessageType, Part, Sort, Type, TypeName};
+use crate::base::{Diagnostic, Diagnostics, Source, Time, Value};
+use crate::goals::requests::{Connection, Requests, Target};
 use crate::goals::{Event, Ledger, Prefix, ResourceId, Route};
-use crate::interface::samples::{DOUBLE, TEXT, message, stamped_point, time};
-use crate::interface::{Length, MessageType, Part, Sort, Type, TypeName};
-use crate::link::{Connection, Link, Target};
-use crate::{Diagnostic, Diagnostics, LoadOptions, Registry, Source, Status, Time, Tree, Value};
+use crate::tree::{LoadOptions, Registry, Status, Tree};
 
 fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic> {
     let fields = match (&*name.name, part) {
@@ -35,7 +36,7 @@ fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic>
 struct Rig {
     tree: Tree,
     wiring: Wiring,
-    link: Link,
+    requests: Requests,
     now: Time,
     route: Route,
 }
@@ -58,8 +59,8 @@ impl Rig {
         let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), Instant::now());
         let route = Route { server: ledger.add_server(ResourceId(0)), resource: ResourceId(0) };
         ledger.handle(route.server, Event::Ready);
-        let mut link = Link::new(ledger, Instant::now());
-        link.connections.extend(wiring.endpoints.keys().map(|endpoint| Connection {
+        let mut requests = Requests::new(ledger, Instant::now());
+        requests.connections.extend(wiring.endpoints.keys().map(|endpoint| Connection {
             name: endpoint.name.as_str().into(),
             target: match endpoint.type_name.sort {
                 Sort::Action => Target::Action(route),
@@ -67,7 +68,7 @@ impl Rig {
                 Sort::Message => Target::Publisher(0),
             },
         }));
-        Ok((Self { tree, wiring, link, now: Time::ZERO, route }, found))
+        Ok((Self { tree, wiring, requests, now: Time::ZERO, route }, found))
     }
 
     fn new(manifest: &str, body: &str) -> Self {
@@ -92,7 +93,7 @@ impl Rig {
     fn tick(&mut self, seconds: f64) -> Status {
         self.now = self.now + Duration::from_secs_f64(seconds);
         self.wiring.topics.iter().for_each(|it| it.expire(self.tree.blackboard_mut(), self.now));
-        self.link.take_reports();
-        self.tree.tick(self.now, &mut self.link).unwrap()
+        self.requests.take_reports();
+        self.tree.tick(self.now, &mut self.requests).unwrap()
     }
 }

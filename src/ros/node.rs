@@ -1,5 +1,20 @@
 //! Puts the node together, runs it, and takes it apart.
 
+pub(super) mod arguments;
+pub(super) mod connect;
+pub(super) mod discovery;
+pub(super) mod driver;
+pub(super) mod effects;
+pub(super) mod endpoints;
+pub(super) mod executor;
+pub(super) mod journal;
+pub(super) mod logging;
+pub(super) mod parameters;
+pub(super) mod program;
+pub(super) mod reload;
+pub(super) mod services;
+pub(super) mod signals;
+
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,26 +25,27 @@ use std::{env, thread};
 use futures::channel::oneshot;
 use rclrs::{Context, CreateBasicExecutor, InitOptions, IntoPrimitiveOptions, Node, SpinOptions};
 
-use super::arguments::Arguments;
-use super::clock::Clock;
-use super::control::Control;
-use super::courier::Courier;
-use super::dispatcher::Dispatcher;
-use super::executor::Executor;
-use super::graph::GraphWatch;
-use super::handle::Handle;
-use super::loader::{self, Loader};
+use self::arguments::Arguments;
+use self::connect::Loader;
+use self::discovery::GraphWatch;
+use self::driver::Handle;
+use self::effects::Dispatcher;
+use self::endpoints::Endpoints;
+use self::executor::Executor;
+use self::journal::Journal;
+use self::parameters::Parameters;
+use self::reload::Control;
+use self::signals::Signals;
+use super::cause;
 use super::messages::ClockMessage;
-use super::parameters::Parameters;
-use super::pool::Pool;
-use super::signals::Signals;
-use super::vigil::Vigil;
-use super::{cause, logging, services};
-use crate::Registry;
-use crate::goals::{Journal, Ledger, Prefix};
-use crate::link::Link;
-use crate::monitor::Monitor;
-use crate::sync::lock;
+use super::send_queue::SendQueue;
+use super::threads::ThreadGuard;
+use crate::base::sync::lock;
+use crate::goals::requests::Requests;
+use crate::goals::{Ledger, Prefix};
+use crate::report::Reporter;
+use crate::run::clock::Clock;
+use crate::tree::Registry;
 
 const USAGE: &str = "\
 Runs a behavior tree as a ROS 2 node.
@@ -78,21 +94,23 @@ fn serve(
     let started_at = Instant::now();
     let parameters = Parameters::declare(node)?;
     let (tree, wiring) =
-        loader::read(&parameters.recipe, &registry).map_err(|_| "The tree cannot run")?;
+        connect::read(&parameters.recipe, &registry).map_err(|_| "The tree cannot run")?;
 
     let prefix = Prefix::random();
     let (journal, inheritance) =
         Journal::open(state_folder(node, parameters.state_dir.clone()), prefix);
-    let link =
-        Link::new(Ledger::new(prefix, parameters.settings.halt_timeout, started_at), started_at);
-    let (courier, monitor) = (Courier::start()?, Monitor::start(node, parameters.groot)?);
+    let link = Requests::new(
+        Ledger::new(prefix, parameters.settings.halt_timeout, started_at),
+        started_at,
+    );
+    let (courier, monitor) = (SendQueue::start()?, Reporter::start(node, parameters.groot)?);
     let clock = Clock::new(parameters.use_sim_time);
     let executor = Handle::new(|waker| {
         let dispatcher = Dispatcher::new(link, journal.clone(), courier, waker);
         Executor::new(dispatcher, monitor, parameters.settings, clock)
     });
 
-    let pool = Arc::new(Mutex::new(Pool::new(node, &executor)));
+    let pool = Arc::new(Mutex::new(Endpoints::new(node, &executor)));
     let _clock = parameters
         .use_sim_time
         .then(|| follow_clock(&mut lock(&pool), executor.clone()))
@@ -112,11 +130,11 @@ fn serve(
     let control = Arc::new(Mutex::new(Control::new(loader, parameters.recipe.clone())));
     parameters.connect(&control);
     let _services = services::offer(node, &executor, &control).map_err(cause)?;
-    let _graph = GraphWatch::start(node, pool, Vigil::new("the graph", &executor))?;
+    let _graph = GraphWatch::start(node, pool, ThreadGuard::new("the graph", &executor))?;
     signals.forward(executor.clone())?;
 
     let (commands, (stop, stopped)) = (Arc::clone(spinner.commands()), oneshot::channel());
-    let vigil = Vigil::new("services", &executor);
+    let vigil = ThreadGuard::new("services", &executor);
     let spin = move || {
         let _vigil = vigil;
         spinner.spin(SpinOptions::default().until_promise_resolved(stopped))
@@ -133,7 +151,7 @@ fn serve(
 }
 
 /// The node has a subscription of its own, but nothing tells when that has had a message.
-fn follow_clock(pool: &mut Pool, executor: Handle) -> Result<impl Sized + use<>, String> {
+fn follow_clock(pool: &mut Endpoints, executor: Handle) -> Result<impl Sized + use<>, String> {
     let on_clock = move |_: &mut (), ClockMessage { clock }: ClockMessage| {
         let ros = i64::from(clock.sec) * 1_000_000_000 + i64::from(clock.nanosec);
         executor.update(|executor| executor.set_sim_time(ros));

@@ -9,10 +9,14 @@
 mod layout;
 mod message;
 mod place;
+mod sample;
 #[cfg(test)]
 mod tests;
 mod transport;
+mod types;
 
 pub(super) use layout::{MessageSupport, ServiceSupport};
 pub(super) use message::RawMessage;
+pub use sample::tree_with_messages;
 pub(super) use transport::{Client, Publisher, Reply, Subscription};
+pub(crate) use types::installed_types;

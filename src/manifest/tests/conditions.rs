@@ -1,5 +1,6 @@
 use super::Rig;
-use crate::{Map, Status, Value};
+use crate::base::{Map, Value};
+use crate::tree::Status;
 
 const SILENCE: Option<f64> = None;
 

@@ -1,9 +1,9 @@
 use serde_json::{Value as Json, json};
 
 use super::Rig;
-use crate::Status;
+use crate::goals::requests::{Outgoing, Ticket};
 use crate::goals::{Answer, End, Event, GoalId, Request};
-use crate::link::{Outgoing, Ticket};
+use crate::tree::Status;
 
 fn go(settings: &str, body: &str) -> Rig {
     let manifest = format!(
@@ -16,12 +16,13 @@ fn go(settings: &str, body: &str) -> Rig {
 impl Rig {
     /// The goals and cancels that leave now.
     fn sent(&mut self) -> Vec<(Request, GoalId, Json)> {
-        let sent = self.link.advance(|_| true).into_iter().filter_map(|outgoing| match outgoing {
-            Outgoing::Action(it, goal) if it.request != Request::Result => {
-                Some((it.request, it.goal, goal.to_json()))
-            }
-            _ => None,
-        });
+        let sent =
+            self.requests.advance(|_| true).into_iter().filter_map(|outgoing| match outgoing {
+                Outgoing::Action(it, goal) if it.request != Request::Result => {
+                    Some((it.request, it.goal, goal.to_json()))
+                }
+                _ => None,
+            });
         sent.collect()
     }
 
@@ -30,7 +31,7 @@ impl Rig {
     }
 
     fn answer(&mut self, goal: GoalId, answer: Answer) {
-        self.link.ledger.handle(self.route.server, Event::Answer(goal, answer));
+        self.requests.ledger.handle(self.route.server, Event::Answer(goal, answer));
     }
 
     fn start_accepted(&mut self) -> GoalId {
@@ -59,7 +60,7 @@ fn goals_are_made_of_constants_ports_expressions_and_text() {
         ("{note: '{p}'}", "a {x} b", json!({"note": "a {x} b"})),
     ] {
         let mut rig = go(&format!("goal: {goal}"), &format!(r#"<Go p="{port}"/>"#));
-        rig.link.ros_time = 7_000_000_000;
+        rig.requests.ros_time = 7_000_000_000;
         rig.tick(0.0);
         assert_eq!(rig.sent()[0].2, expected, "{goal}");
     }
@@ -81,7 +82,7 @@ fn a_failure_keeps_the_result_and_says_why() {
         let mut rig =
             go("result: {error: code}, success_if: result.code == 0", r#"<Go error="{e}"/>"#);
         let goal = rig.start_accepted();
-        rig.link.inbox(Ticket::Goal(goal)).unwrap().reply = Some((&json!({"code": 3})).into());
+        rig.requests.inbox(Ticket::Goal(goal)).unwrap().reply = Some((&json!({"code": 3})).into());
         rig.answer(goal, Answer::Result(end));
         assert_eq!((rig.tick(0.1), rig.get("e")), (Status::Failure, json!(3)));
         assert_eq!(rig.tree.failure_reason().unwrap(), reason);
@@ -93,7 +94,7 @@ fn feedback_holds_off_its_timeout_which_cancels_the_goal() {
     let mut rig = go("feedback: {left: left}, feedback_timeout: 1", r#"<Go left="{left}"/>"#);
     let goal = rig.start_accepted();
     for left in 0..3 {
-        rig.link.inbox(Ticket::Goal(goal)).unwrap().feedback =
+        rig.requests.inbox(Ticket::Goal(goal)).unwrap().feedback =
             Some((&json!({"left": left})).into());
         assert_eq!((rig.tick(0.9), rig.get("left")), (Status::Running, json!(left)));
     }
@@ -116,7 +117,7 @@ fn resend_follows_changed_inputs_without_a_cancel_and_a_halt_cancels_both_goals(
     let [(Request::Goal, second, _)] = rig.sent()[..] else { panic!("no second goal") };
     rig.answer(second, Answer::Accepted);
 
-    rig.tree.halt(rig.now, &mut rig.link).unwrap();
+    rig.tree.halt(rig.now, &mut rig.requests).unwrap();
     let mut sent: Vec<_> =
         rig.sent().into_iter().map(|(request, goal, _)| (request, goal)).collect();
     sent.sort();

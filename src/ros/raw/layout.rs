@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 
 use libloading::Library;
 
-use crate::interface::{Length, MessageType, Type, TypeName};
-use crate::package;
-use crate::sync::lock;
+use crate::base::interface::{Length, MessageType, Type, TypeName};
+use crate::base::package;
+use crate::base::sync::lock;
 
 /// The generator gives a message without fields this one, as C has no empty structs.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";

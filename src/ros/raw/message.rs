@@ -6,8 +6,7 @@ use std::{fmt, ptr};
 
 use super::layout::{Element, Form, Layout, MessageSupport};
 use super::place::{Place, PlaceMut};
-use crate::value::{Message, PathError, Peek, Step};
-use crate::{Map, Value};
+use crate::base::{Map, Message, PathError, Peek, Step, Value};
 
 /// An initialised C message, which is finalised exactly once, when this is dropped.
 pub(in crate::ros) struct RawMessage {
@@ -19,7 +18,7 @@ pub(in crate::ros) struct RawMessage {
 impl RawMessage {
     /// The type's defaults, overwritten with `value`, which [`Type::fit`] has shaped.
     ///
-    /// [`Type::fit`]: crate::interface::Type::fit
+    /// [`Type::fit`]: crate::base::interface::Type::fit
     pub fn build(support: &MessageSupport, value: &Value) -> Result<Self, String> {
         const INIT_ALL: i32 = 0;
         let layout = support.layout;

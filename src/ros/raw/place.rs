@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use super::layout::{Element, Field, Form};
-use crate::value::{PathError, Peek, Step};
+use crate::base::{PathError, Peek, Step};
 
 /// Names are short, so a call of `memcmp` would cost more than the comparison.
 #[inline(always)]

@@ -4,9 +4,8 @@
 use serde_json::{Value as Json, json};
 
 use super::{MessageSupport, RawMessage};
-use crate::Value;
-use crate::interface::{Length, Sort, Type, TypeName};
-use crate::value::{Peek, Step};
+use crate::base::interface::{Length, Sort, Type, TypeName};
+use crate::base::{Peek, Step, Value};
 
 const TYPES: [&str; 10] = [
     "Arrays",

@@ -15,7 +15,7 @@ use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, QoSProfile, RclrsError, Worker};
 
 use super::{MessageSupport, RawMessage, ServiceSupport};
-use crate::Value;
+use crate::base::Value;
 
 /// Blocks are zeroed and moved for each message, so most types get a small one.
 const SMALL: usize = 1 << 7;

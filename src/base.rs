@@ -1,0 +1,14 @@
+//! What everything else is built from: time, values, interface types, diagnostics and YAML.
+
+pub(crate) mod diagnostic;
+pub(crate) mod interface;
+pub(crate) mod package;
+pub(crate) mod printable;
+pub(crate) mod sync;
+mod time;
+pub(crate) mod value;
+pub(crate) mod yaml;
+
+pub use diagnostic::{Diagnostic, Diagnostics, Severity, Source, Span};
+pub use time::Time;
+pub use value::{Map, Message, PathError, Peek, Step, Value};

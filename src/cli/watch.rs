@@ -1,0 +1,112 @@
+//! `bt watch`: follows a running executor through its topics.
+
+mod frame;
+mod live;
+mod plain;
+mod terminal;
+mod web;
+
+use std::io::{self, IsTerminal};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::ops::ControlFlow;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::MissedTickBehavior;
+
+use crate::base::printable::printable;
+use crate::ros::monitor::listener::{self, ListenError, Listener};
+use live::Live;
+
+const REFRESH_PERIOD: Duration = Duration::from_millis(50);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The executor's node, such as /robot1/bt_executor [default: the only one that runs]
+    #[arg(value_parser = listener::node_name)]
+    node: Option<String>,
+    /// Print plain lines even on a terminal
+    #[arg(long, conflicts_with = "web")]
+    plain: bool,
+    /// Serve a page for the browser
+    #[arg(long)]
+    web: bool,
+    /// The page's port; 0 picks a free one
+    #[arg(long, requires = "web", default_value_t = 8080)]
+    port: u16,
+    /// The address to serve on. Whoever can reach it can read the tree and its values
+    #[arg(long, requires = "web", value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
+    bind: IpAddr,
+    /// A host name by which the page may be opened, besides localhost
+    #[arg(long, requires = "web", value_name = "NAME")]
+    allow_host: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("cannot serve on {0}: {1}; choose another --port or --bind")]
+    Serve(SocketAddr, io::Error),
+    #[error(transparent)]
+    Listen(#[from] ListenError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// A way to show the executor.
+trait Front {
+    /// Shows what is known now. Breaks when the user asks to leave.
+    fn refresh(&mut self, live: &Live) -> io::Result<ControlFlow<()>>;
+}
+
+impl Args {
+    pub(super) fn run(self) -> ExitCode {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        match runtime.map_err(Error::from).and_then(|runtime| runtime.block_on(self.watch())) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+            Err(error) => {
+                eprintln!("error: {}", printable(&error.to_string()));
+                ExitCode::FAILURE
+            }
+        }
+    }
+
+    async fn watch(self) -> Result<(), Error> {
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut listener = Listener::open(self.node.as_deref())?;
+        let mut live = Live::new(self.node);
+        let mut front: Box<dyn Front> = if self.web {
+            Box::new(web::Web::serve(SocketAddr::new(self.bind, self.port), self.allow_host).await?)
+        } else if self.plain || !io::stdout().is_terminal() {
+            Box::new(plain::Plain::new(io::stdout()))
+        } else {
+            Box::new(terminal::Terminal::open()?)
+        };
+        let mut refresh = tokio::time::interval(REFRESH_PERIOD);
+        refresh.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            let stop = tokio::select! {
+                _ = refresh.tick() => false,
+                _ = interrupt.recv() => true,
+                _ = terminate.recv() => true,
+            };
+            live.advance(listener.poll()?, Instant::now());
+            if front.refresh(&live)?.is_break() || stop {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// A ROS time as the time of day in UTC, or in seconds if it is a simulation's.
+fn clock(stamp: f64) -> String {
+    const YEAR_2001: f64 = 1e9;
+    if stamp < YEAR_2001 {
+        return format!("{stamp:.3}");
+    }
+    let millis = (stamp * 1e3) as u64 % 86_400_000;
+    let (seconds, millis) = (millis / 1000, millis % 1000);
+    format!("{:02}:{:02}:{:02}.{millis:03}Z", seconds / 3600, seconds / 60 % 60, seconds % 60)
+}

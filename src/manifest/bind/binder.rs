@@ -1,0 +1,203 @@
+//! Gives the names in a manifest entry their meaning for one node of a tree.
+
+use std::ops::Range;
+
+use super::wiring::{Endpoint, Needs};
+use crate::base::interface::{Part, Type};
+use crate::base::yaml::Node;
+use crate::base::{Diagnostic, Diagnostics, Span, Value};
+use crate::goals::requests::EndpointId;
+use crate::manifest::format::spec::{NodeSpec, Peer};
+use crate::manifest::{Manifest, Root};
+use crate::tree::blackboard::infer;
+use crate::tree::script::{Dialect, Name, Script, Usage};
+use crate::tree::{Input, Key, NodeBuilder, Slot};
+
+/// A name that only one expression knows, such as `response` in `success_if`.
+pub(crate) struct Local<'a> {
+    pub name: &'a str,
+    pub slot: Slot,
+    pub of: Option<&'a Type>,
+}
+
+pub(crate) struct Binder<'a, 'b, 'o> {
+    manifest: &'a Manifest,
+    pub spec: &'a NodeSpec,
+    pub builder: &'a mut NodeBuilder<'b, 'o>,
+    pub needs: &'a mut Needs,
+    pub found: Diagnostics,
+    /// The entries that expressions and templates have read, until a caller takes them.
+    pub reads: Vec<Key>,
+}
+
+impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
+    pub fn new(
+        manifest: &'a Manifest,
+        spec: &'a NodeSpec,
+        builder: &'a mut NodeBuilder<'b, 'o>,
+        needs: &'a mut Needs,
+    ) -> Self {
+        Self { manifest, spec, builder, needs, found: Diagnostics::default(), reads: Vec::new() }
+    }
+
+    pub fn finish<T>(self, node: Option<T>) -> Result<T, Diagnostics> {
+        node.filter(|_| !self.found.has_errors()).ok_or(self.found)
+    }
+
+    pub fn is_port(&self, name: &str) -> bool {
+        self.spec.ports.iter().any(|port| *port.key == *name)
+    }
+
+    pub fn is_declared(&self, name: &str) -> bool {
+        self.is_port(name) || self.manifest.roots.contains_key(name)
+    }
+
+    pub fn type_of(&mut self, peer: &Peer, part: Part) -> Option<Type> {
+        self.found.keep(self.manifest.type_of(peer, part))?
+    }
+
+    /// Compiles `text`, which is all or part of `node`.
+    pub fn expression(&mut self, node: &Node, text: &str, local: Option<&Local>) -> Option<Script> {
+        let script = compile(node, text, &mut |name| {
+            let span = span_within(node, text, name.bytes.clone());
+            let (input, of) = match local.filter(|local| local.name == name.root) {
+                Some(local) => (local.slot.into(), local.of.cloned()),
+                None if self.is_port(name.root) => (self.typed_port(name.root), None),
+                None => (self.root(&name, &span).into(), self.manifest.topic_type(name.root)),
+            };
+            self.found.extend(of.and_then(|of| of.at(name.steps).err()).map(|why| why.at(&span)));
+            if let (Input::Key(key), Usage::Read) = (&input, name.usage) {
+                self.reads.push(key.clone());
+            }
+            input
+        });
+        self.found.keep(script)
+    }
+
+    /// Compiles a whole scalar.
+    pub fn test(&mut self, node: &Node) -> Option<Script> {
+        self.expression(node, node.text().ok()?, None)
+    }
+
+    /// A port with a literal as it is written, for the field that gets it to interpret.
+    pub fn raw_port(&mut self, port: &str) -> Input {
+        let input = self.builder.input(port);
+        if let Input::Key(key) = &input {
+            self.reads.push(key.clone());
+        }
+        input
+    }
+
+    /// A port whose literal is read as the same kind of value as its default.
+    fn typed_port(&mut self, port: &str) -> Input {
+        let input = self.builder.input(port);
+        let Input::Literal(Value::Text(text)) = &input else { return input };
+        let entry = self.spec.ports.iter().find(|entry| *entry.key == *port);
+        let (value, kind) = match entry.map(|entry| entry.value.to_value()).unwrap_or_default() {
+            Value::Bool(_) => (Value::parse_truth(text).map(Value::Bool), "`true` or `false`"),
+            Value::Int(_) | Value::UInt(_) | Value::Float(_) => {
+                (Value::parse_number(text), "a number")
+            }
+            Value::Empty => return Input::Default(infer(text.trim())),
+            _ => return input,
+        };
+        value.map(Input::Default).unwrap_or_else(|| {
+            let error = Diagnostic::error(format!("port `{port}` takes {kind}, not `{text:.60}`"));
+            let error =
+                error.with_help(format!("to read a blackboard key, write `{{{text:.60}}}`"));
+            self.found.push(error.at(&self.builder.port_span(port)));
+            Input::Absent
+        })
+    }
+
+    fn root(&mut self, name: &Name, span: &Span) -> Slot {
+        let key = name.root.trim_start_matches('@');
+        let slot = self.builder.read_root(key);
+        match self.manifest.roots.get(key) {
+            Some((_, Root::Value { value, .. })) if !value.is_empty() => {
+                let missing = value.get(name.steps).err().filter(|_| name.steps.len() == 1);
+                let error = missing.filter(|_| matches!(value, Value::Map(_))).map(|why| {
+                    let fields = value.fields().into_iter().map(|(name, _)| name);
+                    let wrong = name.steps[0].to_string();
+                    Diagnostic::error(format!("in `{key}`, {why}"))
+                        .at(span)
+                        .suggest(&wrong[1..], fields)
+                });
+                self.needs.unless_written.extend(error.map(|error| (slot, error)));
+            }
+            Some(_) => {}
+            None => {
+                let ports = self.spec.ports.iter().map(|port| &*port.key);
+                let error = Diagnostic::error(format!("unknown key `{key}`"))
+                    .at(span)
+                    .with_help("declare it under `ports`, `topics` or `blackboard`")
+                    .suggest(key, ports.chain(self.manifest.roots.keys().map(String::as_str)));
+                self.needs.undeclared.push((slot, error));
+            }
+        }
+        slot
+    }
+
+    /// The text of `node`, which may use ports that the tree gives as literals.
+    pub fn fixed_text(&mut self, node: &Node) -> Option<String> {
+        let text = self.template(node, Some(&Type::Text { bound: None, wide: false })).fixed_text();
+        let port =
+            self.spec.ports.iter().find(|port| node.text().is_ok_and(|it| it.contains(&*port.key)));
+        let span = port.map_or(node.span.clone(), |port| self.builder.port_span(&port.key));
+        let error = Diagnostic::error("this name is fixed when the tree loads").at(&span);
+        self.found.keep(text.ok_or(error.with_help("give it as plain text, not as a `{key}`")))
+    }
+
+    /// The name of `peer` for this node.
+    pub fn name_of(&mut self, peer: &Peer) -> Option<String> {
+        let name = self.fixed_text(&peer.name)?.trim().to_owned();
+        let is_literal = peer.name.text().is_ok_and(|text| text.trim() == name);
+        let span = if is_literal { peer.name.span.clone() } else { self.builder.span() };
+        self.found.keep(check_name(&name).map_err(|why| why.at(&span)))?;
+        Some(name)
+    }
+
+    pub fn endpoint(&mut self, peer: &Peer, resource: Option<&Node>) -> Option<EndpointId> {
+        let endpoint = Endpoint {
+            name: self.name_of(peer)?,
+            type_name: peer.type_name.clone(),
+            qos: peer.qos,
+            resource: resource.and_then(|node| self.fixed_text(node)),
+        };
+        Some(EndpointId(self.needs.endpoints.insert_full(endpoint, peer.name.span.clone()).0))
+    }
+}
+
+pub(crate) fn compile(
+    node: &Node,
+    text: &str,
+    resolve: &mut dyn FnMut(Name) -> Input,
+) -> Result<Script, Diagnostic> {
+    Script::compile(text, Dialect::Manifest, resolve).map_err(|error| {
+        let diagnostic = Diagnostic::error(error.message).at(&span_within(node, text, error.bytes));
+        error.help.into_iter().fold(diagnostic, Diagnostic::with_help)
+    })
+}
+
+/// Where `bytes` of `text` are in the file. If YAML has changed `text`, that is the whole node.
+fn span_within(node: &Node, text: &str, bytes: Range<usize>) -> Span {
+    let (source, outer) = (node.span.source(), node.span.bytes());
+    match source.text()[outer.clone()].find(text).map(|offset| outer.start + offset) {
+        Some(start) => Span::new(source, start + bytes.start..start + bytes.end),
+        None => node.span.clone(),
+    }
+}
+
+/// Checks the name of a topic or a server by the rules of ROS.
+pub(crate) fn check_name(name: &str) -> Result<(), Diagnostic> {
+    let is_token = |token: &str| {
+        token.starts_with(|c: char| !c.is_ascii_digit())
+            && token.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    let relative = name.strip_prefix("~/").or(name.strip_prefix('/')).unwrap_or(name);
+    if relative.split('/').all(is_token) {
+        return Ok(());
+    }
+    Err(Diagnostic::error(format!("`{name:.100}` is not a valid ROS name"))
+        .with_help("use letters, digits and `_` between slashes, and start no part with a digit"))
+}

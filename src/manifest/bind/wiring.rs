@@ -1,0 +1,191 @@
+//! What a loaded tree needs from ROS, and the checks that have to wait until the whole tree is known.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use super::binder::check_name;
+use crate::base::interface::{Part, Type, TypeName};
+use crate::base::sync::lock;
+use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
+use crate::manifest::format::spec::Peer;
+use crate::manifest::{Manifest, Qos, Root};
+use crate::tree::{Blackboard, Key, NodeId, NodeState, Slot, Tree};
+
+/// A topic, service or action by its name as written, before remapping.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Endpoint {
+    pub name: String,
+    pub type_name: TypeName,
+    pub qos: Option<Qos>,
+    pub resource: Option<String>,
+}
+
+impl Endpoint {
+    pub(crate) fn of_topic(name: String, peer: &Peer) -> Self {
+        Self { name, type_name: peer.type_name.clone(), qos: peer.qos, resource: None }
+    }
+}
+
+/// A topic whose latest message is kept on the root blackboard.
+#[derive(Clone, Debug)]
+pub(crate) struct CachedTopic {
+    pub key: String,
+    pub slot: Slot,
+    pub endpoint: Endpoint,
+    pub span: Span,
+    pub max_age: Option<Duration>,
+    pub required: bool,
+    pub restarts: bool,
+    /// The tree does well without it, so silence is no cause for a warning.
+    pub optional: bool,
+}
+
+impl CachedTopic {
+    pub(crate) fn new(key: String, slot: Slot, endpoint: Endpoint, peer: &Peer) -> Self {
+        let span = peer.name.span.clone();
+        Self {
+            key,
+            slot,
+            endpoint,
+            span,
+            max_age: None,
+            required: false,
+            restarts: false,
+            optional: false,
+        }
+    }
+
+    /// The first moment at which the present message is too old.
+    pub fn stale_at(&self, blackboard: &Blackboard) -> Option<Time> {
+        let max_age = self.max_age.filter(|_| !blackboard.value(self.slot).is_empty())?;
+        Some(blackboard.stamp(self.slot)? + max_age + Duration::from_nanos(1))
+    }
+
+    /// Takes the message away if it is too old.
+    pub fn expire(&self, blackboard: &mut Blackboard, now: Time) {
+        if self.stale_at(blackboard).is_some_and(|stale_at| now >= stale_at) {
+            blackboard.clear(self.slot);
+        }
+    }
+}
+
+/// The values that every run starts with.
+#[derive(Debug, Default)]
+pub(crate) struct EachRun(Vec<(Slot, Value)>);
+
+impl EachRun {
+    /// Writes the values, if the coming tick begins a run.
+    pub fn before_tick(&self, tree: &mut Tree, now: Time) {
+        if tree.state(NodeId::ROOT) != NodeState::Running {
+            for (slot, value) in &self.0 {
+                tree.blackboard_mut().set(*slot, value.clone(), now);
+            }
+        }
+    }
+}
+
+/// All that a tree uses of its manifests.
+#[derive(Debug, Default)]
+pub(crate) struct Wiring {
+    pub each_run: EachRun,
+    pub topics: Vec<CachedTopic>,
+    /// Servers and publishers, in the order of their [`EndpointId`](crate::goals::requests::EndpointId)s.
+    pub endpoints: IndexMap<Endpoint, Span>,
+    /// For each condition, whether it has had to answer on NaN or a missing element.
+    pub blind: IndexMap<String, Arc<AtomicBool>>,
+}
+
+/// What nodes have asked for during a load.
+#[derive(Default)]
+pub(crate) struct Needs {
+    pub topics: Vec<CachedTopic>,
+    pub endpoints: IndexMap<Endpoint, Span>,
+    pub blind: IndexMap<String, Arc<AtomicBool>>,
+    /// Errors for keys that no manifest declares, which stand unless something else gives a value.
+    pub undeclared: Vec<(Slot, Diagnostic)>,
+    /// Errors about initial values, which stand unless the tree writes others.
+    pub unless_written: Vec<(Slot, Diagnostic)>,
+    /// Entries that go into message fields.
+    pub fits: Vec<(Key, Type, Span)>,
+}
+
+/// A manifest that has been handed to the loader.
+pub(crate) struct Binding {
+    pub(crate) manifest: Arc<Manifest>,
+    pub(crate) needs: Arc<Mutex<Needs>>,
+}
+
+impl Binding {
+    /// Ends a load, which gave `tree` unless it failed. The binding is then ready for another.
+    pub fn finish(&self, tree: Option<&Tree>, found: &mut Diagnostics) -> Wiring {
+        let needs = std::mem::take(&mut *lock(&self.needs));
+        let mut errors = Vec::new();
+        let Some(tree) = tree else {
+            // Without the tree's writes, only a near miss of a declared name is surely wrong.
+            let undeclared = needs.undeclared.into_iter().map(|(_, error)| error);
+            found.extend(undeclared.filter(Diagnostic::has_suggestion));
+            return Wiring::default();
+        };
+        let mut topics = self.topics_read_by(tree, &mut errors);
+        let is_unset = |slot| tree.blackboard().value(slot).is_empty();
+        let undeclared = needs.undeclared.into_iter().filter(|(slot, _)| is_unset(*slot));
+        let unwritten =
+            undeclared.chain(needs.unless_written).filter(|(slot, _)| !tree.writes(*slot));
+        errors.extend(unwritten.map(|(_, error)| error));
+        for (key, of, span) in needs.fits.iter().filter(|(key, ..)| !tree.writes(key.slot)) {
+            errors.extend(self.check_fit(key, of, tree, &topics).err().map(|why| why.at(span)));
+        }
+        found.extend(errors);
+        topics.extend(needs.topics);
+        let each_run = self.each_run(tree);
+        Wiring { each_run, topics, endpoints: needs.endpoints, blind: needs.blind }
+    }
+
+    fn each_run(&self, tree: &Tree) -> EachRun {
+        let values = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
+            let Root::Value { value, each_run: true } = root else { return None };
+            Some((tree.blackboard().root_slot(key)?, value.clone()))
+        });
+        EachRun(values.collect())
+    }
+
+    fn topics_read_by(&self, tree: &Tree, errors: &mut Vec<Diagnostic>) -> Vec<CachedTopic> {
+        let topics = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
+            let Root::Topic(topic) = root else { return None };
+            let slot = tree.blackboard().root_slot(key).filter(|&slot| tree.reads(slot))?;
+            let name = topic.peer.name.text().ok()?.trim();
+            errors.extend(check_name(name).err().map(|why| why.at(&topic.peer.name.span)));
+            errors.extend(self.manifest.type_of(&topic.peer, Part::Whole).err());
+            let endpoint = Endpoint::of_topic(name.to_owned(), &topic.peer);
+            Some(CachedTopic {
+                max_age: topic.max_age,
+                required: topic.required && !tree.writes(slot),
+                restarts: topic.restarts,
+                ..CachedTopic::new(key.clone(), slot, endpoint, &topic.peer)
+            })
+        });
+        topics.collect()
+    }
+
+    /// Checks an entry that the tree never writes, so that its type or value is known already.
+    fn check_fit(
+        &self,
+        key: &Key,
+        into: &Type,
+        tree: &Tree,
+        topics: &[CachedTopic],
+    ) -> Result<(), Diagnostic> {
+        if let Some(topic) = topics.iter().find(|topic| topic.slot == key.slot) {
+            let message = self.manifest.topic_type(&topic.key);
+            let from = message.as_ref().and_then(|message| message.at(&key.path).ok());
+            return from.map_or(Ok(()), |from| into.accepts(from));
+        }
+        match tree.blackboard().value(key.slot).get(&key.path) {
+            Ok(Value::Empty) | Err(_) => Ok(()),
+            Ok(value) => Ok(into.fit(&value, 0).map(drop)?),
+        }
+    }
+}

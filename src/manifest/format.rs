@@ -1,0 +1,5 @@
+//! The YAML of a manifest: its keys, and what they say.
+
+pub(super) mod keys;
+pub(super) mod read;
+pub(super) mod spec;

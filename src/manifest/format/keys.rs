@@ -1,0 +1,207 @@
+//! Every key of the manifest format. The reader checks files against these tables, and the
+//! JSON Schema is written from them, so the two cannot disagree.
+
+use serde_json::{Value as Json, json};
+
+/// The version of the manifest format.
+pub(crate) const VERSION: u64 = 1;
+
+pub(crate) struct Key {
+    pub name: &'static str,
+    pub required: bool,
+    shape: Shape,
+    doc: &'static str,
+}
+
+enum Shape {
+    Version,
+    Text,
+    Flag,
+    Count,
+    Seconds,
+    /// Seconds, or `"{expression}"`.
+    ComputedSeconds,
+    /// An expression; `true` and `false` are expressions too.
+    Expression,
+    Word(&'static [&'static str]),
+    Qos,
+    Anything,
+    Values,
+    Paths,
+    Entries(&'static [Key]),
+}
+
+const fn key(name: &'static str, shape: Shape, doc: &'static str) -> Key {
+    Key { name, required: false, shape, doc }
+}
+
+const fn required(name: &'static str, shape: Shape, doc: &'static str) -> Key {
+    Key { name, required: true, shape, doc }
+}
+
+pub(crate) const ANSWERS: [&str; 2] = ["failure", "success"];
+pub(crate) const PRESETS: [&str; 7] = [
+    "default",
+    "reliable",
+    "system_default",
+    "sensor_data",
+    "best_effort",
+    "latched",
+    "transient_local",
+];
+pub(crate) const RELIABILITIES: [&str; 2] = ["reliable", "best_effort"];
+pub(crate) const DURABILITIES: [&str; 2] = ["volatile", "transient_local"];
+
+const DESCRIPTION: Key = key("description", Shape::Text, "Shown in Groot2's palette.");
+const PORTS: Key =
+    key("ports", Shape::Values, "Input ports and their defaults; null means required.");
+const TOPIC: Key = required("topic", Shape::Text, "The topic's name. It may use `{port}`.");
+const MESSAGE_TYPE: Key = required("type", Shape::Text, "Such as `std_msgs/msg/Bool`.");
+const QOS: Key = key("qos", Shape::Qos, "A preset or a map. A subscription without it adapts.");
+const SERVER: Key = required("server", Shape::Text, "The server's name. It may use `{port}`.");
+const SERVER_TIMEOUT: Key = key(
+    "server_timeout",
+    Shape::ComputedSeconds,
+    "Wall time to find the server, and again to get its answer. Default 5.",
+);
+const TIMEOUT: Key = key("timeout", Shape::ComputedSeconds, "ROS time that the node may run.");
+
+pub(crate) const FILE: &[Key] = &[
+    key("version", Shape::Version, "The version of this format."),
+    key("blackboard", Shape::Values, "Initial values of root blackboard keys."),
+    key("each_run", Shape::Values, "Values that root keys get at the start of every run."),
+    key("topics", Shape::Entries(TOPICS), "Root keys that hold a topic's latest message."),
+    key("conditions", Shape::Entries(CONDITIONS), "Nodes that test an expression."),
+    key("actions", Shape::Entries(ACTIONS), "Nodes that send an action goal."),
+    key("services", Shape::Entries(SERVICES), "Nodes that call a service."),
+    key("publishers", Shape::Entries(PUBLISHERS), "Nodes that publish one message."),
+    key("subscribers", Shape::Entries(SUBSCRIBERS), "Nodes that copy a topic's fields to ports."),
+];
+
+pub(crate) const TOPICS: &[Key] = &[
+    key("topic", Shape::Text, "The topic's name. Default: the key."),
+    MESSAGE_TYPE,
+    key("max_age", Shape::Seconds, "An older message counts as no data."),
+    QOS,
+    key("required", Shape::Flag, "A run does not start until there is data."),
+    key("restarts", Shape::Flag, "A message starts a new run once the last one has finished."),
+];
+
+pub(crate) const CONDITIONS: &[Key] = &[
+    DESCRIPTION,
+    PORTS,
+    required("when", Shape::Expression, "The node succeeds while this holds."),
+    key("until", Shape::Expression, "Once true, the node stays true until this holds."),
+    key("no_data", Shape::Word(&ANSWERS), "The answer while an input is missing, stale or NaN."),
+    key("debounce", Shape::Seconds, "How long a change must last."),
+];
+
+pub(crate) const ACTIONS: &[Key] = &[
+    DESCRIPTION,
+    SERVER,
+    required("type", Shape::Text, "Such as `nav2_msgs/action/Spin`."),
+    PORTS,
+    key("goal", Shape::Anything, "The goal's fields. Those left out keep their defaults."),
+    key("feedback", Shape::Paths, "Output ports, and the feedback field that each gets."),
+    key("result", Shape::Paths, "Output ports, and the result field that each gets."),
+    key("success_if", Shape::Expression, "A further test of a succeeded goal's `result`."),
+    key("resource", Shape::Text, "A goal waits for halted goals on it. Default: the server."),
+    SERVER_TIMEOUT,
+    TIMEOUT,
+    key(
+        "feedback_timeout",
+        Shape::ComputedSeconds,
+        "ROS time that a goal may go without feedback.",
+    ),
+    key(
+        "resend",
+        Shape::Expression,
+        "While this holds, changed inputs send a new goal, uncancelled.",
+    ),
+];
+
+pub(crate) const SERVICES: &[Key] = &[
+    DESCRIPTION,
+    SERVER,
+    required("type", Shape::Text, "Such as `std_srvs/srv/SetBool`."),
+    PORTS,
+    key("request", Shape::Anything, "The request's fields. Those left out keep their defaults."),
+    key("response", Shape::Paths, "Output ports, and the response field that each gets."),
+    key("success_if", Shape::Expression, "A test of the `response`. Default: any reply will do."),
+    SERVER_TIMEOUT,
+    TIMEOUT,
+];
+
+pub(crate) const PUBLISHERS: &[Key] = &[
+    DESCRIPTION,
+    TOPIC,
+    MESSAGE_TYPE,
+    PORTS,
+    key("message", Shape::Anything, "The message's fields. Those left out keep their defaults."),
+    QOS,
+];
+
+pub(crate) const SUBSCRIBERS: &[Key] = &[
+    DESCRIPTION,
+    TOPIC,
+    MESSAGE_TYPE,
+    PORTS,
+    required("message", Shape::Paths, "Output ports, and the field that each gets."),
+    key(
+        "otherwise",
+        Shape::Values,
+        "What an output gets while its field is missing or empty text.",
+    ),
+    QOS,
+];
+
+pub(crate) const QOS_MAP: &[Key] = &[
+    key("reliability", Shape::Word(&RELIABILITIES), "Default `reliable`."),
+    key("durability", Shape::Word(&DURABILITIES), "Default `volatile`."),
+    key("history", Shape::Word(&["keep_last"]), "Only `keep_last`, which never blocks."),
+    key("depth", Shape::Count, "How many messages are queued."),
+];
+
+/// The JSON Schema of a manifest.
+pub(crate) fn schema() -> Json {
+    let mut schema = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "bt_executor node manifest",
+    });
+    for (name, value) in object(FILE).as_object().into_iter().flatten() {
+        schema[name] = value.clone();
+    }
+    schema
+}
+
+fn object(keys: &[Key]) -> Json {
+    let properties: Json = keys.iter().map(|key| (key.name, property(key))).collect();
+    let required: Vec<_> = keys.iter().filter(|key| key.required).map(|key| key.name).collect();
+    json!({
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": false,
+    })
+}
+
+fn property(key: &Key) -> Json {
+    let map_of = |values| json!({"type": ["object", "null"], "additionalProperties": values});
+    let mut schema = match key.shape {
+        Shape::Version => json!({"const": VERSION}),
+        Shape::Text => json!({"type": "string"}),
+        Shape::Flag => json!({"type": "boolean"}),
+        Shape::Count => json!({"type": "integer", "minimum": 1}),
+        Shape::Seconds => json!({"type": "number", "minimum": 0}),
+        Shape::ComputedSeconds => json!({"type": ["number", "string"], "minimum": 0}),
+        Shape::Expression => json!({"type": ["string", "boolean"]}),
+        Shape::Word(words) => json!({"enum": words}),
+        Shape::Qos => json!({"anyOf": [{"enum": PRESETS}, object(QOS_MAP)]}),
+        Shape::Anything => json!({}),
+        Shape::Values => map_of(json!(true)),
+        Shape::Paths => map_of(json!({"type": "string"})),
+        Shape::Entries(keys) => map_of(object(keys)),
+    };
+    schema["description"] = key.doc.into();
+    schema
+}

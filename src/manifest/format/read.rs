@@ -1,0 +1,251 @@
+//! Reads a manifest's YAML, and reports all that is wrong with its form.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::keys::{self, Key};
+use super::spec::{
+    Condition, Job, NodeSpec, Output, Peer, Publisher, Qos, Request, Subscriber, Topic,
+};
+use crate::base::interface::{Sort, TypeName};
+use crate::base::yaml::{Content, Entry, Fields, Node};
+use crate::base::{Diagnostic, Diagnostics, Span, Step};
+use crate::manifest::bind::binder::compile;
+use crate::manifest::{Declared, Manifest, Root};
+use crate::tree::{Input, Registry};
+
+type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
+
+const NODE_SECTIONS: [(&str, &[Key], ReadJob); 5] = [
+    ("conditions", keys::CONDITIONS, |reader, _, fields| reader.condition(fields)),
+    ("actions", keys::ACTIONS, |reader, entry, fields| reader.request(entry, fields, Sort::Action)),
+    ("services", keys::SERVICES, |reader, entry, fields| {
+        reader.request(entry, fields, Sort::Service)
+    }),
+    ("publishers", keys::PUBLISHERS, |reader, entry, fields| reader.publisher(entry, fields)),
+    ("subscribers", keys::SUBSCRIBERS, |reader, entry, fields| reader.subscriber(entry, fields)),
+];
+
+/// Adds the entries of `document` to `manifest`.
+pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnostics) {
+    let version = document.entries().unwrap_or_default().iter().find(|it| &*it.key == "version");
+    if let Some(Entry { value, .. }) =
+        version.filter(|it| it.value.count().ok() != Some(keys::VERSION))
+    {
+        return found
+            .push(value.expected(&format!("version {}, which this release reads", keys::VERSION)));
+    }
+    let mut reader = Reader { found };
+    let file = reader.fields(document, &document.span, keys::FILE);
+    for (section, each_run) in [("blackboard", false), ("each_run", true)] {
+        for entry in reader.entries(file, section) {
+            let value = entry.value.to_value();
+            reader.declare(&mut manifest.roots, entry, Root::Value { value, each_run });
+        }
+    }
+    for entry in reader.entries(file, "topics") {
+        let topic = reader.topic(entry).map_or(Root::Broken, Root::Topic);
+        reader.declare(&mut manifest.roots, entry, topic);
+    }
+    for (section, keys, read_job) in NODE_SECTIONS {
+        for entry in reader.entries(file, section) {
+            if Registry::is_reserved(&entry.key) {
+                let taken = Diagnostic::error(format!("`{}` is a built-in node", entry.key));
+                reader.found.push(taken.at(&entry.key_span).with_help("choose another name"));
+            } else {
+                let node = reader.node(entry, section, keys, read_job);
+                reader.declare(&mut manifest.nodes, entry, node);
+            }
+        }
+    }
+}
+
+struct Reader<'a> {
+    found: &'a mut Diagnostics,
+}
+
+impl Reader<'_> {
+    fn fields<'n>(&mut self, node: &'n Node, owner: &Span, keys: &[Key]) -> Fields<'n> {
+        let before = self.found.len();
+        let fields = node.fields(&keys.iter().map(|key| key.name).collect::<Vec<_>>(), self.found);
+        // A key that is misspelt is not also missing.
+        if self.found.len() == before {
+            let missing = keys.iter().filter(|key| key.required && fields.get(key.name).is_none());
+            let error =
+                |key: &Key| Diagnostic::error(format!("`{}` is missing", key.name)).at(owner);
+            self.found.extend(missing.map(error));
+        }
+        fields
+    }
+
+    fn entries<'n>(&mut self, fields: Fields<'n>, key: &str) -> &'n [Entry] {
+        fields.read(key, self.found, Node::entries).unwrap_or_default()
+    }
+
+    /// A later file replaces an earlier one's entry. One file cannot mean both.
+    fn declare<T>(&mut self, declared: &mut Declared<T>, entry: &Entry, what: T) {
+        let span = &entry.key_span;
+        if let Some((earlier, _)) = declared.insert(entry.key.to_string(), (span.clone(), what)) {
+            let message = format!("`{}` is already defined at {earlier}", entry.key);
+            self.found.push(if Arc::ptr_eq(earlier.source(), span.source()) {
+                Diagnostic::error(message).at(span)
+            } else {
+                Diagnostic::warning(message).at(span).with_help("this definition replaces it")
+            });
+        }
+    }
+
+    fn topic(&mut self, entry: &Entry) -> Option<Topic> {
+        let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
+        let max_age = fields.read("max_age", self.found, |node| match node.duration()? {
+            Duration::ZERO => Err(node.expected("more than 0 seconds")),
+            max_age => Ok(max_age),
+        });
+        let required = fields.read("required", self.found, Node::boolean).unwrap_or(false);
+        let restarts = fields.read("restarts", self.found, Node::boolean).unwrap_or(false);
+        Some(Topic { peer: self.peer(entry, fields, Sort::Message)?, max_age, required, restarts })
+    }
+
+    fn peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
+        let qos = fields.get("qos").and_then(|node| self.qos(node));
+        let name = fields.get(if sort == Sort::Message { "topic" } else { "server" }).cloned();
+        let name = name.unwrap_or_else(|| Node {
+            span: entry.key_span.clone(),
+            content: Content::Scalar { text: Arc::clone(&entry.key), plain: false },
+        });
+        let (type_name, type_span) = fields.read("type", self.found, |node| {
+            let name = TypeName::parse(node.text()?, sort).map_err(|why| why.at(&node.span))?;
+            Ok((name, node.span.clone()))
+        })?;
+        self.found.keep(name.text().map(drop))?;
+        Some(Peer { name, type_name, type_span, qos })
+    }
+
+    fn qos(&mut self, node: &Node) -> Option<Qos> {
+        if !matches!(node.content, Content::Map(_)) {
+            return Some(match self.found.keep(word(node, &keys::PRESETS))? {
+                "sensor_data" | "best_effort" => Qos::BEST_EFFORT,
+                "latched" | "transient_local" => Qos::LATCHED,
+                _ => Qos::RELIABLE,
+            });
+        }
+        let fields = self.fields(node, &node.span, keys::QOS_MAP);
+        let mut choice = |key, words| fields.read(key, self.found, |node| word(node, words));
+        let reliable = choice("reliability", &keys::RELIABILITIES) != Some("best_effort");
+        let latched = choice("durability", &keys::DURABILITIES) == Some("transient_local");
+        choice("history", &["keep_last"]);
+        let depth = fields.read("depth", self.found, |node| match node.count()? {
+            depth @ 1..=5000 => Ok(depth as u32),
+            _ => Err(node.expected("a depth from 1 to 5000")),
+        });
+        let preset = if latched { Qos::LATCHED } else { Qos::RELIABLE };
+        Some(Qos { reliable, latched, depth: depth.unwrap_or(preset.depth) })
+    }
+
+    fn node(&mut self, entry: &Entry, section: &str, keys: &[Key], read_job: ReadJob) -> NodeSpec {
+        let fields = self.fields(&entry.value, &entry.key_span, keys);
+        let description = fields.read("description", self.found, Node::text).unwrap_or_default();
+        let node = NodeSpec {
+            description: description.trim().to_owned(),
+            ports: self.entries(fields, "ports").to_vec(),
+            job: read_job(self, entry, fields)
+                .unwrap_or(Job::Broken { is_condition: section == "conditions" }),
+        };
+        for port in &node.ports {
+            self.found.keep(check_port_name(&port.key, &port.key_span));
+        }
+        for Output { port, span, .. } in node.outputs() {
+            if node.ports.iter().any(|input| *input.key == **port) {
+                let both =
+                    Diagnostic::error(format!("`{port}` is both an input and an output port"));
+                self.found.push(both.at(span).with_help("rename one of them"));
+            }
+        }
+        node
+    }
+
+    /// Checks the syntax. Names get their meaning when a tree uses the entry.
+    fn expression(&mut self, fields: Fields, key: &str) -> Option<Node> {
+        fields.read(key, self.found, |node| {
+            compile(node, node.text()?, &mut |_| Input::Absent).map(|_| node.clone())
+        })
+    }
+
+    fn condition(&mut self, fields: Fields) -> Option<Job> {
+        let no_data = fields.read("no_data", self.found, |node| word(node, &keys::ANSWERS));
+        let debounce = fields.read("debounce", self.found, Node::duration).unwrap_or_default();
+        Some(Job::Condition(Condition {
+            until: self.expression(fields, "until"),
+            when: self.expression(fields, "when")?,
+            no_data: no_data.map(|answer| answer == "success"),
+            debounce,
+        }))
+    }
+
+    fn request(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Job> {
+        let (message, reply) =
+            if sort == Sort::Action { ("goal", "result") } else { ("request", "response") };
+        let get = |key| fields.get(key).cloned();
+        Some(Job::Request(Box::new(Request {
+            message: get(message),
+            feedback: self.outputs(fields, "feedback"),
+            reply: self.outputs(fields, reply),
+            success_if: self.expression(fields, "success_if"),
+            resource: get("resource"),
+            server_timeout: get("server_timeout"),
+            timeout: get("timeout"),
+            feedback_timeout: get("feedback_timeout"),
+            resend: self.expression(fields, "resend"),
+            peer: self.peer(entry, fields, sort)?,
+        })))
+    }
+
+    fn publisher(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
+        let peer = self.peer(entry, fields, Sort::Message)?;
+        Some(Job::Publisher(Publisher { peer, message: fields.get("message").cloned() }))
+    }
+
+    fn subscriber(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
+        let outputs = self.outputs(fields, "message");
+        let otherwise = self.entries(fields, "otherwise").to_vec();
+        if let Some(node @ Node { content: Content::Map(_), .. }) = fields.get("otherwise") {
+            node.fields(&outputs.iter().map(|it| &*it.port).collect::<Vec<_>>(), self.found);
+        }
+        let peer = self.peer(entry, fields, Sort::Message)?;
+        Some(Job::Subscriber(Subscriber { peer, outputs, otherwise }))
+    }
+
+    fn outputs(&mut self, fields: Fields, key: &str) -> Vec<Output> {
+        let output = |Entry { key, key_span, value }: &Entry| {
+            check_port_name(key, key_span)?;
+            let path = match value.text()?.trim() {
+                "." => Some(Vec::new()),
+                text => Step::parse_path(text),
+            };
+            let path =
+                path.ok_or_else(|| value.expected("a field path, or `.` for the whole message"))?;
+            Ok(Output { port: key.to_string(), path, span: value.span.clone() })
+        };
+        self.entries(fields, key)
+            .iter()
+            .filter_map(|entry| self.found.keep(output(entry)))
+            .collect()
+    }
+}
+
+fn check_port_name(name: &str, span: &Span) -> Result<(), Diagnostic> {
+    let is_word = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if is_word && name != "name" && name != "ID" {
+        return Ok(());
+    }
+    let help = "use letters, digits and `_`, starting with a letter; `name` and `ID` are taken";
+    Err(Diagnostic::error(format!("a port cannot be called `{name}`")).at(span).with_help(help))
+}
+
+/// One of `words`, in any case.
+fn word(node: &Node, words: &[&'static str]) -> Result<&'static str, Diagnostic> {
+    let text = node.text()?.trim();
+    let word = words.iter().copied().find(|word| word.eq_ignore_ascii_case(text));
+    word.ok_or_else(|| node.expected(&format!("one of {}", words.join(", "))).suggest(text, words))
+}

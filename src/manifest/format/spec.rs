@@ -1,0 +1,113 @@
+//! What a manifest says, with positions, before any tree uses it.
+
+use std::time::Duration;
+
+use crate::base::interface::TypeName;
+use crate::base::yaml::{Entry, Node};
+use crate::base::{Span, Step};
+
+/// The QoS settings that decide whether a publisher and a subscription match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Qos {
+    pub reliable: bool,
+    pub latched: bool,
+    pub depth: u32,
+}
+
+impl Qos {
+    pub const RELIABLE: Self = Self { reliable: true, latched: false, depth: 10 };
+    pub const BEST_EFFORT: Self = Self { reliable: false, latched: false, depth: 5 };
+    pub const LATCHED: Self = Self { reliable: true, latched: true, depth: 1 };
+}
+
+/// A topic, service or action server, and its type.
+#[derive(Debug)]
+pub(crate) struct Peer {
+    /// Text, which for a node may use its ports.
+    pub name: Node,
+    pub type_name: TypeName,
+    pub type_span: Span,
+    pub qos: Option<Qos>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Topic {
+    pub peer: Peer,
+    pub max_age: Option<Duration>,
+    pub required: bool,
+    pub restarts: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct NodeSpec {
+    pub description: String,
+    /// Input ports and their defaults.
+    pub ports: Vec<Entry>,
+    pub job: Job,
+}
+
+#[derive(Debug)]
+pub(crate) enum Job {
+    Condition(Condition),
+    Request(Box<Request>),
+    Publisher(Publisher),
+    Subscriber(Subscriber),
+    /// Its errors have been reported. It stays, so that its uses are not reported as well.
+    Broken {
+        is_condition: bool,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Condition {
+    pub when: Node,
+    pub until: Option<Node>,
+    pub no_data: Option<bool>,
+    pub debounce: Duration,
+}
+
+/// An action or a service. A service has a part of the keys.
+#[derive(Debug)]
+pub(crate) struct Request {
+    pub peer: Peer,
+    pub message: Option<Node>,
+    pub feedback: Vec<Output>,
+    pub reply: Vec<Output>,
+    pub success_if: Option<Node>,
+    pub resource: Option<Node>,
+    pub server_timeout: Option<Node>,
+    pub timeout: Option<Node>,
+    pub feedback_timeout: Option<Node>,
+    pub resend: Option<Node>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Publisher {
+    pub peer: Peer,
+    pub message: Option<Node>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Subscriber {
+    pub peer: Peer,
+    pub outputs: Vec<Output>,
+    pub otherwise: Vec<Entry>,
+}
+
+/// An output port, and the part of a message that it gets.
+#[derive(Debug)]
+pub(crate) struct Output {
+    pub port: String,
+    pub path: Vec<Step>,
+    pub span: Span,
+}
+
+impl NodeSpec {
+    pub fn outputs(&self) -> Vec<&Output> {
+        match &self.job {
+            Job::Request(request) => request.feedback.iter().chain(&request.reply).collect(),
+            Job::Subscriber(subscriber) => subscriber.outputs.iter().collect(),
+            Job::Condition(_) | Job::Publisher(_) | Job::Broken { .. } => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The nodes that a manifest defines.
+
+pub(super) mod condition;
+pub(super) mod publisher;
+pub(super) mod request;
+pub(super) mod subscriber;

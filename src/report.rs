@@ -1,0 +1,27 @@
+//! One stream of changes, which every topic and viewer is built from.
+//!
+//! The tick thread only hands reports to a [`Reporter`]. A thread of its own keeps the picture of
+//! the run, finds the reason for each switch of branch, and does all serialising and publishing.
+
+pub(crate) mod draw;
+mod events;
+pub(crate) mod health;
+mod limit;
+mod queue;
+mod reporter;
+mod sink;
+mod statuses;
+pub(crate) mod structure;
+mod switch;
+#[cfg(test)]
+mod tests;
+mod values;
+pub(crate) mod wire;
+mod worker;
+
+pub(crate) use health::Health;
+pub use queue::At;
+pub(crate) use queue::{GoalNews, GoalPhase, Transition};
+pub use reporter::Reporter;
+pub(crate) use sink::Sink;
+pub(crate) use wire::{Input, InputState, RunState};

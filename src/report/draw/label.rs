@@ -1,0 +1,29 @@
+//! How every drawing captions a node.
+
+use crate::report::structure::{Kind, Node};
+
+/// A sign for what the node does, after the usual notation where there is one.
+pub(crate) fn glyph(node: &Node) -> &'static str {
+    match node.kind {
+        Kind::Control if node.type_id.contains("Sequence") => "→",
+        Kind::Control if node.type_id.contains("Fallback") => "?",
+        Kind::Control if node.type_id.contains("Parallel") => "⇉",
+        Kind::Control => "≡",
+        Kind::Decorator => "◇",
+        Kind::Condition => "○",
+        Kind::Action => "□",
+        Kind::Subtree => "▣",
+    }
+}
+
+/// What follows the name: the type, unless the name says it already, and the ports.
+pub(crate) fn detail(node: &Node) -> String {
+    let kind = (node.kind == Kind::Subtree).then(|| "SubTree".to_owned());
+    let type_id = node.is_named().then(|| node.type_id.clone());
+    let ports = node.ports.iter().map(|port| {
+        let text = port.text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let quote = if text.is_empty() || text.contains(' ') { "\"" } else { "" };
+        format!("{}={quote}{text}{quote}", port.name)
+    });
+    kind.into_iter().chain(type_id).chain(ports).collect::<Vec<_>>().join(" ")
+}

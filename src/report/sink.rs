@@ -1,0 +1,77 @@
+//! Where reports go.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::health::{Check, Level};
+use super::queue::Transition;
+use super::structure::Structure;
+use super::wire::{Blackboard, Event, Shown, Snapshot};
+
+/// A receiver of reports, which is called on the reporter's thread. Each takes what it needs.
+pub(crate) trait Sink: Send {
+    /// A tree has been loaded.
+    fn tree(&self, _structure: &Arc<Structure>) {}
+
+    /// The changes of one tick or halt.
+    fn changes(&self, _when: Instant, _transitions: &[Transition]) {}
+
+    /// Every node's status, after changes were dropped.
+    fn statuses(&self, _statuses: &[Shown]) {}
+
+    fn event(&self, _event: &Event) {}
+
+    fn snapshot(&self, _snapshot: &Snapshot) {}
+
+    fn blackboard(&self, _values: &Blackboard) {}
+
+    /// The state of the run, in short.
+    fn status(&self, _level: Level, _state: &str, _values: &[(String, String)]) {}
+
+    /// The executor's health at `now`, which is ROS time in nanoseconds.
+    fn diagnostics(&self, _now: i64, _checks: &[Check]) {}
+
+    /// Whether somebody is listening, who needs a moment to take the last reports.
+    fn is_watched(&self) -> bool {
+        false
+    }
+}
+
+/// Passes each report on to all.
+impl Sink for Vec<Box<dyn Sink>> {
+    fn tree(&self, structure: &Arc<Structure>) {
+        self.iter().for_each(|sink| sink.tree(structure));
+    }
+
+    fn changes(&self, when: Instant, transitions: &[Transition]) {
+        self.iter().for_each(|sink| sink.changes(when, transitions));
+    }
+
+    fn statuses(&self, statuses: &[Shown]) {
+        self.iter().for_each(|sink| sink.statuses(statuses));
+    }
+
+    fn event(&self, event: &Event) {
+        self.iter().for_each(|sink| sink.event(event));
+    }
+
+    fn snapshot(&self, snapshot: &Snapshot) {
+        self.iter().for_each(|sink| sink.snapshot(snapshot));
+    }
+
+    fn blackboard(&self, values: &Blackboard) {
+        self.iter().for_each(|sink| sink.blackboard(values));
+    }
+
+    fn status(&self, level: Level, state: &str, values: &[(String, String)]) {
+        self.iter().for_each(|sink| sink.status(level, state, values));
+    }
+
+    fn diagnostics(&self, now: i64, checks: &[Check]) {
+        self.iter().for_each(|sink| sink.diagnostics(now, checks));
+    }
+
+    fn is_watched(&self) -> bool {
+        self.iter().any(|sink| sink.is_watched())
+    }
+}

@@ -1,0 +1,142 @@
+//! The structure of a tree, as `~/tree` publishes it and as every drawing reads it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use crate::tree::{NodeInfo, NodeKind, Outline};
+
+/// One loaded tree, with its subtrees expanded.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Structure {
+    /// Differs for every load, also of the same file.
+    pub instance: String,
+    /// The ID of the main tree.
+    pub tree: String,
+    /// In depth-first order, so that a node's position is its id.
+    pub nodes: Vec<Node>,
+}
+
+/// What never changes about a node.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Node {
+    pub id: usize,
+    pub parent: Option<usize>,
+    pub kind: Kind,
+    /// The node's type, or for a subtree the ID of the tree that it calls.
+    #[serde(rename = "type")]
+    pub type_id: String,
+    pub name: String,
+    pub path: String,
+    pub file: String,
+    pub line: usize,
+    pub ports: Vec<Port>,
+    /// The ports that the file leaves out, with the values that they have then.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub defaults: Map<String, Json>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Kind {
+    Action,
+    Condition,
+    Control,
+    Decorator,
+    Subtree,
+}
+
+/// An attribute of a node, as written in the file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Port {
+    pub name: String,
+    pub text: String,
+    /// Absent for what the node's type does not declare, such as `_while`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Direction {
+    Input,
+    Output,
+}
+
+impl Structure {
+    /// Describes a tree as a new instance.
+    pub(crate) fn of(outline: &Outline) -> Self {
+        Self {
+            instance: uuid::Uuid::new_v4().simple().to_string(),
+            tree: outline.id().to_owned(),
+            nodes: outline.nodes().map(Node::of).collect(),
+        }
+    }
+
+    /// `node`, its parent, and so on up to the root.
+    pub(crate) fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(node), |&node| self.nodes[node].parent)
+    }
+
+    /// For each node, the id that follows its last descendant.
+    pub(crate) fn ends(&self) -> Vec<usize> {
+        let mut ends: Vec<usize> = (1..=self.nodes.len()).collect();
+        for node in self.nodes.iter().rev() {
+            if let Some(parent) = node.parent {
+                ends[parent] = ends[parent].max(ends[node.id]);
+            }
+        }
+        ends
+    }
+
+    /// Whether the nodes are numbered in order, parents first, as all other methods assume.
+    /// One that came from the network need not be.
+    #[cfg(feature = "ros")]
+    pub(crate) fn is_sound(&self) -> bool {
+        self.nodes
+            .iter()
+            .enumerate()
+            .all(|(id, node)| node.id == id && node.parent.map_or(id == 0, |parent| parent < id))
+    }
+}
+
+impl Node {
+    fn of(node: NodeInfo) -> Self {
+        let kind = match node.kind() {
+            NodeKind::Action => Kind::Action,
+            NodeKind::Condition => Kind::Condition,
+            NodeKind::Control => Kind::Control,
+            NodeKind::Decorator => Kind::Decorator,
+            NodeKind::SubTree => Kind::Subtree,
+        };
+        let declared = node.model().map_or(&[][..], |model| &model.ports);
+        let port = |(name, text): (&str, &str)| {
+            let direction =
+                declared.iter().find(|port| port.name == name).map(|port| match port.direction {
+                    crate::tree::Direction::Input => Direction::Input,
+                    crate::tree::Direction::Output => Direction::Output,
+                });
+            Port { name: name.to_owned(), text: text.to_owned(), direction }
+        };
+        let defaults = (declared.iter())
+            .filter(|port| node.attributes().all(|(name, _)| name != port.name))
+            .filter_map(|port| Some((port.name.clone(), port.default.as_ref()?.summary())));
+        let span = node.span();
+        Self {
+            id: node.id().index(),
+            parent: node.parent().map(|parent| parent.index()),
+            kind,
+            type_id: node.type_id().to_owned(),
+            name: node.name().to_owned(),
+            path: node.path(),
+            file: span.source().name().to_owned(),
+            line: span.line(),
+            ports: node.attributes().map(port).collect(),
+            defaults: defaults.collect(),
+        }
+    }
+
+    /// Whether the file gives this node a name of its own.
+    pub(crate) fn is_named(&self) -> bool {
+        self.name != self.type_id
+    }
+}

@@ -1,0 +1,196 @@
+//! Tells from one tick's changes which branch took over from which, and why.
+
+use std::ops::Range;
+
+use super::queue::Transition;
+use super::statuses::Run;
+use super::structure::{Kind, Node};
+use super::wire::{Cause, Named, Shown, Switch};
+
+const MAX_CAUSES: usize = 6;
+/// How many leaves a summary names, and how many an event lists.
+const MAX_NAMED: usize = 3;
+const MAX_LISTED: usize = 64;
+/// The largest tree whose switches carry every node's status.
+const MAX_PICTURED_NODES: usize = 2000;
+
+/// A tick that has halted or started something. The lists are sorted.
+pub(super) struct Tick<'a> {
+    /// As it is after the tick.
+    pub run: &'a Run,
+    pub transitions: &'a [Transition],
+    pub halted: Vec<usize>,
+    /// The leaves that were active before, and are no longer.
+    pub left: Vec<usize>,
+    pub started: Vec<usize>,
+}
+
+/// The two branches of a switch, and the node that chose between them.
+struct Fork {
+    pivot: usize,
+    from: Option<usize>,
+    to: Option<usize>,
+}
+
+impl Tick<'_> {
+    pub(super) fn switch(&self) -> Switch {
+        let fork = self.fork();
+        let causes = self.causes(&fork);
+        let named = |node: usize| Named { node, name: self.node(node).name.clone() };
+        let listed = |nodes: &[usize]| nodes.iter().copied().take(MAX_LISTED).map(named).collect();
+        let is_pictured = self.run.statuses.len() <= MAX_PICTURED_NODES;
+        Switch {
+            preempted: !self.halted.is_empty(),
+            summary: self.summary(&fork),
+            reason: causes.iter().map(|cause| self.phrase(cause)).collect::<Vec<_>>().join("; "),
+            from: fork.from.map(named),
+            to: fork.to.map(named),
+            halted: listed(&self.halted),
+            started: listed(&self.started),
+            causes,
+            statuses: self.run.statuses.iter().take_while(|_| is_pictured).map(letter).collect(),
+        }
+    }
+
+    fn node(&self, id: usize) -> &Node {
+        &self.run.structure.nodes[id]
+    }
+
+    fn fork(&self) -> Fork {
+        let old = self.halted.first().or(self.left.first()).copied();
+        let Some(old) =
+            old.filter(|&old| self.run.below(old, &self.started).iter().all(|&n| n == old))
+        else {
+            let to = self.started.first().map(|&leaf| self.branch(0, leaf));
+            return Fork { pivot: 0, from: None, to };
+        };
+        let ancestors = || self.run.structure.lineage(old).skip(1);
+        let started = ancestors().find_map(|pivot| {
+            let new = *self.run.below(pivot, &self.started).first()?;
+            Some((pivot, Some(self.branch(pivot, new))))
+        });
+        let (pivot, to) = started.unwrap_or_else(|| {
+            // Nothing runs in its place. A sibling may have won by succeeding at once.
+            let is_halted = |&node: &usize| self.run.statuses[node] == Shown::Halted;
+            let pivot = ancestors().find(|node| !is_halted(node)).unwrap_or(0);
+            let has_won = |change: &&Transition| {
+                change.to == Shown::Success
+                    && self.node(change.node).parent == Some(pivot)
+                    && !self.run.contains(change.node, old)
+            };
+            let winner = self.transitions.iter().rfind(has_won).map(|change| change.node);
+            (pivot, winner.filter(|_| self.run.statuses[pivot] == Shown::Success))
+        });
+        Fork { pivot, from: Some(self.branch(pivot, old)), to }
+    }
+
+    /// The child of `pivot` that leads to `node`.
+    fn branch(&self, pivot: usize, node: usize) -> usize {
+        self.run.structure.lineage(node).take_while(|&id| id != pivot).last().unwrap_or(node)
+    }
+
+    /// The new answers that can have decided the switch, in the order in which they were given.
+    fn causes(&self, fork: &Fork) -> Vec<Cause> {
+        let is_telling = |change: &&Transition| match (self.node(change.node).kind, change.to) {
+            (_, Shown::Idle | Shown::Running) => false,
+            (Kind::Condition, _) | (Kind::Action, Shown::Failure) => true,
+            (_, Shown::Success) => {
+                change.from == Shown::Running && self.left.contains(&change.node)
+            }
+            _ => change.detail.is_some(),
+        };
+        let near = || self.transitions.iter().filter(|c| self.run.contains(fork.pivot, c.node));
+        // A first answer is no change of mind. It counts only where it let the new branch in.
+        let guards = fork.to.map(|branch| self.guards(branch)).unwrap_or_default();
+        let has_changed = |change: &Transition| change.from != Shown::Idle;
+        let is_let_in =
+            near().filter(is_telling).any(|c| has_changed(c) && guards.contains(&c.node));
+        let is_news = |c: &&Transition| has_changed(c) || !is_let_in && guards.contains(&c.node);
+        let mut causes: Vec<_> = near().filter(is_telling).filter(is_news).collect();
+        if causes.is_empty() && fork.from.is_some() {
+            causes = near().filter(is_telling).collect();
+        }
+        if causes.is_empty() && fork.from.is_some() {
+            let has_ended = |to| matches!(to, Shown::Success | Shown::Failure | Shown::Skipped);
+            causes.extend(near().find(|change| has_ended(change.to)));
+        }
+        let cause = |change: &&Transition| Cause {
+            node: change.node,
+            name: self.node(change.node).name.clone(),
+            status: change.to,
+            detail: self.run.explanations.get(&change.node).cloned().unwrap_or_default(),
+        };
+        causes.dedup_by_key(|change| change.node);
+        causes[causes.len().saturating_sub(MAX_CAUSES)..].iter().map(cause).collect()
+    }
+
+    /// The nodes of `branch` up to the first action that did not fail.
+    fn guards(&self, branch: usize) -> Range<usize> {
+        let goes_on = |&id: &usize| {
+            self.run.contains(branch, id)
+                && (self.node(id).kind != Kind::Action || self.run.statuses[id] == Shown::Failure)
+        };
+        branch..branch + (branch..).take_while(goes_on).count()
+    }
+
+    fn phrase(&self, Cause { node, name, status, detail }: &Cause) -> String {
+        let verb = match status {
+            Shown::Success => "succeeded",
+            Shown::Failure => "failed",
+            Shown::Skipped => "was skipped",
+            _ => "was halted",
+        };
+        match self.node(*node).kind {
+            _ if detail.is_empty() => format!("{name} {verb}"),
+            Kind::Condition if *status == Shown::Failure => format!("{name} is false: {detail}"),
+            Kind::Condition => format!("{name}: {detail}"),
+            _ => format!("{name} {verb}: {detail}"),
+        }
+    }
+
+    fn summary(&self, fork: &Fork) -> String {
+        let preempted = !self.halted.is_empty();
+        let old =
+            fork.from.map(|b| self.label(b, if preempted { &self.halted } else { &self.left }));
+        let new = fork.to.map(|branch| self.label(branch, &self.started));
+        match (old, new) {
+            (Some(old), Some(new)) if !preempted => format!("{new} starts after {old}"),
+            (Some(old), Some(new)) if fork.to < fork.from => format!("{new} preempts {old}"),
+            (Some(old), Some(new)) if fork.to == fork.from && old == new => {
+                format!("{old} is halted and starts again")
+            }
+            (Some(old), Some(new)) => format!("{new} takes over from {old}"),
+            (Some(old), None) => format!("{old} is halted"),
+            (None, new) => format!("{} starts", new.unwrap_or_default()),
+        }
+    }
+
+    /// Those of `leaves` that are in `branch`, after the nearest name that the file gives to it.
+    fn label(&self, branch: usize, leaves: &[usize]) -> String {
+        let leaves = self.run.below(branch, leaves);
+        let Some(&first) = leaves.first() else { return self.node(branch).name.clone() };
+        let mut names: Vec<_> =
+            leaves.iter().take(MAX_NAMED).map(|&n| &*self.node(n).name).collect();
+        if leaves.len() > MAX_NAMED {
+            names.push("…");
+        }
+        let above = self.run.structure.lineage(first).skip(1).take_while(|&id| id >= branch);
+        let title =
+            above.map(|id| self.node(id)).filter(|n| n.is_named() || n.kind == Kind::Subtree);
+        match title.last() {
+            Some(title) => format!("{} ({})", title.name, names.join(", ")),
+            None => names.join(", "),
+        }
+    }
+}
+
+fn letter(status: &Shown) -> char {
+    match status {
+        Shown::Idle => '.',
+        Shown::Running => 'R',
+        Shown::Success => 'S',
+        Shown::Failure => 'F',
+        Shown::Skipped => 'K',
+        Shown::Halted => 'H',
+    }
+}

@@ -1,0 +1,129 @@
+//! Samples of the blackboard: taken on the tick thread, summarised on the monitor's.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::queue::At;
+use super::structure::{Kind, Structure};
+use super::wire;
+use crate::base::Value;
+use crate::goals::GoalId;
+use crate::tree::{Blackboard, Slot};
+
+/// How many entries are published. It bounds the tick thread's work for a sample too.
+const MAX_ENTRIES: usize = 2000;
+
+/// The values that have changed since the monitor's thread last collected them.
+#[derive(Clone, Default)]
+pub(super) struct SharedSample(Arc<Mutex<Sample>>);
+
+#[derive(Default)]
+struct Sample {
+    at: At,
+    /// How many samples have been taken.
+    round: u64,
+    entries: IndexMap<Slot, Entry, FxBuildHasher>,
+    truncated: bool,
+    feedback: Vec<(GoalId, Value)>,
+}
+
+struct Entry {
+    /// The path of its subtree, and its key.
+    name: Arc<(String, String)>,
+    /// The last round in which it existed.
+    round: u64,
+    /// The write count and whether it is empty: a stale topic is cleared without a write.
+    version: Option<(u64, bool)>,
+    changed: Option<Value>,
+}
+
+impl Entry {
+    /// What has become of the entry, unless it is as it was. One that is gone has no value.
+    fn take_news(&mut self, round: u64) -> Option<Option<Value>> {
+        let changed = self.changed.take();
+        if self.round == round { changed.map(Some) } else { self.version.take().map(|_| None) }
+    }
+}
+
+impl SharedSample {
+    /// Notes the changed values without copying their content, and allocates only for a new key.
+    /// Gives up, with false, while the other thread collects.
+    pub(super) fn take_from(
+        &self,
+        at: At,
+        blackboard: &Blackboard,
+        feedback: &[(GoalId, Value)],
+    ) -> bool {
+        let Ok(mut sample) = self.0.try_lock() else { return false };
+        sample.round += 1;
+        let (round, mut entries) = (sample.round, blackboard.entries());
+        for entry in entries.by_ref().take(MAX_ENTRIES) {
+            let known = sample.entries.entry(entry.slot).or_insert_with(|| {
+                let name = Arc::new((entry.scope.to_owned(), entry.key.to_owned()));
+                Entry { name, round, version: None, changed: None }
+            });
+            known.round = round;
+            let version = Some((entry.writes, entry.value.is_empty()));
+            if known.version != version {
+                (known.version, known.changed) = (version, Some(entry.value.clone()));
+            }
+        }
+        sample.truncated = entries.next().is_some();
+        sample.at = at;
+        feedback.clone_into(&mut sample.feedback);
+        true
+    }
+}
+
+/// The published form of one tree instance's blackboard.
+pub(super) struct Values {
+    sample: SharedSample,
+    /// The id of each `SubTree` node by its path, which names its blackboard.
+    scopes: HashMap<String, usize>,
+    pub summary: wire::Blackboard,
+}
+
+impl Values {
+    pub(super) fn new(structure: &Structure, sample: SharedSample) -> Self {
+        let calls = structure.nodes.iter().filter(|node| node.kind == Kind::Subtree);
+        let scopes = calls.map(|node| (node.path.clone(), node.id)).collect();
+        let summary =
+            wire::Blackboard { instance: structure.instance.clone(), ..Default::default() };
+        Self { sample, scopes, summary }
+    }
+
+    /// Brings the summary up to the latest sample, and tells whether it reads differently now.
+    pub(super) fn collect(&mut self) -> bool {
+        let Ok(mut sample) = self.sample.0.lock() else { return false };
+        let round = sample.round;
+        let changed: Vec<_> = (sample.entries.values_mut())
+            .filter_map(|entry| Some((entry.take_news(round)?, Arc::clone(&entry.name))))
+            .collect();
+        let (at, truncated, feedback) = (sample.at, sample.truncated, sample.feedback.clone());
+        drop(sample);
+
+        let summary = &mut self.summary;
+        let feedback = feedback.iter().map(|(id, value)| (id.to_string(), value.summary()));
+        let feedback = feedback.collect();
+        let mut differs = summary.feedback != feedback;
+        for (value, name) in changed {
+            let (scope, key) = &*name;
+            let entries = match self.scopes.get(scope) {
+                Some(&call) => summary.subtrees.entry(call).or_default(),
+                None => &mut summary.values,
+            };
+            let json = value.map(|value| value.summary());
+            differs |= entries.get(key) != json.as_ref();
+            match json {
+                Some(json) => entries.insert(key.clone(), json),
+                None => entries.shift_remove(key),
+            };
+        }
+        (summary.stamp, summary.tick) = (at.stamp(), at.tick);
+        (summary.feedback, summary.truncated) = (feedback, truncated);
+        differs
+    }
+}

@@ -1,0 +1,342 @@
+//! The monitor's thread: takes reports in, and decides what is published when.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::Receiver;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+
+use super::events::Events;
+use super::health::{HealthChecks, Level, pairs};
+use super::limit::Limit;
+use super::queue::{At, Gauges, GoalNews, GoalPhase, Report, Transition};
+use super::sink::Sink;
+use super::statuses::Run;
+use super::structure::Structure;
+use super::values::{SharedSample, Values};
+use super::wire::{Change, EventKind, Goal, Input, Phase, RunState, Shown, Snapshot};
+use crate::goals::GoalId;
+
+/// After a preemption, the cores belong to the cancel and its server for this long.
+const HEAD_START: Duration = Duration::from_millis(3);
+/// Beats ask for a sample of the blackboard and publish it in turns. Every fourth is a heartbeat.
+const BEAT: Duration = Duration::from_millis(250);
+/// The least time between two snapshots, and what each node adds to it.
+const SNAPSHOT_PAUSE: Duration = Duration::from_millis(50);
+const SNAPSHOT_PAUSE_PER_NODE: Duration = Duration::from_micros(10);
+const STATUSES_PER_SECOND: f64 = 100.0;
+/// How long reports are taken in before the latched topics get their turn.
+const TURN: Duration = Duration::from_millis(50);
+/// How long the last messages get to arrive before their publishers go.
+const LINGER: Duration = Duration::from_millis(100);
+const MAX_ACTIVE_NAMES: usize = 32;
+/// Bounds the goals whose end was dropped.
+const MAX_LIVE_GOALS: usize = 4096;
+
+struct LiveGoal {
+    /// The tree instance that sent it.
+    instance: String,
+    /// The tick in which it was first heard of.
+    tick: u64,
+    goal: Goal,
+}
+
+pub(super) struct Worker {
+    sink: Box<dyn Sink>,
+    gauges: Arc<Gauges>,
+    events: Events,
+    health: HealthChecks,
+    run: Run,
+    values: Values,
+    goals: IndexMap<GoalId, LiveGoal>,
+    at: At,
+    state: RunState,
+    /// Why the tree is in its state or, while it runs, on its branch.
+    reason: String,
+    findings: (Vec<Input>, Vec<String>),
+    status_limit: Limit,
+    status_is_due: bool,
+    snapshot_is_due: bool,
+    next_snapshot: Instant,
+}
+
+impl Worker {
+    pub(super) fn new(sink: Box<dyn Sink>, gauges: Arc<Gauges>) -> Self {
+        let now = Instant::now();
+        let nothing = Structure::default();
+        Self {
+            events: Events::new(),
+            sink,
+            gauges,
+            health: HealthChecks::new(now),
+            values: Values::new(&nothing, SharedSample::default()),
+            run: Run::new(nothing),
+            goals: IndexMap::new(),
+            at: At::default(),
+            state: RunState::Idle,
+            reason: String::new(),
+            findings: Default::default(),
+            status_limit: Limit::per_second(STATUSES_PER_SECOND),
+            status_is_due: false,
+            snapshot_is_due: false,
+            next_snapshot: now,
+        }
+    }
+
+    pub(super) fn run(mut self, reports: &Receiver<Report>) {
+        let (mut beats, mut next_beat) = (0_u64, Instant::now() + BEAT);
+        loop {
+            let wake = if self.snapshot_is_due { self.next_snapshot } else { next_beat };
+            let wait = wake.min(next_beat).saturating_duration_since(Instant::now());
+            if let Ok(first) = reports.recv_timeout(wait) {
+                if !matches!(first, Report::Health(_)) {
+                    thread::sleep(HEAD_START);
+                }
+                let began = Instant::now();
+                for report in [first].into_iter().chain(reports.try_iter()) {
+                    self.gauges.backlog.fetch_sub(report.weight(), Relaxed);
+                    let is_last = matches!(report, Report::Close(_));
+                    self.take(report);
+                    if is_last {
+                        return;
+                    }
+                    if began.elapsed() > TURN {
+                        break;
+                    }
+                }
+            }
+            let now = Instant::now();
+            if now >= next_beat {
+                self.beat(beats, now);
+                (beats, next_beat) = (beats + 1, now + BEAT);
+            }
+            if self.snapshot_is_due && now >= self.next_snapshot {
+                self.publish_snapshot(false);
+            } else if self.status_is_due && self.status_limit.admits(1, now) {
+                self.publish_status();
+            }
+        }
+    }
+
+    fn take(&mut self, report: Report) {
+        match report {
+            Report::Tree(at, outline, sample) => self.begin(at, Structure::of(&outline), sample),
+            Report::Changes(at, instant, transitions) => self.change(at, instant, &transitions),
+            Report::Statuses(at, statuses) => {
+                self.sink.statuses(&statuses);
+                self.run.overwrite(statuses);
+                (self.at, self.snapshot_is_due, self.status_is_due) = (at, true, true);
+            }
+            Report::State(at, state, reason) => {
+                self.record(at, EventKind::State { state, reason: reason.clone() });
+                (self.state, self.reason, self.status_is_due) = (state, reason, true);
+                // Even a state that the next report ends gets its message.
+                if self.status_limit.admits(1, Instant::now()) {
+                    self.publish_status();
+                }
+            }
+            Report::Goal(at, news) => self.goal(at, news),
+            Report::Health(health) => {
+                self.health.note_health(health, Instant::now());
+                self.examine(Instant::now(), false);
+            }
+            Report::Close(at) => self.close(at),
+        }
+    }
+
+    fn record(&mut self, at: At, what: EventKind) {
+        self.events.record(at, &self.run.structure.instance, what, &*self.sink);
+        (self.at, self.snapshot_is_due) = (at, true);
+    }
+
+    fn begin(&mut self, at: At, structure: Structure, sample: SharedSample) {
+        self.values = Values::new(&structure, sample);
+        self.run = Run::new(structure);
+        self.sink.tree(&self.run.structure);
+        self.publish_values(true);
+        let Structure { tree, nodes, .. } = &*self.run.structure;
+        self.record(at, EventKind::Tree { tree: tree.clone(), nodes: nodes.len() });
+        if self.state == RunState::Running {
+            self.reason.clear();
+        }
+        self.status_is_due = true;
+    }
+
+    fn change(&mut self, at: At, instant: Instant, transitions: &[Transition]) {
+        let active = self.run.active();
+        let switch = self.run.apply(transitions);
+        self.status_is_due |= switch.is_some() || active != self.run.active();
+        self.sink.changes(instant, transitions);
+        let structure = &self.run.structure;
+        let is_halted = |node| transitions.iter().any(|c| c.node == node && c.to == Shown::Halted);
+        for live in self.goals.values_mut().filter(|live| live.instance == structure.instance) {
+            // A node that was halted and started again may have sent this goal since.
+            let is_new =
+                |node: usize| live.tick == at.tick && self.run.statuses[node] == Shown::Running;
+            if live.goal.node.is_some_and(|node| is_halted(node) && !is_new(node)) {
+                live.goal.phase = Phase::Cancelling;
+            }
+        }
+        let change = |&Transition { node, from, to, .. }: &Transition| Change {
+            node,
+            name: structure.nodes[node].name.clone(),
+            from,
+            to,
+        };
+        let changes = transitions.iter().map(change).collect();
+        self.record(at, EventKind::Change { changes });
+        if let Some(switch) = switch {
+            if self.state == RunState::Running {
+                self.reason.clone_from(&switch.reason);
+            }
+            self.record(at, EventKind::Switch(switch));
+        }
+    }
+
+    fn goal(&mut self, at: At, news: GoalNews) {
+        let mut live = self.goals.shift_remove(&news.id).unwrap_or_else(|| {
+            let node = news.node.and_then(|node| self.run.structure.nodes.get(node));
+            let goal = Goal {
+                phase: Phase::Sent,
+                node: node.map(|node| node.id),
+                name: node.map(|node| node.name.clone()).unwrap_or_default(),
+                goal_id: news.id.to_string(),
+                server: news.server.to_string(),
+                resource: news.resource.to_string(),
+                fate: None,
+                reason: None,
+            };
+            LiveGoal { instance: self.run.structure.instance.clone(), tick: at.tick, goal }
+        });
+        let mut goal = live.goal.clone();
+        (goal.phase, goal.fate, goal.reason) = match news.phase {
+            GoalPhase::Sent => (Phase::Sent, None, None),
+            GoalPhase::Accepted => (Phase::Accepted, None, None),
+            GoalPhase::Ended { fate, reason } => (Phase::Ended, Some(fate.into()), Some(reason)),
+        };
+        let phase = goal.phase;
+        let is_alarming = self.health.note_goal(&goal, Instant::now());
+        self.events.record(at, &live.instance, EventKind::Goal(goal), &*self.sink);
+        (self.at, self.snapshot_is_due) = (at, true);
+        if phase != Phase::Ended && self.goals.len() < MAX_LIVE_GOALS {
+            if live.goal.phase != Phase::Cancelling {
+                live.goal.phase = phase;
+            }
+            self.goals.insert(news.id, live);
+        }
+        if is_alarming {
+            self.examine(Instant::now(), false);
+        }
+    }
+
+    fn beat(&mut self, count: u64, now: Instant) {
+        match count % 2 {
+            0 => self.gauges.wants_sample.store(true, Relaxed),
+            _ => self.publish_values(false),
+        }
+        self.own_up_to_drops(now);
+        if count.is_multiple_of(4) {
+            self.events.own_up();
+            self.examine(now, true);
+            self.publish_status();
+        }
+    }
+
+    /// The present, for what is published without a report.
+    fn present(&self) -> At {
+        At { tick: self.gauges.tick.load(Relaxed), now: self.gauges.now.load(Relaxed) }
+    }
+
+    fn own_up_to_drops(&mut self, now: Instant) {
+        self.events.skip(self.gauges.dropped.swap(0, Relaxed));
+        let count = std::mem::take(&mut self.events.dropped);
+        if count > 0 {
+            self.health.note_dropped(count, now);
+            self.record(self.present(), EventKind::Dropped { count, total: self.health.dropped() });
+        }
+    }
+
+    /// Publishes the diagnostics if they have news, or in any case.
+    fn examine(&mut self, now: Instant, always: bool) {
+        let findings = (self.health.inputs().to_vec(), self.health.problems(now));
+        let is_news = findings != self.findings;
+        if is_news {
+            (self.findings, self.at, self.snapshot_is_due) = (findings, self.present(), true);
+        }
+        if is_news || always {
+            self.sink.diagnostics(self.present().now, &self.health.checks(now));
+        }
+    }
+
+    fn close(&mut self, at: At) {
+        self.own_up_to_drops(Instant::now());
+        self.events.own_up();
+        self.record(at, EventKind::Shutdown);
+        self.publish_values(false);
+        self.publish_snapshot(true);
+        if self.sink.is_watched() {
+            thread::sleep(LINGER);
+        }
+    }
+
+    fn publish_values(&mut self, always: bool) {
+        if self.values.collect() || always {
+            self.sink.blackboard(&self.values.summary);
+        }
+    }
+
+    fn publish_status(&mut self) {
+        self.status_is_due = false;
+        let structure = &self.run.structure;
+        let active = self.run.active().into_iter().take(MAX_ACTIVE_NAMES);
+        let active: Vec<_> = active.map(|node| &*structure.nodes[node].name).collect();
+        let level = match self.state {
+            RunState::Error => Level::Error,
+            RunState::Failed => Level::Warn,
+            _ => Level::Ok,
+        };
+        let values = pairs([
+            ("tree", structure.tree.clone()),
+            ("tick", self.gauges.tick.load(Relaxed).to_string()),
+            ("active", active.join(", ")),
+            ("reason", self.reason.clone()),
+            ("instance", structure.instance.clone()),
+        ]);
+        self.sink.status(level, &self.state.to_string(), &values);
+    }
+
+    /// Publishes a status that is due as well, so that the limit never holds back the last one.
+    fn publish_snapshot(&mut self, closed: bool) {
+        let instance = &self.run.structure.instance;
+        // After a swap, the ids of the old tree's nodes mean nothing.
+        let goal = |live: &LiveGoal| Goal {
+            node: live.goal.node.filter(|_| live.instance == *instance),
+            ..live.goal.clone()
+        };
+        self.sink.snapshot(&Snapshot {
+            instance: instance.clone(),
+            seq: self.events.seq,
+            stamp: self.at.stamp(),
+            tick: self.at.tick,
+            state: self.state,
+            reason: self.reason.clone(),
+            closed,
+            statuses: self.run.statuses.clone(),
+            active: self.run.active(),
+            explanations: self.run.explanations.clone(),
+            goals: self.goals.values().map(goal).collect(),
+            inputs: self.findings.0.clone(),
+            problems: self.findings.1.clone(),
+            dropped: self.health.dropped(),
+            history: self.events.history.clone(),
+        });
+        let nodes = self.run.statuses.len() as u32;
+        self.next_snapshot = Instant::now() + SNAPSHOT_PAUSE + SNAPSHOT_PAUSE_PER_NODE * nodes;
+        self.snapshot_is_due = false;
+        if self.status_is_due {
+            self.publish_status();
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! The reports on the wire: the monitor topics, Groot2's protocol, and a listener to the topics.
+
+mod groot;
+pub(crate) mod listener;
+mod topics;
+
+use std::io;
+use std::net::SocketAddr;
+
+use self::groot::Groot;
+use self::topics::Topics;
+use crate::report::{Reporter, Sink};
+
+/// Why a [`Reporter`] cannot start.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error("cannot create the monitor topics: {0}")]
+    Ros(#[from] rclrs::RclrsError),
+    #[error("cannot serve Groot2 on {0}: {1}; choose another `groot_port` or `groot_address`")]
+    Groot(SocketAddr, io::Error),
+    #[error("cannot start the monitor's thread: {0}")]
+    Thread(#[from] io::Error),
+}
+
+impl Reporter {
+    /// Reports on topics under `node`, and with an address to Groot2.
+    pub fn start(node: &rclrs::Node, groot: Option<SocketAddr>) -> Result<Self, StartError> {
+        let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(Topics::new(node)?)];
+        if let Some(address) = groot {
+            let groot = Groot::serve(address).map_err(|why| StartError::Groot(address, why))?;
+            sinks.push(Box::new(groot));
+        }
+        Ok(Self::new(Box::new(sinks))?)
+    }
+}

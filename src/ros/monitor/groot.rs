@@ -1,0 +1,56 @@
+//! A read-only server for Groot2's monitoring protocol.
+//!
+//! It answers from a copy that the monitor's thread keeps up to date, so no request can reach the
+//! tick thread.
+
+mod protocol;
+mod socket;
+mod tree;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use crate::base::sync::lock;
+use crate::report::structure::Structure;
+use crate::report::wire::{Blackboard, Shown};
+use crate::report::{Sink, Transition};
+use protocol::Mirror;
+use socket::ReplySocket;
+
+/// The server, which runs until this is dropped.
+pub(crate) struct Groot {
+    mirror: Arc<Mutex<Mirror>>,
+    _socket: ReplySocket,
+}
+
+impl Groot {
+    pub(crate) fn serve(address: SocketAddr) -> io::Result<Self> {
+        let mirror = Arc::<Mutex<Mirror>>::default();
+        let served = Arc::clone(&mirror);
+        let socket = ReplySocket::bind(address, move |request| lock(&served).answer(request))?;
+        Ok(Self { mirror, _socket: socket })
+    }
+}
+
+impl Sink for Groot {
+    fn tree(&self, structure: &Arc<Structure>) {
+        lock(&self.mirror).begin(structure);
+    }
+
+    fn changes(&self, when: Instant, transitions: &[Transition]) {
+        let mut mirror = lock(&self.mirror);
+        for transition in transitions {
+            mirror.change(when, transition.node, transition.to);
+        }
+    }
+
+    fn statuses(&self, statuses: &[Shown]) {
+        lock(&self.mirror).statuses = statuses.to_vec();
+    }
+
+    fn blackboard(&self, values: &Blackboard) {
+        lock(&self.mirror).values.clone_from(values);
+    }
+}

@@ -1,0 +1,252 @@
+//! Decides when to tick: on the timer, and at a bounded rate in between.
+
+use std::time::{Duration, Instant};
+
+use super::clock::{Clock, Now};
+use crate::base::Time;
+
+/// The mean distance between the extra ticks that one topic causes. A topic that is usually
+/// quiet is thus seen at once, however busy the others are.
+const TOPIC_INTERVAL: Duration = Duration::from_millis(5);
+const TOPIC_BURST: u32 = 3;
+/// The mean distance between extra ticks for all events together, and likewise for wake-ups.
+const EXTRA_INTERVAL: Duration = Duration::from_millis(1);
+const EXTRA_BURST: u32 = 32;
+/// Slow ticks are spaced further, so that neither kind takes more than this part of a core.
+const CORE_SHARE: u32 = 4;
+
+/// Allows a burst, and then one use for each cost that has passed.
+#[derive(Clone, Copy, Debug)]
+struct Budget {
+    ready_at: Instant,
+    savings: Duration,
+}
+
+impl Budget {
+    fn new(now: Instant, interval: Duration, burst: u32) -> Self {
+        let savings = interval * (burst - 1);
+        Self { ready_at: now.checked_sub(savings).unwrap_or(now), savings }
+    }
+
+    fn spend(&mut self, now: Instant, cost: Duration) {
+        self.ready_at = self.ready_at.max(now.checked_sub(self.savings).unwrap_or(now)) + cost;
+    }
+}
+
+/// One topic's share of the extra ticks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TopicBudget {
+    budget: Budget,
+    claimed: Instant,
+}
+
+impl TopicBudget {
+    pub fn new(now: Instant) -> Self {
+        Self { budget: Budget::new(now, TOPIC_INTERVAL, TOPIC_BURST), claimed: now }
+    }
+
+    /// When a message that has just come may be ticked for. Those that have to wait share a tick.
+    pub fn claim(&mut self, now: Instant) -> Instant {
+        if self.claimed <= now {
+            self.claimed = self.budget.ready_at.max(now);
+            self.budget.spend(self.claimed, TOPIC_INTERVAL);
+        }
+        self.claimed
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cause {
+    Timer,
+    Event,
+    WakeUp,
+}
+
+/// What has been measured of the ticks.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tally {
+    pub timer_ticks: u64,
+    /// The timer's ticks that were left out, since the start.
+    pub overruns: u64,
+    pub longest: Duration,
+}
+
+pub(crate) struct TickSchedule {
+    period: Duration,
+    timer_at: Time,
+    event_at: Option<Instant>,
+    wake_up: Option<Time>,
+    events: Budget,
+    wake_ups: Budget,
+    tally: Tally,
+}
+
+impl TickSchedule {
+    pub fn new(rate: f64, now: Now) -> Self {
+        let budget = Budget::new(now.wall, EXTRA_INTERVAL, EXTRA_BURST);
+        Self {
+            period: Duration::from_secs_f64(1.0 / rate),
+            timer_at: now.tree,
+            event_at: None,
+            wake_up: None,
+            events: budget,
+            wake_ups: budget,
+            tally: Tally::default(),
+        }
+    }
+
+    pub fn set_rate(&mut self, rate: f64, now: Now) {
+        self.period = Duration::from_secs_f64(1.0 / rate);
+        self.timer_at = self.timer_at.min(now.tree + self.period);
+    }
+
+    /// Makes the timer due now.
+    pub fn restart(&mut self, now: Now) {
+        self.timer_at = now.tree;
+    }
+
+    /// Asks for a tick, at `earliest` or soon after.
+    pub fn note_event(&mut self, earliest: Instant) {
+        self.event_at = Some(self.event_at.map_or(earliest, |other| other.min(earliest)));
+    }
+
+    pub fn due(&self, now: Now) -> Option<Cause> {
+        if now.tree >= self.timer_at {
+            Some(Cause::Timer)
+        } else if self.event_at.is_some_and(|at| now.wall >= at.max(self.events.ready_at)) {
+            Some(Cause::Event)
+        } else {
+            let is_due = self.wake_up.is_some_and(|at| now.tree >= at);
+            (is_due && now.wall >= self.wake_ups.ready_at).then_some(Cause::WakeUp)
+        }
+    }
+
+    /// Books a tick from `start` to `end`, after which the tree wants another at `wake_up`.
+    pub fn ticked(
+        &mut self,
+        cause: Cause,
+        start: Now,
+        end: Now,
+        wake_up: Option<Time>,
+        clock: &Clock,
+    ) {
+        let took = end.wall - start.wall;
+        (self.event_at, self.wake_up) = (None, wake_up);
+        self.tally.longest = self.tally.longest.max(took);
+        let cost = EXTRA_INTERVAL.max(took * CORE_SHARE);
+        match cause {
+            Cause::Event => self.events.spend(start.wall, cost),
+            Cause::WakeUp => self.wake_ups.spend(start.wall, cost),
+            Cause::Timer => {
+                // Counted from the tick's end, so that even a slow tree lets the inputs in.
+                let period = self.period.as_nanos() as i64;
+                let missed = end.tree.0.saturating_sub(self.timer_at.0) / period;
+                self.timer_at = Time(self.timer_at.0.saturating_add(missed * period)) + self.period;
+                self.tally.timer_ticks += 1;
+                // A simulator's coarse steps are no fault of the ticks.
+                self.tally.overruns +=
+                    if clock.is_real() { missed as u64 } else { u64::from(took > self.period) };
+            }
+        }
+    }
+
+    /// When a tick will be due, unless that is up to `/clock`.
+    pub fn next_deadline(&self, now: Now, clock: &Clock) -> Option<Instant> {
+        let wake_up = self.wake_up.and_then(|at| clock.instant_of(at, now));
+        let deadlines = [
+            clock.instant_of(self.timer_at, now),
+            self.event_at.map(|at| at.max(self.events.ready_at)),
+            wake_up.map(|at| at.max(self.wake_ups.ready_at)),
+        ];
+        deadlines.into_iter().flatten().min()
+    }
+
+    /// The tally since the last call.
+    pub fn take_tally(&mut self) -> Tally {
+        let overruns = self.tally.overruns;
+        std::mem::replace(&mut self.tally, Tally { overruns, ..Tally::default() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Bench {
+        pace: TickSchedule,
+        clock: Clock,
+        origin: Instant,
+    }
+
+    impl Bench {
+        fn new(rate: f64) -> Self {
+            let (clock, origin) = (Clock::new(false), Instant::now());
+            Self {
+                pace: TickSchedule::new(rate, Now { wall: origin, tree: Time::ZERO, ros: 0 }),
+                clock,
+                origin,
+            }
+        }
+
+        fn at(&self, micros: u64) -> Now {
+            let passed = Duration::from_micros(micros);
+            Now { wall: self.origin + passed, tree: Time::ZERO + passed, ros: 0 }
+        }
+
+        fn tick(&mut self, micros: u64, takes: u64) -> Option<Cause> {
+            let (start, end) = (self.at(micros), self.at(micros + takes));
+            let cause = self.pace.due(start)?;
+            self.pace.ticked(cause, start, end, None, &self.clock);
+            Some(cause)
+        }
+    }
+
+    #[test]
+    fn missed_ticks_are_counted_and_not_made_up_for() {
+        let mut bench = Bench::new(100.0);
+        let ticks = [0, 9_999, 10_000, 55_000, 55_001, 59_999, 60_000]
+            .map(|at| bench.tick(at, 0).is_some());
+        assert_eq!(ticks, [true, false, true, true, false, false, true]);
+        assert_eq!(bench.pace.take_tally().overruns, 3);
+    }
+
+    #[test]
+    fn a_tick_longer_than_the_period_is_followed_by_a_pause() {
+        let mut bench = Bench::new(1000.0);
+        bench.tick(0, 2_500);
+        assert_eq!(
+            bench.pace.next_deadline(bench.at(2_500), &bench.clock),
+            Some(bench.at(3_000).wall)
+        );
+    }
+
+    #[test]
+    fn a_busy_topic_neither_starves_the_timer_nor_delays_a_quiet_topic() {
+        let mut bench = Bench::new(100.0);
+        let (mut busy, mut quiet) =
+            (TopicBudget::new(bench.origin), TopicBudget::new(bench.origin));
+        let mut causes = Vec::new();
+        for micros in (0..1_000_000).step_by(100) {
+            let wall = bench.at(micros).wall;
+            bench.pace.note_event(busy.claim(wall));
+            causes.extend(bench.tick(micros, 0));
+            if micros % 100_000 == 33_300 {
+                bench.pace.note_event(quiet.claim(wall));
+                assert_eq!(bench.tick(micros, 0), Some(Cause::Event));
+            }
+        }
+        let count = |cause| causes.iter().filter(|it| **it == cause).count();
+        assert_eq!(count(Cause::Timer), 100);
+        assert!((100..=203).contains(&count(Cause::Event)), "{}", count(Cause::Event));
+    }
+
+    #[test]
+    fn slow_extra_ticks_take_a_quarter_of_the_time_at_most() {
+        let mut bench = Bench::new(0.1);
+        let ticks = (0..1_000_000).step_by(2_000).filter(|&micros| {
+            bench.pace.note_event(bench.at(micros).wall);
+            bench.tick(micros, 2_000).is_some()
+        });
+        assert!((125..=131).contains(&ticks.count()));
+    }
+}

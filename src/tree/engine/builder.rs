@@ -1,0 +1,307 @@
+//! What a factory is given to build one node: its ports, bound to the blackboard.
+
+use std::ops::RangeInclusive;
+
+use super::{NodeId, NodeModel};
+use crate::base::{Diagnostic, Diagnostics, Span, Step, Value};
+use crate::tree::blackboard::{ScopeId, Type};
+use crate::tree::script::{Dialect, Name, Script, Usage};
+use crate::tree::xml::{Attribute, Element};
+use crate::tree::{Blackboard, Direction, Input, Key, LoadOptions, NodeKind, Slot};
+
+/// What all the nodes of one tree are built into.
+pub(crate) struct Assembly<'o> {
+    pub options: &'o LoadOptions,
+    pub blackboard: Blackboard,
+    pub mentions: Mentions,
+    pub observers: Vec<NodeId>,
+    pub diagnostics: Diagnostics,
+}
+
+/// Which nodes use which entries, for warnings and for knowing which topics matter.
+#[derive(Default)]
+pub(crate) struct Mentions {
+    /// By slot.
+    pub keys: Vec<KeyUse>,
+    pub topic_reads: Vec<(NodeId, Slot)>,
+    /// The conditions that say what to do without data.
+    pub prepared: Vec<NodeId>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct KeyUse {
+    pub is_read: bool,
+    pub is_written: bool,
+    /// Whether it gets a value from outside the tree.
+    pub is_given: bool,
+    /// The first read that needs a value.
+    pub needed_at: Option<Span>,
+    /// The first `=`, which writes the entry only if something else creates it.
+    pub assigned_at: Option<Span>,
+}
+
+impl Mentions {
+    pub fn of(&mut self, slot: Slot) -> &mut KeyUse {
+        if self.keys.len() <= slot.index() {
+            self.keys.resize(slot.index() + 1, KeyUse::default());
+        }
+        &mut self.keys[slot.index()]
+    }
+}
+
+/// One node of a tree that is being loaded.
+pub struct NodeBuilder<'b, 'o> {
+    pub(crate) assembly: &'b mut Assembly<'o>,
+    pub(crate) element: Element<'b>,
+    pub(crate) model: Option<&'b NodeModel>,
+    pub(crate) id: NodeId,
+    pub(crate) kind: NodeKind,
+    pub(crate) scope: ScopeId,
+}
+
+impl<'b> NodeBuilder<'b, '_> {
+    /// What part the node plays.
+    pub(crate) fn kind(&self) -> NodeKind {
+        self.kind
+    }
+
+    /// The ID of the node's type.
+    pub fn type_id(&self) -> &'b str {
+        self.element.type_id()
+    }
+
+    /// The `name` attribute, or else the type's ID.
+    pub fn name(&self) -> &'b str {
+        self.element.instance_name()
+    }
+
+    /// Where the node is written.
+    pub fn span(&self) -> Span {
+        self.element.type_span()
+    }
+
+    /// Where the value of a port is written, or else the node.
+    pub fn port_span(&self, port: &str) -> Span {
+        self.attribute(port).map_or_else(|| self.span(), Attribute::value_span)
+    }
+
+    /// Adds an error or a warning to the result of loading.
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        let located = diagnostic.span.is_some();
+        self.assembly.diagnostics.push(if located {
+            diagnostic
+        } else {
+            diagnostic.at(&self.span())
+        });
+    }
+
+    /// What an input port is bound to.
+    pub fn input(&mut self, port: &str) -> Input {
+        self.typed_input(port, None)
+    }
+
+    /// The entry that an output port writes, if the tree binds it.
+    pub fn output(&mut self, port: &str) -> Option<Slot> {
+        self.typed_output(port, None)
+    }
+
+    /// The entry `key` of the root blackboard, which the node reads.
+    pub fn read_root(&mut self, key: &str) -> Slot {
+        let slot = self.assembly.blackboard.ensure_root_slot(key);
+        self.note_read(slot, |node| node.span());
+        slot
+    }
+
+    /// The entry `key` of the root blackboard, which the node writes.
+    pub fn write_root(&mut self, key: &str) -> Slot {
+        let slot = self.assembly.blackboard.ensure_root_slot(key);
+        self.assembly.mentions.of(slot).is_written = true;
+        slot
+    }
+
+    /// Has [`Condition::observe`](super::Condition::observe) called at the start of every tick.
+    pub fn observe_every_tick(&mut self) {
+        self.assembly.observers.push(self.id);
+    }
+
+    /// Says that the condition's answer to a silent topic is deliberate, and needs no warning.
+    pub(crate) fn handles_no_data(&mut self) {
+        self.assembly.mentions.prepared.push(self.id);
+    }
+
+    /// The attribute that gives `port`.
+    pub(crate) fn attribute(&self, port: &str) -> Option<Attribute<'b>> {
+        let element = self.element;
+        element.attributes().find(|it| element.port_name(it.name()) == port && it.is_given())
+    }
+
+    /// The text of a port: the tree's, or a default that is text.
+    pub(crate) fn port_text(&self, port: &str) -> Option<&'b str> {
+        let default = || self.model?.find_port(port)?.default.as_ref()?.as_str();
+        self.attribute(port).map(Attribute::value).or_else(default)
+    }
+
+    pub(super) fn refuse(&mut self, port: &str, message: String, help: impl Into<String>) {
+        self.report(Diagnostic::error(message).at(&self.port_span(port)).with_help(help));
+    }
+
+    /// Refuses a number of children outside `allowed`. `roles` says what they are for.
+    pub(crate) fn expect_children(&mut self, allowed: RangeInclusive<usize>, roles: &str) {
+        let found = self.element.child_count();
+        if allowed.contains(&found) {
+            return;
+        }
+        let needed = match allowed.into_inner() {
+            (_, 0) => "no children".to_owned(),
+            (1, 1) => "one child".to_owned(),
+            (least, usize::MAX) => format!("{least} or more children"),
+            (least, most) if least == most => format!("{least} children"),
+            (least, most) => format!("{least} or {most} children"),
+        };
+        let message = format!("`{}` takes {needed}, but has {found}", self.type_id());
+        self.report(Diagnostic::error(message).with_help(format!("give it {roles}")));
+    }
+
+    pub(super) fn typed_input(&mut self, port: &str, kind: Option<Type>) -> Input {
+        if let Some(text) = self.port_text(port).and_then(|text| key_in(text, port)) {
+            return Input::Key(self.read_key(port, text, kind));
+        }
+        let default = || self.model?.find_port(port)?.default.clone();
+        let literal = self.attribute(port).map(|it| Input::Literal(it.value().into()));
+        literal.or_else(|| default().map(Input::Default)).unwrap_or(Input::Absent)
+    }
+
+    pub(super) fn typed_output(&mut self, port: &str, kind: Option<Type>) -> Option<Slot> {
+        let text = self.port_text(port).map(str::trim).filter(|text| !text.is_empty())?;
+        let Some(key) = key_in(text, port).or(self.element.is_version_3().then_some(text)) else {
+            let message = format!("`{port}` is an output, and needs a blackboard key");
+            self.refuse(port, message, format!("write `{port}=\"{{{text}}}\"`"));
+            return None;
+        };
+        let slot = self.written_key(key);
+        self.declare(port, slot, kind.zip(Some(Direction::Output)));
+        Some(slot)
+    }
+
+    /// The entry `key` as this node's subtree sees it.
+    pub(crate) fn local_key(&mut self, key: &str) -> Slot {
+        self.assembly.blackboard.resolve(self.scope, key)
+    }
+
+    pub(crate) fn written_key(&mut self, key: &str) -> Slot {
+        let slot = self.local_key(key);
+        self.assembly.mentions.of(slot).is_written = true;
+        slot
+    }
+
+    /// Splits `pose.position.x` into an entry and a path, unless an entry has that very name.
+    pub(crate) fn split_key(&mut self, port: &str, text: &str) -> Key {
+        let is_path =
+            text.contains(['.', '[']) && self.assembly.blackboard.find(self.scope, text).is_none();
+        match is_path.then(|| Step::parse_path(text)).flatten().as_deref() {
+            Some([Step::Field(root), path @ ..]) => {
+                let slot = self.local_key(root);
+                self.check_path(slot, path, |node| node.port_span(port));
+                Key { slot, path: path.into() }
+            }
+            _ => Key { slot: self.local_key(text), path: Box::default() },
+        }
+    }
+
+    pub(crate) fn read_key(&mut self, port: &str, text: &str, kind: Option<Type>) -> Key {
+        let key = self.split_key(port, text);
+        self.declare(port, key.slot, kind.zip(key.path.is_empty().then_some(Direction::Input)));
+        self.note_read(key.slot, |node| node.port_span(port));
+        key
+    }
+
+    /// Binds the keys of a node whose ports are not known. It may read or write any of them.
+    pub(crate) fn bind_loosely(&mut self, direction: impl Fn(&str) -> Option<Direction>) {
+        for attribute in self.element.attributes().filter(|it| it.is_port()) {
+            let port = attribute.name();
+            let Some(text) = key_in(attribute.value(), port) else { continue };
+            if direction(port) == Some(Direction::Input) {
+                self.read_key(port, text, None);
+            } else {
+                let slot = self.split_key(port, text).slot;
+                self.declare(port, slot, None);
+                let usage = self.assembly.mentions.of(slot);
+                (usage.is_read, usage.is_written) = (true, true);
+            }
+        }
+    }
+
+    fn declare(&mut self, port: &str, slot: Slot, kind: Option<(Type, Direction)>) {
+        if let (Err(other), Some((kind, _))) = (self.assembly.blackboard.declare(slot, kind), kind)
+        {
+            let key = self.assembly.blackboard.key(slot);
+            let message = format!("`{port}` needs {kind}, but `{key}` holds {other}");
+            self.refuse(port, message, "use another key, or give this one a value of that type");
+        }
+    }
+
+    pub(crate) fn note_read(&mut self, slot: Slot, span: impl FnOnce(&Self) -> Span) {
+        if self.assembly.blackboard.is_topic(slot) {
+            self.assembly.mentions.topic_reads.push((self.id, slot));
+        }
+        if self.assembly.mentions.of(slot).needed_at.is_none() {
+            self.assembly.mentions.of(slot).needed_at = Some(span(self));
+        }
+        self.assembly.mentions.of(slot).is_read = true;
+    }
+
+    fn check_path(&mut self, slot: Slot, path: &[Step], span: impl FnOnce(&Self) -> Span) {
+        let Assembly { options, blackboard, .. } = &*self.assembly;
+        if let Some(check) = options.check_path.as_ref().filter(|_| blackboard.is_topic(slot))
+            && let Err(diagnostic) = check(blackboard.key(slot), path)
+        {
+            self.report(diagnostic.at(&span(self)));
+        }
+    }
+
+    /// Compiles the script in an attribute, if the node has that attribute and it is sound.
+    pub(super) fn script(&mut self, attribute: &str) -> Option<Script> {
+        let attribute = self.attribute(attribute)?;
+        let mut resolve = |name: Name| self.script_name(attribute, &name).into();
+        Script::compile(attribute.value(), Dialect::Tree, &mut resolve)
+            .map_err(|error| {
+                let span = attribute.span_within(error.bytes);
+                let diagnostic = Diagnostic::error(error.message).at(&span);
+                self.report(Diagnostic { help: error.help, ..diagnostic });
+            })
+            .ok()
+    }
+
+    fn script_name(&mut self, attribute: Attribute, name: &Name) -> Slot {
+        let slot = self.local_key(name.root);
+        let span = |_: &Self| attribute.span_within(name.bytes.clone());
+        match name.usage {
+            Usage::Read | Usage::Update => {
+                self.note_read(slot, span);
+                self.check_path(slot, name.steps, span);
+            }
+            Usage::Age => self.assembly.mentions.of(slot).is_read = true,
+            Usage::Create => self.assembly.mentions.of(slot).is_written = true,
+            Usage::Assign => {
+                let place = || attribute.span_within(name.bytes.clone());
+                self.assembly.mentions.of(slot).assigned_at.get_or_insert_with(place);
+            }
+        }
+        slot
+    }
+
+    /// Gives a subtree's own entry its first value.
+    pub(crate) fn initialize(&mut self, slot: Slot, value: Value) {
+        self.assembly.blackboard.initialize(slot, value);
+        self.assembly.mentions.of(slot).is_written = true;
+    }
+}
+
+/// The key that the text of `port` names: `{key}`, or `{=}` for the port's own name.
+pub(crate) fn key_in<'t>(text: &'t str, port: &'t str) -> Option<&'t str> {
+    match text.trim().strip_prefix('{')?.strip_suffix('}')?.trim() {
+        "" => None,
+        "=" => Some(port),
+        key => Some(key),
+    }
+}

@@ -1,0 +1,109 @@
+//! What a node can reach during a tick.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::fmt::{self, Write};
+
+use rustc_hash::FxHashMap;
+
+use super::{Change, NodeId};
+use crate::base::{Time, Value};
+use crate::tree::{Blackboard, Input, NodeError, Slot};
+
+/// The world as one node sees it during one call.
+pub struct Context<'t> {
+    pub(super) blackboard: &'t mut Blackboard,
+    pub(super) traces: &'t mut Traces,
+    pub(super) host: &'t mut dyn Any,
+    pub(super) now: Time,
+    pub(super) node: NodeId,
+    /// How many more attempts recovery nodes may begin before they yield.
+    pub(super) retries_left: usize,
+    /// How many more catch branches halts may run. Nested ones could take exponential time.
+    pub(super) catches_left: usize,
+}
+
+/// What ticks leave behind for the tree's owner.
+#[derive(Default)]
+pub(super) struct Traces {
+    pub ticks: u64,
+    pub changes: Vec<Change>,
+    /// The explanations of leaves as they changed their answers, and how many more to keep.
+    pub readings: Vec<(Change, String)>,
+    pub readings_left: usize,
+    pub reasons: FxHashMap<NodeId, String>,
+    pub last_failure: Option<NodeId>,
+    pub wake_up: Cell<Option<Time>>,
+    /// The first error of this tick or halt.
+    pub error: Option<(NodeId, NodeError)>,
+}
+
+impl Context<'_> {
+    /// The time of this tick, which is the same for every node.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The node that is being called.
+    pub fn node(&self) -> NodeId {
+        self.node
+    }
+
+    /// The entries of the whole tree.
+    pub fn blackboard(&self) -> &Blackboard {
+        self.blackboard
+    }
+
+    /// The present value of a port. A literal is text.
+    pub fn get(&self, input: &Input) -> Result<Value, NodeError> {
+        input.get(self.blackboard)
+    }
+
+    /// The present value of a port as a number. Text is parsed.
+    pub fn number(&self, input: &Input) -> Result<f64, NodeError> {
+        let value = self.get(input)?;
+        let number = value.as_f64().or_else(|| Value::parse_number(value.as_str()?)?.as_f64());
+        number.ok_or_else(|| NodeError::new(format_args!("{} is not a number", value.summary())))
+    }
+
+    /// Asks for a tick at `time`. The request holds until the next tick.
+    pub fn wake_at(&self, time: Time) {
+        let wake_up = &self.traces.wake_up;
+        wake_up.set(Some(wake_up.get().map_or(time, |earlier| earlier.min(time))));
+    }
+
+    /// Writes an entry, whatever type it had.
+    pub fn set(&mut self, slot: Slot, value: impl Into<Value>) {
+        self.blackboard.set(slot, value.into(), self.now);
+    }
+
+    /// Tells monitors why this node answers as it does. An action's next start erases the reason.
+    pub fn set_reason(&mut self, reason: impl fmt::Display) {
+        self.traces.set_reason(self.node, reason);
+    }
+
+    /// What the caller of [`Tree::tick`](super::Tree::tick) passed as the host, if it is a `T`.
+    pub fn host<T: Any>(&mut self) -> Option<&mut T> {
+        self.host.downcast_mut()
+    }
+}
+
+impl Traces {
+    /// Reuses the node's text, so that a failure on every tick allocates only once.
+    pub fn set_reason(&mut self, node: NodeId, reason: impl fmt::Display) {
+        let text = self.reasons.entry(node).or_default();
+        text.clear();
+        _ = write!(text, "{reason}");
+    }
+
+    pub fn clear_reason(&mut self, node: NodeId) {
+        if let Some(text) = self.reasons.get_mut(&node) {
+            text.clear();
+        }
+    }
+
+    #[cold]
+    pub fn report(&mut self, node: NodeId, error: NodeError) {
+        self.error.get_or_insert((node, error));
+    }
+}

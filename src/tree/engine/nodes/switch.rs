@@ -1,0 +1,63 @@
+//! `Switch2` to `Switch6`, which tick the child of the first case that equals `variable`.
+//!
+//! With no match or no value it is the last child. The old branch is halted before the new is ticked.
+
+use super::prelude::*;
+use crate::base::{Peek, Value};
+use crate::tree::Input;
+use crate::tree::blackboard::Type;
+
+const CASES: [&str; 6] = ["case_1", "case_2", "case_3", "case_4", "case_5", "case_6"];
+
+struct Switch {
+    variable: Input,
+    cases: Vec<Input>,
+}
+
+pub(super) fn register(registry: &mut Registry) {
+    for count in 2..=CASES.len() {
+        let ports = ["variable"].iter().chain(&CASES[..count]);
+        let model = ports.fold(NodeModel::new(format!("Switch{count}")), |model, port| {
+            model.port(Port::input(*port).optional())
+        });
+        registry.built_in(NodeKind::Control, model, move |node| {
+            node.expect_children(count + 1..=count + 1, "one for each case, then the default");
+            let mut input = |port| node.typed_input(port, Some(Type::Text));
+            let variable = input("variable");
+            let cases = CASES[..count].iter().map(|port| input(port)).collect();
+            Kind::other(Switch { variable, cases })
+        });
+    }
+}
+
+/// Compares as text, then as numbers.
+fn is_match(left: Peek, right: Peek) -> bool {
+    let number = |side: Peek| match side {
+        Peek::Text(text) => text.trim().parse().ok(),
+        // The reference compares what it prints, which has six decimals.
+        Peek::Float(number) => Some((number * 1e6).round() / 1e6),
+        other => other.as_f64(),
+    };
+    match (left, right) {
+        (Peek::Text(left), Peek::Text(right)) if left == right => true,
+        (Peek::Bool(truth), Peek::Text(text)) => Value::parse_truth(text) == Some(truth),
+        _ => (number(left).zip(number(right)))
+            .is_some_and(|(left, right)| (left - right).abs() <= f32::EPSILON.into()),
+    }
+}
+
+impl Behavior for Switch {
+    fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
+        let found = self.variable.peek(cx.blackboard).and_then(|variable| {
+            let mut cases = self.cases.iter().map(|case| case.peek(cx.blackboard));
+            cases.position(|case| case.is_some_and(|case| is_match(variable, case)))
+        });
+        let chosen = found.unwrap_or(self.cases.len());
+        for other in (0..at.child_count()).filter(|index| *index != chosen) {
+            if at.child(other).is_running() {
+                at.child(other).reset(cx);
+            }
+        }
+        Ok(Next::Tick(chosen))
+    }
+}

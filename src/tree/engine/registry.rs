@@ -1,0 +1,150 @@
+//! The node types that trees can use.
+
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::custom::{action, condition, decorator};
+use super::{Action, Condition, Decorator, Kind, NodeBuilder, NodeModel, nodes};
+use crate::base::Diagnostics;
+use crate::tree::NodeKind;
+
+type Factory = dyn Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync;
+
+/// The node types that trees can use: the built-in ones, and those registered since.
+///
+/// A factory runs once for each node of its type, while a tree loads. Registering an ID again
+/// replaces the earlier type.
+#[derive(Clone)]
+pub struct Registry {
+    types: IndexMap<String, Registration, FxBuildHasher>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Registration {
+    pub model: Arc<NodeModel>,
+    pub factory: Arc<Factory>,
+    /// Whether the tree decides the kind of leaf and its ports, as for a scripted stand-in.
+    pub is_open: bool,
+}
+
+static REFERENCE: LazyLock<Registry> = LazyLock::new(|| Registry::of(nodes::register_reference));
+static VERSION_3: LazyLock<Registry> = LazyLock::new(|| Registry::of(nodes::register_version_3));
+
+impl Registry {
+    /// The nodes of BehaviorTree.CPP, and the control nodes of Nav2.
+    pub fn new() -> Self {
+        let mut registry = REFERENCE.clone();
+        nodes::register_nav2(&mut registry);
+        registry
+    }
+
+    fn of(register: fn(&mut Self)) -> Self {
+        let mut registry = Self { types: IndexMap::default() };
+        register(&mut registry);
+        registry
+    }
+
+    /// Whether `id` has a fixed meaning in every BehaviorTree.CPP file.
+    pub(crate) fn is_reserved(id: &str) -> bool {
+        REFERENCE.types.contains_key(id) || NodeKind::from_tag(id).is_some()
+    }
+
+    /// Adds a type of condition.
+    pub fn register_condition<T: Condition + 'static>(
+        &mut self,
+        model: NodeModel,
+        factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
+    ) {
+        self.insert(NodeKind::Condition, model, false, move |node| factory(node).map(condition));
+    }
+
+    /// Adds a type of action.
+    pub fn register_action<T: Action + 'static>(
+        &mut self,
+        model: NodeModel,
+        factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
+    ) {
+        let is_long = model.long_running;
+        let factory = move |node: &mut NodeBuilder| Ok(action(factory(node)?, is_long));
+        self.insert(NodeKind::Action, model, false, factory);
+    }
+
+    /// Adds a type of decorator.
+    pub fn register_decorator<T: Decorator + 'static>(
+        &mut self,
+        model: NodeModel,
+        factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
+    ) {
+        self.insert(NodeKind::Decorator, model, false, move |node| factory(node).map(decorator));
+    }
+
+    /// Puts a scripted leaf in the place of the type `id`, which keeps its model if it has one.
+    pub(crate) fn register_stand_in<T: Action + 'static>(
+        &mut self,
+        id: &str,
+        factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
+    ) {
+        let known = self.get(id).map(|known| NodeModel::clone(&known.model));
+        let is_open = self.get(id).is_none_or(|known| known.is_open);
+        let model = known.unwrap_or_else(|| NodeModel::new(id));
+        let (kind, keeps_result) = (model.kind, is_open || model.long_running);
+        let model = NodeModel { is_built_in: false, is_stand_in: true, ..model };
+        self.insert(kind, model, is_open, move |node| {
+            Ok(action(factory(node)?, keeps_result && node.kind() == NodeKind::Action))
+        });
+    }
+
+    pub(super) fn built_in(
+        &mut self,
+        kind: NodeKind,
+        model: NodeModel,
+        factory: impl Fn(&mut NodeBuilder) -> Kind + Send + Sync + 'static,
+    ) {
+        let model = NodeModel { is_built_in: true, ..model };
+        self.insert(kind, model, false, move |node| Ok(factory(node)));
+    }
+
+    fn insert(
+        &mut self,
+        kind: NodeKind,
+        model: NodeModel,
+        is_open: bool,
+        factory: impl Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync + 'static,
+    ) {
+        let (model, factory) = (Arc::new(NodeModel { kind, ..model }), Arc::new(factory));
+        self.types.insert(model.id.clone(), Registration { model, factory, is_open });
+    }
+
+    /// Every type, in the order of registration.
+    pub fn models(&self) -> impl Iterator<Item = &NodeModel> {
+        self.types.values().map(|registration| &*registration.model)
+    }
+
+    pub(crate) fn get(&self, id: &str) -> Option<&Registration> {
+        self.types.get(id)
+    }
+
+    /// The type that only a version 3 file may call `id`.
+    pub(crate) fn version_3(id: &str) -> Option<&'static Registration> {
+        match id {
+            "SequenceStar" => REFERENCE.get("SequenceWithMemory"),
+            "RetryUntilSuccesful" => REFERENCE.get("RetryUntilSuccessful"),
+            _ => VERSION_3.get(id),
+        }
+    }
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entries(self.types.keys()).finish()
+    }
+}

@@ -1,0 +1,234 @@
+//! A loaded tree.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::{fmt, vec};
+
+use super::context::Traces;
+use super::node::{Node, NodeRef, Reset};
+use super::{Change, Context, NodeId, NodeInfo, NodeState, Outline, Status, TickError, walk};
+use crate::base::{Diagnostic, Time};
+use crate::tree::{Blackboard, Slot};
+
+/// How many attempts all recovery nodes together may begin in one tick.
+const RETRIES_PER_TICK: usize = 100;
+/// How many changes a node may leave undrained, on average, before all are dropped.
+const CHANGES_PER_NODE: usize = 64;
+
+/// A behavior tree with its blackboard, ready to be ticked.
+pub struct Tree {
+    nodes: Vec<Node>,
+    /// The positions of the conditions that look at the world on every tick.
+    observers: Vec<usize>,
+    outline: Arc<Outline>,
+    blackboard: Blackboard,
+    /// What the nodes do with each slot.
+    uses: Vec<Access>,
+    traces: Traces,
+    now: Time,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Access {
+    pub is_read: bool,
+    pub is_written: bool,
+}
+
+impl Tree {
+    pub(crate) fn new(
+        mut nodes: Vec<Node>,
+        observers: Vec<usize>,
+        outline: Outline,
+        blackboard: Blackboard,
+        uses: Vec<Access>,
+    ) -> Self {
+        Node::prepare(&mut nodes);
+        let (outline, traces) = (Arc::new(outline), Traces::default());
+        Self { nodes, observers, outline, blackboard, uses, traces, now: Time::ZERO }
+    }
+
+    /// Ticks the root once, at the time `now`. Nodes reach `host` through [`Context::host`].
+    ///
+    /// After a success or a failure, the next tick starts the tree again.
+    pub fn tick(&mut self, now: Time, host: &mut dyn Any) -> Result<Status, TickError> {
+        self.traces.ticks += 1;
+        if self.traces.changes.len() > CHANGES_PER_NODE * self.nodes.len() {
+            self.traces.changes.clear();
+        }
+        let status = self.with_context(now, host, |root, observers, cx| {
+            for node in observers.iter().map(|position| &root.nodes[*position]) {
+                cx.node = node.id;
+                match node.kind.behavior().observe(cx) {
+                    Err(error) if !error.is_no_data() => cx.traces.report(node.id, error),
+                    _ => {}
+                }
+            }
+            let status = cx.traces.error.is_none().then(|| walk::tick(root.nodes, 0, cx))??;
+            if status.is_finished() {
+                root.reset(cx);
+            }
+            Some(status)
+        })?;
+        Ok(status.unwrap_or(Status::Failure))
+    }
+
+    /// Halts whatever is running, and ends the run: the next tick begins a new one.
+    ///
+    /// An error, as in an `_onHalted` script, does not keep the other nodes from being halted.
+    pub fn halt(&mut self, now: Time, host: &mut dyn Any) -> Result<(), TickError> {
+        self.with_context(now, host, |root, _, cx| {
+            root.reset(cx);
+            for node in root.nodes {
+                node.kind.behavior().reset(NodeRef { node, ..root }, Reset::EndOfRun, cx);
+            }
+            cx.traces.wake_up.set(None);
+        })
+    }
+
+    #[inline]
+    fn with_context<T>(
+        &mut self,
+        now: Time,
+        host: &mut dyn Any,
+        work: impl FnOnce(NodeRef, &[usize], &mut Context) -> T,
+    ) -> Result<T, TickError> {
+        self.now = now;
+        self.traces.wake_up.set(None);
+        let mut cx = Context {
+            blackboard: &mut self.blackboard,
+            traces: &mut self.traces,
+            host,
+            now,
+            node: NodeId::ROOT,
+            retries_left: RETRIES_PER_TICK,
+            catches_left: 2 * self.nodes.len(),
+        };
+        let root = NodeRef { node: &self.nodes[0], nodes: &self.nodes };
+        let result = work(root, &self.observers, &mut cx);
+        match self.traces.error.take() {
+            None => Ok(result),
+            Some((node, error)) => {
+                let info = self.outline.node(node);
+                let message = format!("{}: {error}", info.name());
+                Err(TickError { node, diagnostic: Diagnostic::error(message).at(&info.span()) })
+            }
+        }
+    }
+
+    /// When a node wants the next tick. A time that has already come means at once.
+    pub fn wake_up(&self) -> Option<Time> {
+        self.traces.wake_up.get()
+    }
+
+    /// How many ticks there have been.
+    pub fn ticks(&self) -> u64 {
+        self.traces.ticks
+    }
+
+    /// The entries of the tree and its subtrees.
+    pub fn blackboard(&self) -> &Blackboard {
+        &self.blackboard
+    }
+
+    /// The entries, to be written between ticks.
+    pub fn blackboard_mut(&mut self) -> &mut Blackboard {
+        &mut self.blackboard
+    }
+
+    /// Whether any node reads the entry.
+    pub(crate) fn reads(&self, slot: Slot) -> bool {
+        self.uses.get(slot.index()).is_some_and(|access| access.is_read)
+    }
+
+    /// Whether any node may write the entry.
+    pub(crate) fn writes(&self, slot: Slot) -> bool {
+        self.uses.get(slot.index()).is_some_and(|access| access.is_written)
+    }
+
+    /// The structure, which never changes and can be shared with other threads.
+    pub(crate) fn outline(&self) -> &Arc<Outline> {
+        &self.outline
+    }
+
+    /// The ID of the main tree.
+    pub fn id(&self) -> &str {
+        self.outline.id()
+    }
+
+    /// Every node, depth first.
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeInfo<'_>> + ExactSizeIterator {
+        self.outline.nodes()
+    }
+
+    /// One node.
+    pub fn node(&self, id: NodeId) -> NodeInfo<'_> {
+        self.outline.node(id)
+    }
+
+    /// What the node last did.
+    pub fn state(&self, id: NodeId) -> NodeState {
+        self.stored(id).shown.get()
+    }
+
+    /// The running nodes that have no running child, depth first.
+    pub fn running_leaves(&self) -> impl Iterator<Item = NodeId> {
+        let is_running = |node: &NodeInfo| self.stored(node.id()).state.get() == NodeState::Running;
+        let mut pending = Vec::from_iter(Some(self.node(NodeId::ROOT)).filter(is_running));
+        std::iter::from_fn(move || {
+            loop {
+                let node = pending.pop()?;
+                let siblings = pending.len();
+                pending.extend(node.children().filter(is_running));
+                if pending.len() == siblings {
+                    return Some(node.id());
+                }
+                pending[siblings..].reverse();
+            }
+        })
+    }
+
+    /// Whether [`Self::drain_changes`] has anything to give.
+    #[inline]
+    pub(crate) fn has_changes(&self) -> bool {
+        !self.traces.changes.is_empty()
+    }
+
+    /// Takes the changes since the last call, in their order. Call it after every tick or never.
+    pub fn drain_changes(&mut self) -> vec::Drain<'_, Change> {
+        self.traces.changes.drain(..)
+    }
+
+    /// Takes what conditions read as they changed their answers, and keeps up to `next` more.
+    pub(crate) fn take_readings(&mut self, next: usize) -> Vec<(Change, String)> {
+        self.traces.readings_left = next;
+        std::mem::take(&mut self.traces.readings)
+    }
+
+    /// Why the node last answered as it did: the values that a condition reads, or a reason.
+    pub fn explain(&self, id: NodeId) -> Option<String> {
+        let reason = || self.traces.reasons.get(&id).filter(|text| !text.is_empty()).cloned();
+        self.stored(id).kind.behavior().explain(&self.blackboard, self.now).or_else(reason)
+    }
+
+    /// The node where the latest failure began.
+    pub(crate) fn last_failure(&self) -> Option<NodeId> {
+        self.traces.last_failure
+    }
+
+    /// Names the node where the latest failure began, and explains it if it can.
+    pub fn failure_reason(&self) -> Option<String> {
+        let id = self.last_failure()?;
+        let name = self.node(id).name();
+        Some(self.explain(id).map_or(format!("{name} failed"), |why| format!("{name}: {why}")))
+    }
+
+    fn stored(&self, id: NodeId) -> &Node {
+        &self.nodes[self.outline.position(id)]
+    }
+}
+
+impl fmt::Debug for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Tree").field("id", &self.id()).finish_non_exhaustive()
+    }
+}

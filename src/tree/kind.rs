@@ -1,0 +1,43 @@
+//! The kinds of node and of port.
+
+/// What part a node plays in a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NodeKind {
+    /// A leaf that does something, perhaps over many ticks.
+    Action,
+    /// A leaf that answers a question at once.
+    Condition,
+    /// A node with one child.
+    Decorator,
+    /// A node with one or more children.
+    Control,
+    /// A call of another tree.
+    SubTree,
+}
+
+impl NodeKind {
+    /// The XML tag of the explicit form, as in `<Action ID="GoTo"/>`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Action => "Action",
+            Self::Condition => "Condition",
+            Self::Decorator => "Decorator",
+            Self::Control => "Control",
+            Self::SubTree => "SubTree",
+        }
+    }
+
+    pub(crate) fn from_tag(tag: &str) -> Option<Self> {
+        let all = [Self::Action, Self::Condition, Self::Decorator, Self::Control, Self::SubTree];
+        all.into_iter().find(|kind| kind.as_str() == tag)
+    }
+}
+
+/// Which way a port's value goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// Into the node.
+    Input,
+    /// From the node to the blackboard.
+    Output,
+}

@@ -1,0 +1,51 @@
+//! Warnings about trees that load, but probably do not do what they are meant to.
+
+mod facts;
+mod guards;
+mod keys;
+mod order;
+
+use super::engine::Mentions;
+use super::{Blackboard, LoadOptions, NodeId, NodeInfo, Outline, Slot};
+use crate::base::Diagnostic;
+use crate::base::diagnostic::MAX_REPORTS;
+use facts::Analysis;
+
+/// A tree that has just been built.
+pub(crate) struct Subject<'t> {
+    pub outline: &'t Outline,
+    pub blackboard: &'t Blackboard,
+    pub mentions: &'t Mentions,
+    pub options: &'t LoadOptions,
+}
+
+impl Subject<'_> {
+    /// The topics that a node reads. The reads are in the order of their nodes.
+    fn topics(&self, node: NodeId) -> impl Iterator<Item = Slot> {
+        let reads = &self.mentions.topic_reads;
+        let reads = &reads[reads.partition_point(|(reader, _)| *reader < node)..];
+        reads.iter().take_while(move |(reader, _)| *reader == node).map(|(_, slot)| *slot)
+    }
+}
+
+/// Keys are judged only if `knows_all_writers`, which is not so of a tree that others may call.
+pub(crate) fn warnings(subject: &Subject, knows_all_writers: bool) -> Vec<Diagnostic> {
+    let analysis = Analysis::of(subject);
+    let of_nodes = subject.outline.nodes().filter(|node| node.children().next().is_some());
+    let of_nodes = of_nodes.flat_map(|node| {
+        [
+            guards::checked_once(node, &analysis),
+            guards::ladder_without_reaction(node, &analysis, subject),
+            guards::unseen_emergency(node, subject),
+            order::unreachable(node, &analysis),
+            order::restarting(node, &analysis),
+            order::rate_without_effect(node, subject.outline),
+        ]
+    });
+    let of_keys = knows_all_writers.then(|| keys::unwritten(subject)).into_iter().flatten();
+    of_keys.chain(of_nodes.flatten()).take(MAX_REPORTS + 1).collect()
+}
+
+fn warn(node: NodeInfo, message: String, help: impl Into<String>) -> Option<Diagnostic> {
+    Some(Diagnostic::warning(message).at(&node.span()).with_help(help))
+}

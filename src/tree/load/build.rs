@@ -1,0 +1,247 @@
+//! Builds the nodes of one tree, depth first, and expands its subtree calls.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::call;
+use super::element::{check_form, registered, unknown};
+use super::library::TreeIndex;
+use super::lookup::{Lookup, Meaning};
+use crate::base::{Diagnostic, Diagnostics};
+use crate::tree::blackboard::ScopeId;
+use crate::tree::engine::{Access, Assembly, Mentions, Node, Record, guarded_sequence, with_hooks};
+use crate::tree::xml::Element;
+use crate::tree::{Blackboard, LoadOptions, NodeBuilder, NodeId, Outline, Registry, Tree, lint};
+
+/// An element whose node has its place in the list, and waits to be built.
+#[derive(Clone, Copy)]
+struct Pending<'l> {
+    element: Element<'l>,
+    document: u32,
+    position: u32,
+    parent: Option<NodeId>,
+    subtree: Option<NodeId>,
+    scope: ScopeId,
+    depth: u16,
+    /// Whether its parent is a `ReactiveFallback` in a file with `recheck_guards`.
+    may_recheck: bool,
+}
+
+struct Builder<'l> {
+    lookup: Lookup<'l>,
+    assembly: Assembly<'l>,
+    nodes: Vec<Node>,
+    records: Vec<Record>,
+    pending: Vec<Pending<'l>>,
+    /// The `name` of each call, with the call whose instance holds it.
+    call_names: FxHashSet<(Option<NodeId>, &'l str)>,
+    /// Whether a tree that is defined elsewhere may write any key.
+    shares_keys_with_unknown: bool,
+}
+
+/// Gives `None` if the tree has errors.
+pub(super) fn build<'l>(
+    lookup: Lookup<'l>,
+    options: &'l LoadOptions,
+    tree: TreeIndex,
+    is_main: bool,
+    found: &mut Diagnostics,
+) -> Option<Tree> {
+    let mut builder = Builder {
+        lookup,
+        assembly: assembly(options),
+        nodes: Vec::new(),
+        records: Vec::new(),
+        pending: Vec::new(),
+        call_names: FxHashSet::default(),
+        shares_keys_with_unknown: false,
+    };
+    let id = lookup.library.tree(tree).id;
+    for (port, ..) in lookup.declared_ports(id) {
+        let slot = builder.assembly.blackboard.ensure_root_slot(port);
+        builder.assembly.mentions.of(slot).is_given = true;
+    }
+    let is_whole = builder.build_all(tree);
+    let Builder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
+    let Assembly { blackboard, mentions, observers, mut diagnostics, .. } = assembly;
+    let is_sound = is_whole && !diagnostics.has_errors();
+
+    for index in (1..records.len()).rev() {
+        let (end, parent) = (records[index].end, records[index].parent.unwrap_or(NodeId::ROOT));
+        records[parent.index()].end = records[parent.index()].end.max(end);
+    }
+    let observers = observers.iter().map(|id| records[id.index()].position as usize).collect();
+    let documents = Arc::clone(&lookup.library.documents);
+    let outline = Outline { id: id.to_owned(), documents, records };
+    if is_whole {
+        let knows_all_writers = is_main && !shares_keys_with_unknown;
+        let subject = lint::Subject {
+            outline: &outline,
+            blackboard: &blackboard,
+            mentions: &mentions,
+            options,
+        };
+        diagnostics.extend(lint::warnings(&subject, knows_all_writers));
+    }
+    found.extend(diagnostics);
+    let uses = mentions.keys.iter().map(|key| Access {
+        is_read: key.is_read,
+        is_written: key.is_written || key.assigned_at.is_some() || shares_keys_with_unknown,
+    });
+    is_sound.then(|| Tree::new(nodes, observers, outline, blackboard, uses.collect()))
+}
+
+fn assembly(options: &LoadOptions) -> Assembly<'_> {
+    let (mut blackboard, mut mentions) = (Blackboard::new(), Mentions::default());
+    for (key, value) in &options.blackboard {
+        let slot = blackboard.ensure_root_slot(key);
+        blackboard.initialize(slot, value.clone());
+        mentions.of(slot).is_given = true;
+    }
+    for topic in &options.topics {
+        let slot = blackboard.ensure_root_slot(&topic.key);
+        blackboard.mark_topic(slot);
+        mentions.of(slot).is_given = true;
+    }
+    Assembly {
+        options,
+        blackboard,
+        mentions,
+        observers: Vec::new(),
+        diagnostics: Diagnostics::default(),
+    }
+}
+
+impl<'l> Builder<'l> {
+    /// Gives false if there were too many errors to go on.
+    fn build_all(&mut self, tree: TreeIndex) -> bool {
+        self.enter_tree(tree, None, ScopeId::ROOT);
+        while let Some(pending) = self.pending.pop() {
+            self.build_node(pending);
+            if self.assembly.diagnostics.is_full() {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Queues the top node of a tree, below its call if it has one.
+    fn enter_tree(&mut self, tree: TreeIndex, call: Option<(NodeId, Pending<'l>)>, scope: ScopeId) {
+        let tree = self.lookup.library.tree(tree);
+        let (id, count) = (tree.id, tree.element.child_count());
+        let mut refuse = |message: String, help: String| {
+            self.assembly.diagnostics.push(tree.element.error(message).with_help(help));
+        };
+        if count != 1 {
+            let help = if count == 0 { "add a node" } else { "put them in a <Sequence>" };
+            refuse(format!("a tree has one top node, but `{id}` has {count}"), help.into());
+        }
+        if Registry::is_reserved(id) {
+            refuse(format!("`{id}` is the name of a built-in node"), "rename the tree".into());
+        }
+        if let Some(rival) = tree.rival {
+            refuse(
+                format!("two files have a tree `{id}`"),
+                format!("the other is at {}", rival.span()),
+            );
+        }
+        let template = Pending {
+            element: tree.element,
+            document: tree.document,
+            position: call.map_or(u32::MAX, |(_, call)| call.position),
+            parent: call.map(|(id, _)| id),
+            subtree: call.map(|(id, _)| id),
+            scope,
+            depth: call.map_or(0, |(_, call)| call.depth + 1),
+            may_recheck: false,
+        };
+        self.queue_children(template);
+    }
+
+    /// Queues the children of `template.element`, for the node at `template.position`.
+    fn queue_children(&mut self, template: Pending<'l>) {
+        let (first, queued) = (self.nodes.len() as u32, self.pending.len());
+        for (element, position) in template.element.children().zip(first..) {
+            self.nodes.push(Node::vacant(template.position));
+            self.pending.push(Pending { element, position, ..template });
+        }
+        self.pending[queued..].reverse();
+        if let Some(parent) = self.nodes.get_mut(template.position as usize) {
+            (parent.first_child, parent.child_count) =
+                (first, template.element.child_count() as u32);
+        }
+    }
+
+    fn build_node(&mut self, pending: Pending<'l>) {
+        let Pending { element, position, .. } = pending;
+        let (lookup, id) = (self.lookup, NodeId(self.records.len() as u32));
+        let meaning = lookup.meaning(element);
+        let kind = lookup.kind(element, meaning);
+        let registration = if let Meaning::Node(it) = meaning { Some(it) } else { None };
+        let model = registration.map(|it| &it.model);
+        let mut node = NodeBuilder {
+            assembly: &mut self.assembly,
+            element,
+            model: model.map(|model| &**model),
+            id,
+            kind,
+            scope: pending.scope,
+        };
+        let has_underscores = check_form(&mut node, meaning);
+        let guards = match pending.may_recheck && element.type_id() == "Sequence" {
+            true => element.children().take_while(|child| lookup.is_guard(*child)).count(),
+            false => 0,
+        };
+        let mut scope = pending.scope;
+        let mut behavior = match meaning {
+            Meaning::Node(registration) => {
+                let built = registered(&mut node, registration, lookup);
+                if guards > 0 { guarded_sequence(guards) } else { built }
+            }
+            Meaning::Call(_) => {
+                let name = element.word("name").filter(|_| !element.is_version_3());
+                if name.is_some_and(|name| !self.call_names.insert((pending.subtree, name))) {
+                    let error =
+                        Diagnostic::error("another subtree call of this tree has this name");
+                    node.report(error.at(&node.port_span("name")).with_help("rename one of them"));
+                }
+                let behavior;
+                (behavior, scope) = call::bind(&mut node, lookup);
+                behavior
+            }
+            Meaning::Unknown => {
+                self.shares_keys_with_unknown |= call::shares_all_keys(&mut node);
+                unknown(&mut node, lookup)
+            }
+        };
+        if has_underscores {
+            behavior = with_hooks(behavior, &mut node);
+        }
+        let built = &mut self.nodes[position as usize];
+        (built.kind, built.id) = (behavior, id);
+        self.records.push(Record {
+            model: model.cloned(),
+            document: pending.document,
+            element: element.index(),
+            parent: pending.parent,
+            subtree: pending.subtree,
+            end: id.0 + 1,
+            position,
+            depth: pending.depth,
+            kind,
+            is_unknown: matches!(meaning, Meaning::Unknown),
+            rechecks_guards: guards > 0,
+        });
+        match meaning {
+            Meaning::Call(tree) => self.enter_tree(tree, Some((id, pending)), scope),
+            _ if element.child_count() == 0 => {}
+            _ => {
+                let may_recheck = element.type_id() == "ReactiveFallback"
+                    && lookup.library.rechecks_guards(pending.document);
+                let (parent, depth) = (Some(id), pending.depth + 1);
+                self.queue_children(Pending { parent, depth, may_recheck, ..pending });
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What an element of a tree stands for.
+
+use rustc_hash::FxHashSet;
+
+use super::library::{Library, TreeIndex};
+use crate::base::Diagnostic;
+use crate::tree::engine::Registration;
+use crate::tree::xml::Element;
+use crate::tree::{Direction, NodeKind, Registry};
+
+pub(crate) const UNKNOWN_NODE_HELP: &str =
+    "define it in a manifest, and pass that with `--nodes` or `node_files`";
+
+#[derive(Clone, Copy)]
+pub(super) struct Lookup<'l> {
+    pub library: &'l Library,
+    pub registry: &'l Registry,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Meaning<'l> {
+    Node(&'l Registration),
+    Call(TreeIndex),
+    Unknown,
+}
+
+impl<'l> Lookup<'l> {
+    pub fn meaning(self, element: Element) -> Meaning<'l> {
+        let id = element.type_id();
+        let node = || {
+            let old = || element.is_version_3().then(|| Registry::version_3(id)).flatten();
+            self.registry.get(id).or_else(old).filter(|_| !is_call(element))
+        };
+        let call = || self.library.find(id).map(Meaning::Call);
+        node().map(Meaning::Node).or_else(call).unwrap_or(Meaning::Unknown)
+    }
+
+    pub fn kind(self, element: Element, meaning: Meaning) -> NodeKind {
+        let declared = || {
+            element
+                .explicit_kind()
+                .or_else(|| self.library.model(element.type_id())?.explicit_kind())
+        };
+        match meaning {
+            Meaning::Node(node) if node.is_open && declared() == Some(NodeKind::Condition) => {
+                NodeKind::Condition
+            }
+            Meaning::Node(node) => node.model.kind,
+            Meaning::Call(_) => NodeKind::SubTree,
+            Meaning::Unknown => declared().unwrap_or(match element.child_count() {
+                0 => NodeKind::Action,
+                1 => NodeKind::Decorator,
+                _ => NodeKind::Control,
+            }),
+        }
+    }
+
+    /// Whether this is a condition, or an `Inverter` of one.
+    pub fn is_guard(self, mut element: Element) -> bool {
+        while let ("Inverter", Some(child)) = (element.type_id(), element.children().next()) {
+            element = child;
+        }
+        self.kind(element, self.meaning(element)) == NodeKind::Condition
+    }
+
+    /// The ports that `<TreeNodesModel>` lists for a node type or a tree.
+    pub fn declared_ports(
+        self,
+        id: &str,
+    ) -> impl Iterator<Item = (&'l str, Direction, Element<'l>)> + use<'l> {
+        self.library.model(id).into_iter().flat_map(Element::children).filter_map(|port| {
+            let direction = match port.tag() {
+                "input_port" => Direction::Input,
+                "output_port" | "inout_port" | "bidirectional_port" => Direction::Output,
+                _ => return None,
+            };
+            Some((port.word("name")?, direction, port))
+        })
+    }
+
+    /// The trees that a tree of the file or its includes calls.
+    pub fn called_trees(self) -> FxHashSet<TreeIndex> {
+        let own = self.library.own_trees().map(|tree| self.library.tree(tree).element);
+        let mut pending: Vec<_> = own.flat_map(Element::children).collect();
+        let mut called = FxHashSet::default();
+        while let Some(element) = pending.pop() {
+            if let Meaning::Call(tree) = self.meaning(element) {
+                called.insert(tree);
+            }
+            pending.extend(element.children());
+        }
+        called
+    }
+
+    /// The error for an element whose meaning is unknown.
+    pub fn unknown(self, element: Element) -> Diagnostic {
+        let id = element.type_id();
+        let error =
+            |what| Diagnostic::error(format!("unknown {what} `{id}`")).at(&element.type_span());
+        if is_call(element) {
+            let help = "add an <include>, or its folder with `--dir` or `tree_dirs`";
+            return error("tree").with_help(help).suggest(id, self.library.ids());
+        }
+        if let Some(old) = Registry::version_3(id) {
+            let new = if old.model.id == id { "Precondition" } else { &old.model.id };
+            return error("node").with_help(format!("that is a name of version 3; use `{new}`"));
+        }
+        let ids = self.registry.models().map(|model| model.id.as_str()).chain(self.library.ids());
+        error("node").with_help(UNKNOWN_NODE_HELP).suggest(id, ids)
+    }
+}
+
+fn is_call(element: Element) -> bool {
+    element.explicit_kind() == Some(NodeKind::SubTree)
+}

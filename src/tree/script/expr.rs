@@ -1,0 +1,101 @@
+//! The compiled form of a script.
+
+use std::ops::Range;
+
+use super::functions::Function;
+use super::operators::{Arithmetic, Binary, Comparison, Unary};
+use crate::base::{Step, Value};
+use crate::tree::Slot;
+
+/// The longest path that has a computed index. It is assembled on the stack.
+pub(super) const MAX_COMPUTED_PATH: usize = 16;
+
+/// Where an expression is in the script's text.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Extent(u16, u16);
+
+impl Extent {
+    pub fn new(bytes: Range<usize>) -> Self {
+        Self(bytes.start as u16, bytes.end as u16)
+    }
+
+    pub fn bytes(self) -> Range<usize> {
+        self.0.into()..self.1.into()
+    }
+}
+
+#[derive(Clone, Debug)]
+#[repr(u8)]
+pub(super) enum Expr {
+    Float(f64),
+    /// A whole number, and the same as a real one.
+    Int(i32, f64),
+    /// Text, or a whole number too large for `Int`.
+    Literal(Box<Value>),
+    /// A whole blackboard entry.
+    Key(Slot, Extent),
+    Path(Box<Path>, Extent),
+    Unary(Unary, Box<Expr>),
+    /// A first operand, and the operations on it from left to right: `(a + b) * c - d`.
+    Arithmetic(Box<Operations>),
+    Binary(Binary, Box<[Expr; 2]>),
+    Compare(Comparison, Box<[Expr; 2]>),
+    /// `a < b < c`
+    Chain(Box<Expr>, Box<[(Comparison, Expr)]>),
+    /// `condition ? a : b`
+    Choice(Box<[Expr; 3]>),
+    Call(Function, Extent, Box<[Expr]>),
+    /// `age(key)`, or of a name that is no entry.
+    Age(Option<Slot>, Extent),
+    Assign(Assignment, Slot, Box<Expr>),
+    Statements(Box<[Expr]>),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Operations {
+    pub first: Expr,
+    pub rest: Vec<(Arithmetic, Expr)>,
+}
+
+/// A part of an entry, or a named constant or a part of one.
+#[derive(Clone, Debug)]
+pub(super) struct Path {
+    pub root: Root,
+    pub steps: Box<[Step]>,
+    /// The positions in `steps` that are filled in on each evaluation.
+    pub computed: Box<[(usize, Expr)]>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Root {
+    Entry(Slot),
+    Constant(Value),
+    /// A port that was given no value.
+    Absent(Box<str>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Assignment {
+    Create,
+    Set,
+    Update(Arithmetic),
+}
+
+impl Expr {
+    /// `self`, with one more operation on its result.
+    pub fn then(self, sign: Arithmetic, operand: Self) -> Self {
+        let mut operations = match self {
+            Self::Arithmetic(operations) => operations,
+            first => Box::new(Operations { first, rest: Vec::with_capacity(1) }),
+        };
+        operations.rest.push((sign, operand));
+        Self::Arithmetic(operations)
+    }
+
+    pub fn whole(number: i64) -> Self {
+        match i32::try_from(number) {
+            Ok(small) => Self::Int(small, small.into()),
+            Err(_) => Self::Literal(Box::new(number.into())),
+        }
+    }
+}

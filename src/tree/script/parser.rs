@@ -1,0 +1,358 @@
+//! Parses a script by precedence climbing, and resolves its names on the way.
+
+use std::mem;
+use std::ops::Range;
+
+use super::expr::{Assignment, Expr, Extent, MAX_COMPUTED_PATH, Path, Root};
+use super::functions::Function;
+use super::lexer::{Lexer, Token};
+use super::operators::{Arithmetic, Binary, Comparison, Unary};
+use super::{Dialect, MAX_DEPTH, MAX_LENGTH, Name, SyntaxError, Usage};
+use crate::base::{Step, Value};
+use crate::tree::{Input, Key};
+
+/// How tightly operators bind, loosest first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Level {
+    Statement,
+    Assignment,
+    Choice,
+    Or,
+    And,
+    Comparison,
+    BitOr,
+    BitAnd,
+    Sum,
+    Product,
+    Prefix,
+}
+
+type Parsed<T = Expr> = Result<T, SyntaxError>;
+
+struct Parser<'t, 'r> {
+    lexer: Lexer<'t>,
+    token: Token<'t>,
+    bytes: Range<usize>,
+    /// Where the token before `token` ended.
+    end: usize,
+    /// How many expressions are open.
+    depth: usize,
+    /// The height of the expression that was last parsed.
+    height: usize,
+    dialect: Dialect,
+    resolve: &'r mut dyn FnMut(Name) -> Input,
+}
+
+pub(super) fn parse(
+    text: &str,
+    dialect: Dialect,
+    resolve: &mut dyn FnMut(Name) -> Input,
+) -> Parsed {
+    if text.len() > MAX_LENGTH {
+        let message = format!("the script is longer than the limit of {MAX_LENGTH} bytes");
+        return Err(SyntaxError::new(message, 0..0));
+    }
+    let mut lexer = Lexer::new(text);
+    let (token, bytes) = lexer.next()?;
+    if token == Token::End {
+        return Err(SyntaxError::new("the script is empty", 0..text.len()));
+    }
+    Parser { lexer, token, bytes, end: 0, depth: 0, height: 0, dialect, resolve }.statements()
+}
+
+impl<'t> Parser<'t, '_> {
+    fn statements(&mut self) -> Parsed {
+        let mut statements = Vec::new();
+        loop {
+            self.refuse_word_operator(&["not"])?;
+            let statement = self.expression(Level::Statement)?;
+            self.refuse_word_operator(&["and", "or"])?;
+            while self.take(b';')? {}
+            if self.token == Token::End && statements.is_empty() {
+                return Ok(statement);
+            }
+            statements.push(statement);
+            if self.token == Token::End {
+                return Ok(Expr::Statements(statements.into()));
+            }
+            if self.dialect == Dialect::Manifest {
+                return Err(self.expected("an operator"));
+            }
+        }
+    }
+
+    /// Since `;` is optional, `a and b` would otherwise be three statements.
+    fn refuse_word_operator(&self, words: &[&str]) -> Parsed<()> {
+        match self.token {
+            Token::Name(word) if words.contains(&word) && self.is_before_operand() => {
+                let error =
+                    SyntaxError::new(format!("`{word}` is no operator"), self.bytes.clone());
+                Err(error.with_help("write `&&`, `||` or `!`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn is_before_operand(&self) -> bool {
+        use Token::{Mark, Name, Real, Text, Whole};
+        let next = self.lexer.clone().next();
+        matches!(next, Ok((Name(_) | Whole(_) | Real(_) | Text(_) | Mark(b'(' | b'!'), _)))
+    }
+
+    /// Parses an operand and the operators after it that bind more tightly than `outer`.
+    fn expression(&mut self, outer: Level) -> Parsed {
+        self.depth += 1;
+        self.check_depth(self.depth)?;
+        self.height = 0;
+        let mut left = self.operand(outer)?;
+        let mut height = self.height + 1;
+        while let Some(level) = binding(self.token).filter(|level| *level > outer) {
+            left = self.infix(left, level)?;
+            height = height.max(self.height) + 1;
+            self.check_depth(height)?;
+        }
+        self.depth -= 1;
+        self.height = height;
+        Ok(left)
+    }
+
+    fn check_depth(&self, depth: usize) -> Parsed<()> {
+        if depth <= MAX_DEPTH {
+            return Ok(());
+        }
+        let message = format!("the expression is nested deeper than the limit of {MAX_DEPTH}");
+        Err(SyntaxError::new(message, self.bytes.clone()))
+    }
+
+    fn infix(&mut self, left: Expr, level: Level) -> Parsed {
+        let bytes = self.bytes.clone();
+        match self.advance()? {
+            Token::Arithmetic(sign) => Ok(left.then(sign, self.expression(level)?)),
+            Token::Binary(sign) => {
+                Ok(Expr::Binary(sign, Box::new([left, self.expression(level)?])))
+            }
+            Token::Compare(sign) => self.comparison(left, sign),
+            Token::Mark(b'?') => self.choice(left),
+            _ => Err(self.misplaced_assignment(bytes)),
+        }
+    }
+
+    fn misplaced_assignment(&self, bytes: Range<usize>) -> SyntaxError {
+        let message = match self.dialect {
+            Dialect::Tree => "only a whole blackboard entry can be assigned to",
+            Dialect::Manifest => "an expression in a manifest cannot assign",
+        };
+        SyntaxError::new(message, bytes).with_help("to compare, write `==`")
+    }
+
+    fn comparison(&mut self, left: Expr, sign: Comparison) -> Parsed {
+        let right = self.expression(Level::Comparison)?;
+        if !matches!(self.token, Token::Compare(_)) {
+            return Ok(Expr::Compare(sign, Box::new([left, right])));
+        }
+        let mut links = vec![(sign, right)];
+        while let Token::Compare(sign) = self.token {
+            self.advance()?;
+            links.push((sign, self.sibling(Level::Comparison)?));
+        }
+        Ok(Expr::Chain(Box::new(left), links.into()))
+    }
+
+    fn choice(&mut self, condition: Expr) -> Parsed {
+        let then = self.expression(Level::Statement)?;
+        self.expect(b':')?;
+        Ok(Expr::Choice(Box::new([condition, then, self.sibling(Level::Assignment)?])))
+    }
+
+    /// Parses an expression beside the last one, and keeps the greater height.
+    fn sibling(&mut self, outer: Level) -> Parsed {
+        let height = self.height;
+        let expr = self.expression(outer)?;
+        self.height = self.height.max(height);
+        Ok(expr)
+    }
+
+    fn operand(&mut self, outer: Level) -> Parsed {
+        let literal = match self.token {
+            Token::Whole(number) => i64::try_from(number)
+                .map_or_else(|_| Expr::Literal(Box::new(number.into())), Expr::whole),
+            Token::Real(number) => Expr::Float(number),
+            Token::Text(text) => Expr::Literal(Box::new(text.into())),
+            Token::Name("true") => Expr::Float(1.0),
+            Token::Name("false") => Expr::Float(0.0),
+            Token::Name(name) => return self.named(name, outer),
+            Token::Arithmetic(Arithmetic::Subtract) => return self.prefixed(Unary::Negate),
+            Token::Mark(b'!') => return self.prefixed(Unary::Not),
+            Token::Mark(b'~') => return self.prefixed(Unary::Complement),
+            Token::Mark(b'(') => return self.bracketed(),
+            _ => return Err(self.expected("a value")),
+        };
+        self.advance()?;
+        Ok(literal)
+    }
+
+    fn prefixed(&mut self, sign: Unary) -> Parsed {
+        self.advance()?;
+        Ok(Expr::Unary(sign, Box::new(self.expression(Level::Prefix)?)))
+    }
+
+    fn bracketed(&mut self) -> Parsed {
+        self.advance()?;
+        let inner = self.expression(Level::Statement)?;
+        self.expect(b')')?;
+        Ok(inner)
+    }
+
+    fn named(&mut self, name: &'t str, outer: Level) -> Parsed {
+        let bytes = self.bytes.clone();
+        self.advance()?;
+        match self.token {
+            Token::Mark(b'(') if name == "age" => self.age(bytes.start),
+            Token::Mark(b'(')
+                if self.bytes.start == self.end || Function::named(name).is_some() =>
+            {
+                self.call(name, bytes)
+            }
+            Token::Assign(how) if outer == Level::Statement && self.dialect == Dialect::Tree => {
+                self.assignment(name, how, bytes)
+            }
+            _ => self.path(name, bytes.start),
+        }
+    }
+
+    fn assignment(&mut self, root: &str, how: Assignment, bytes: Range<usize>) -> Parsed {
+        let usage = match how {
+            Assignment::Create => Usage::Create,
+            Assignment::Set => Usage::Assign,
+            Assignment::Update(_) => Usage::Update,
+        };
+        self.advance()?;
+        match (self.resolve)(Name { root, steps: &[], bytes: bytes.clone(), usage }) {
+            Input::Key(Key { slot, path }) if path.is_empty() => {
+                Ok(Expr::Assign(how, slot, Box::new(self.expression(Level::Statement)?)))
+            }
+            _ => Err(self.misplaced_assignment(bytes)),
+        }
+    }
+
+    fn age(&mut self, start: usize) -> Parsed {
+        self.advance()?;
+        let Token::Name(root) = self.token else { return Err(self.expected("a blackboard key")) };
+        let name = Name { root, steps: &[], bytes: self.bytes.clone(), usage: Usage::Age };
+        let slot = if let Input::Key(key) = (self.resolve)(name) { Some(key.slot) } else { None };
+        self.advance()?;
+        self.expect(b')')?;
+        Ok(Expr::Age(slot, Extent::new(start..self.end)))
+    }
+
+    fn call(&mut self, name: &str, bytes: Range<usize>) -> Parsed {
+        let function = Function::named(name).ok_or_else(|| Function::unknown(name, &bytes))?;
+        self.advance()?;
+        let mut arguments = vec![self.expression(Level::Statement)?];
+        while self.take(b',')? {
+            arguments.push(self.sibling(Level::Statement)?);
+        }
+        self.expect(b')')?;
+        function.check_count(name, arguments.len(), bytes.start..self.end)?;
+        Ok(Expr::Call(function, Extent::new(bytes.start..self.end), arguments.into()))
+    }
+
+    fn path(&mut self, root: &str, start: usize) -> Parsed {
+        let (mut steps, mut computed) = (Vec::new(), Vec::new());
+        loop {
+            if self.take(b'.')? {
+                let Token::Name(field) = self.token else { return Err(self.expected("a field")) };
+                steps.push(Step::field(field));
+                self.advance()?;
+            } else if self.take(b'[')? {
+                let index = self.sibling(Level::Statement)?;
+                let literal = literal_index(&index);
+                computed.extend(literal.is_none().then_some((steps.len(), index)));
+                steps.push(Step::Index(literal.unwrap_or(0)));
+                self.expect(b']')?;
+            } else {
+                return self.bind(root, steps, computed, start..self.end);
+            }
+        }
+    }
+
+    fn bind(
+        &mut self,
+        name: &str,
+        mut steps: Vec<Step>,
+        mut computed: Vec<(usize, Expr)>,
+        bytes: Range<usize>,
+    ) -> Parsed {
+        let extent = Extent::new(bytes.clone());
+        let mention = Name { root: name, steps: &steps, bytes, usage: Usage::Read };
+        let root = match (self.resolve)(mention) {
+            Input::Key(Key { slot, path }) if path.is_empty() && steps.is_empty() => {
+                return Ok(Expr::Key(slot, extent));
+            }
+            Input::Key(Key { slot, path }) => {
+                computed.iter_mut().for_each(|(position, _)| *position += path.len());
+                steps.splice(..0, path);
+                Root::Entry(slot)
+            }
+            Input::Literal(Value::Empty) | Input::Default(Value::Empty) | Input::Absent => {
+                Root::Absent(name.into())
+            }
+            Input::Literal(value) | Input::Default(value) => Root::Constant(value),
+        };
+        if !computed.is_empty() && steps.len() > MAX_COMPUTED_PATH {
+            let message =
+                format!("a computed index needs a path of {MAX_COMPUTED_PATH} steps or fewer");
+            return Err(SyntaxError::new(message, extent.bytes()));
+        }
+        let path = Path { root, steps: steps.into(), computed: computed.into() };
+        Ok(Expr::Path(Box::new(path), extent))
+    }
+
+    fn advance(&mut self) -> Parsed<Token<'t>> {
+        let (token, bytes) = self.lexer.next()?;
+        self.end = mem::replace(&mut self.bytes, bytes).end;
+        Ok(mem::replace(&mut self.token, token))
+    }
+
+    fn take(&mut self, mark: u8) -> Parsed<bool> {
+        let found = matches!(self.token, Token::Mark(next) if next == mark);
+        if found {
+            self.advance()?;
+        }
+        Ok(found)
+    }
+
+    fn expect(&mut self, mark: u8) -> Parsed<()> {
+        if self.take(mark)? { Ok(()) } else { Err(self.expected(&format!("`{}`", mark as char))) }
+    }
+
+    fn expected(&self, what: &str) -> SyntaxError {
+        let place = if self.token == Token::End { "at the end of the script" } else { "here" };
+        SyntaxError::new(format!("expected {what} {place}"), self.bytes.clone())
+    }
+}
+
+fn binding(token: Token) -> Option<Level> {
+    Some(match token {
+        Token::Assign(_) => Level::Assignment,
+        Token::Mark(b'?') => Level::Choice,
+        Token::Binary(Binary::Or) => Level::Or,
+        Token::Binary(Binary::And) => Level::And,
+        Token::Compare(_) => Level::Comparison,
+        Token::Binary(Binary::BitOr | Binary::BitXor) => Level::BitOr,
+        Token::Binary(Binary::BitAnd) => Level::BitAnd,
+        Token::Binary(Binary::Join) | Token::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) => {
+            Level::Sum
+        }
+        Token::Arithmetic(_) => Level::Product,
+        _ => return None,
+    })
+}
+
+fn literal_index(index: &Expr) -> Option<i64> {
+    match index {
+        Expr::Int(index, _) => Some((*index).into()),
+        Expr::Unary(Unary::Negate, index) => literal_index(index).map(|index| -index),
+        _ => None,
+    }
+}
