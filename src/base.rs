@@ -4,7 +4,6 @@ pub(crate) mod diagnostic;
 pub(crate) mod interface;
 pub(crate) mod package;
 pub(crate) mod printable;
-pub(crate) mod sync;
 mod time;
 pub(crate) mod value;
 pub(crate) mod yaml;

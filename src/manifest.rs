@@ -10,9 +10,10 @@ mod nodes;
 mod tests;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use self::bind::binder::Binder;
 use self::bind::wiring::Needs;
@@ -23,7 +24,6 @@ pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer, Topic};
 use self::nodes::{condition, publisher, request, subscriber};
 use crate::base::interface::{Describe, Part, Sort, Type};
-use crate::base::sync::lock;
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
 use crate::tree::engine::TopicKey;
 use crate::tree::{LoadOptions, NodeBuilder, NodeModel, Port, Registry};
@@ -150,7 +150,7 @@ impl Factory {
     ) -> impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> {
         move |builder| {
             let (_, spec) = &self.manifest.nodes[self.index];
-            let mut needs = lock(&self.needs);
+            let mut needs = self.needs.lock();
             let mut binder = Binder::new(&self.manifest, spec, builder, &mut needs);
             let node = build(&mut binder);
             binder.finish(node)

@@ -1,5 +1,6 @@
 //! The reports on the wire: the monitor topics, Groot2's protocol, and a listener to the topics.
 
+#[cfg(feature = "groot")]
 mod groot;
 pub(crate) mod listener;
 mod topics;
@@ -7,7 +8,6 @@ mod topics;
 use std::io;
 use std::net::SocketAddr;
 
-use self::groot::Groot;
 use self::topics::Topics;
 use crate::report::{Reporter, Sink};
 
@@ -27,9 +27,19 @@ impl Reporter {
     pub fn start(node: &rclrs::Node, groot: Option<SocketAddr>) -> Result<Self, StartError> {
         let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(Topics::new(node)?)];
         if let Some(address) = groot {
-            let groot = Groot::serve(address).map_err(|why| StartError::Groot(address, why))?;
-            sinks.push(Box::new(groot));
+            let groot = serve_groot(address).map_err(|why| StartError::Groot(address, why))?;
+            sinks.push(groot);
         }
         Ok(Self::new(Box::new(sinks))?)
     }
+}
+
+#[cfg(feature = "groot")]
+fn serve_groot(address: SocketAddr) -> io::Result<Box<dyn Sink>> {
+    Ok(Box::new(groot::Groot::serve(address)?))
+}
+
+#[cfg(not(feature = "groot"))]
+fn serve_groot(_address: SocketAddr) -> io::Result<Box<dyn Sink>> {
+    Err(io::Error::other("this build lacks the feature `groot`"))
 }

@@ -18,11 +18,12 @@ pub(super) mod signals;
 use std::error::Error;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 use std::{env, thread};
 
 use futures::channel::oneshot;
+use parking_lot::Mutex;
 use rclrs::{Context, CreateBasicExecutor, InitOptions, IntoPrimitiveOptions, Node, SpinOptions};
 
 use self::arguments::Arguments;
@@ -40,7 +41,6 @@ use super::cause;
 use super::messages::ClockMessage;
 use super::send_queue::SendQueue;
 use super::threads::ThreadGuard;
-use crate::base::sync::lock;
 use crate::goals::requests::Requests;
 use crate::goals::{Ledger, Prefix};
 use crate::report::Reporter;
@@ -113,7 +113,7 @@ fn serve(
     let pool = Arc::new(Mutex::new(Endpoints::new(node, &executor)));
     let _clock = parameters
         .use_sim_time
-        .then(|| follow_clock(&mut lock(&pool), executor.clone()))
+        .then(|| follow_clock(&mut pool.lock(), executor.clone()))
         .transpose()?;
     let loader = Loader {
         registry,

@@ -1,14 +1,14 @@
 //! What a loaded tree needs from ROS, and the checks that have to wait until the whole tree is known.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use super::binder::check_name;
 use crate::base::interface::{Part, Type, TypeName};
-use crate::base::sync::lock;
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
 use crate::manifest::format::spec::Peer;
 use crate::manifest::{Manifest, Qos, Root};
@@ -121,7 +121,7 @@ pub(crate) struct Binding {
 impl Binding {
     /// Ends a load, which gave `tree` unless it failed. The binding is then ready for another.
     pub fn finish(&self, tree: Option<&Tree>, found: &mut Diagnostics) -> Wiring {
-        let needs = std::mem::take(&mut *lock(&self.needs));
+        let needs = std::mem::take(&mut *self.needs.lock());
         let mut errors = Vec::new();
         let Some(tree) = tree else {
             // Without the tree's writes, only a near miss of a declared name is surely wrong.

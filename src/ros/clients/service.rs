@@ -3,15 +3,15 @@
 //! rclrs keeps a place for each request until its reply comes, and frees it only with the client.
 //! So a client with too many open requests makes way for a new one.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 use rclrs::{Node, QoSProfile};
 
 use crate::base::Value;
 use crate::base::interface::TypeName;
-use crate::base::sync::lock;
 use crate::ros::raw::{Client, Reply, ServiceSupport};
 
 const MAX_UNANSWERED: usize = 256;
@@ -67,7 +67,7 @@ impl ServiceClient {
 
     /// Sends a request without waiting.
     pub fn call(&self, request: &Value) -> Result<Reply, String> {
-        let current = Arc::clone(&lock(&self.current));
+        let current = Arc::clone(&self.current.lock());
         let reply = current.client.call(request)?;
         let unanswered = Arc::clone(&current.unanswered);
         unanswered.fetch_add(1, Relaxed);
@@ -81,12 +81,12 @@ impl ServiceClient {
 
     /// Looks for the server and renews the client if need be. Tells whether readiness changed.
     pub fn examine(&self, node: &Node) -> bool {
-        let current = Arc::clone(&lock(&self.current));
-        let mut others = lock(&self.others);
+        let current = Arc::clone(&self.current.lock());
+        let mut others = self.others.lock();
         if others.next.is_none() && current.unanswered.load(Relaxed) >= MAX_UNANSWERED {
             others.next = Generation::new(node, &self.written_name, self.support).ok();
         } else if let Some(next) = others.next.take_if(|next| next.client.is_ready()) {
-            let replaced = std::mem::replace(&mut *lock(&self.current), next);
+            let replaced = std::mem::replace(&mut *self.current.lock(), next);
             others.previous = Some(replaced);
         }
         let ready = current.client.is_ready();

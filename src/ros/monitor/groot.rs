@@ -9,10 +9,11 @@ mod tree;
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
-use crate::base::sync::lock;
+use parking_lot::Mutex;
+
 use crate::report::structure::Structure;
 use crate::report::wire::{Blackboard, Shown};
 use crate::report::{Sink, Transition};
@@ -29,28 +30,28 @@ impl Groot {
     pub(crate) fn serve(address: SocketAddr) -> io::Result<Self> {
         let mirror = Arc::<Mutex<Mirror>>::default();
         let served = Arc::clone(&mirror);
-        let socket = ReplySocket::bind(address, move |request| lock(&served).answer(request))?;
+        let socket = ReplySocket::bind(address, move |request| served.lock().answer(request))?;
         Ok(Self { mirror, _socket: socket })
     }
 }
 
 impl Sink for Groot {
     fn tree(&self, structure: &Arc<Structure>) {
-        lock(&self.mirror).begin(structure);
+        self.mirror.lock().begin(structure);
     }
 
     fn changes(&self, when: Instant, transitions: &[Transition]) {
-        let mut mirror = lock(&self.mirror);
+        let mut mirror = self.mirror.lock();
         for transition in transitions {
             mirror.change(when, transition.node, transition.to);
         }
     }
 
     fn statuses(&self, statuses: &[Shown]) {
-        lock(&self.mirror).statuses = statuses.to_vec();
+        self.mirror.lock().statuses = statuses.to_vec();
     }
 
     fn blackboard(&self, values: &Blackboard) {
-        lock(&self.mirror).values.clone_from(values);
+        self.mirror.lock().values.clone_from(values);
     }
 }

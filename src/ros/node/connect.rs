@@ -1,14 +1,15 @@
 //! Turns files into a program, and connects it to ROS, away from the tick.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use super::driver::Handle;
 use super::endpoints::Endpoints;
 use super::journal::Journal;
 use super::program::{Input, Peers, Program};
 use crate::base::interface::{Sort, TypeName};
-use crate::base::sync::lock;
 use crate::base::{Diagnostic, Diagnostics, Severity, Source, Span};
 use crate::goals::requests::{Connection, Target};
 use crate::goals::{Address, Record, Route};
@@ -80,7 +81,7 @@ impl Loader {
 
     /// Subscribes, and makes the clients and publishers. The running tree notices nothing.
     pub fn connect(&self, tree: Tree, wiring: Wiring) -> Result<Program, Diagnostics> {
-        let (mut pool, mut found) = (lock(&self.pool), Diagnostics::default());
+        let (mut pool, mut found) = (self.pool.lock(), Diagnostics::default());
         let refusal = |endpoint: &Endpoint, span: &Span, why| {
             Diagnostic::error(format!("cannot use `{}`: {why}", endpoint.name)).at(span)
         };
@@ -122,7 +123,7 @@ impl Loader {
         let route = |address: &Address| -> Option<Route> {
             let of = TypeName::parse(&address.type_name, Sort::Action).map_err(|why| why.message);
             let route =
-                of.and_then(|of| lock(&self.pool).route(&address.server, &of, &address.resource));
+                of.and_then(|of| self.pool.lock().route(&address.server, &of, &address.resource));
             let server = &address.server;
             route.map_err(|why| tracing::warn!("Cannot look for old goals on {server}: {why}")).ok()
         };

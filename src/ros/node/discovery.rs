@@ -1,16 +1,16 @@
 //! The thread that asks the graph who is there, so that no tick has to.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rclrs::{Node, Promise};
 
 use super::endpoints::Endpoints;
-use crate::base::sync::lock;
 use crate::ros::threads::ThreadGuard;
 
 /// A match is completed a moment after the graph has changed, and nothing announces that. So a
@@ -37,7 +37,7 @@ impl GraphWatch {
             let mut pause = FIRST_PAUSE;
             while !is_stopped.load(Ordering::Relaxed) {
                 let now = Instant::now();
-                let mut pool = lock(&pool);
+                let mut pool = pool.lock();
                 pool.examine_servers(now);
                 pool.examine_topics(now);
                 drop(pool);

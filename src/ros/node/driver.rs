@@ -4,13 +4,14 @@
 //! woken between an emergency's message and its cancel. The lock lets one thread in at a time.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::executor::Executor;
-use crate::base::sync::lock;
 
 #[derive(Clone)]
 pub(crate) struct Handle(Arc<Shared>);
@@ -46,7 +47,7 @@ impl Handle {
 
     /// Applies `change` and does all that is due. There is no result after a panic or the end.
     pub fn update<T>(&self, change: impl FnOnce(&mut Executor) -> T) -> Option<T> {
-        let mut seat = lock(&self.0.seat);
+        let mut seat = self.0.seat.lock();
         let executor = seat.executor.as_mut()?;
         let result = work(executor, change);
         let deadline = executor.next_deadline();
@@ -61,7 +62,7 @@ impl Handle {
     /// Keeps time until the executor is done, and then takes it away from the other threads.
     pub fn run(&self) -> Option<Executor> {
         loop {
-            let mut seat = lock(&self.0.seat);
+            let mut seat = self.0.seat.lock();
             let executor = seat.executor.as_mut()?;
             work(executor, |_| ());
             if executor.is_done() {

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use super::effects::Dispatcher;
 use super::program::{Peers, Program};
-use crate::base::sync::lock;
 use crate::base::{Time, Value};
 use crate::goals::requests::{HALTED, Ticket};
 use crate::goals::{Answer, Event, GoalId, ServerId};
@@ -105,7 +104,7 @@ impl Executor {
                 }
             }
         }
-        lock(latest).replace((message, self.now.tree))
+        latest.lock().replace((message, self.now.tree))
     }
 
     pub fn receive_feedback(&mut self, server: ServerId, goal: GoalId, feedback: &Value) {

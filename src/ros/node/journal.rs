@@ -11,12 +11,13 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
-use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use crate::base::sync::lock;
+use parking_lot::Mutex;
+
 use crate::goals::{Address, GoalId, Prefix, Record};
 
 const VERSION: u64 = 1;
@@ -65,7 +66,7 @@ impl Journal {
             while changes.recv().is_ok() {
                 thread::sleep(BATCH);
                 // Dropping these wakes those who wait.
-                let waiting = std::mem::take(&mut lock(&writer.shared).waiting);
+                let waiting = std::mem::take(&mut writer.shared.lock().waiting);
                 writer.write(!waiting.is_empty());
             }
         });
@@ -79,7 +80,7 @@ impl Journal {
 
     /// Adds routes, and waits until they and the prefix are on disk: goals may then use them.
     pub fn add_routes(&self, routes: impl IntoIterator<Item = Address>) {
-        let mut shared = lock(&self.shared);
+        let mut shared = self.shared.lock();
         let known = shared.record.routes.len();
         extend_unique(&mut shared.record.routes, routes);
         let is_new = shared.record.routes.len() > known;
@@ -91,7 +92,7 @@ impl Journal {
 
     /// Sets the live goals and those that would leave next, which are written a moment later.
     pub fn set_goals(&self, goals: BTreeMap<GoalId, Address>, upcoming: Vec<GoalId>) {
-        let record = &mut lock(&self.shared).record;
+        let record = &mut self.shared.lock().record;
         if record.goals != goals || record.upcoming != upcoming {
             record.inherited.retain(|id, _| goals.contains_key(id));
             (record.goals, record.upcoming) = (goals, upcoming);
@@ -101,18 +102,18 @@ impl Journal {
 
     /// Why the record cannot be kept, if it cannot.
     pub fn warning(&self) -> Option<String> {
-        lock(&self.shared).warning.clone()
+        self.shared.lock().warning.clone()
     }
 
     /// Removes the record if no goal is live, and else leaves it complete for the next process.
     pub fn close(&self) {
-        lock(&self.shared).closing = true;
+        self.shared.lock().closing = true;
         self.sync();
     }
 
     fn sync(&self) {
         let (written, wait) = mpsc::sync_channel(1);
-        lock(&self.shared).waiting.push(written);
+        self.shared.lock().waiting.push(written);
         self.changed.try_send(()).ok();
         if wait.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
             tracing::warn!("state_dir is slow: going on before the goal record is written");
@@ -161,7 +162,7 @@ impl Writer {
             }
             dead.push((path, held));
         }
-        let ours = &mut lock(&self.shared).record;
+        let ours = &mut self.shared.lock().record;
         ours.prefixes.extend(all.prefixes.iter().take(MAX_PREFIXES));
         extend_unique(&mut ours.routes, all.routes.iter().cloned());
         ours.goals.extend(all.goals.clone());
@@ -172,7 +173,7 @@ impl Writer {
     /// Brings the disk up to date, and returns whether that worked.
     /// Only a `durable` write is sure to survive a power cut.
     fn write(&mut self, durable: bool) -> bool {
-        let shared = lock(&self.shared);
+        let shared = self.shared.lock();
         let (record, closing) = (shared.record.clone(), shared.closing);
         drop(shared);
         let path = self.folder.join(format!("{}.json", self.prefix));
@@ -186,7 +187,7 @@ impl Writer {
             let folder = self.folder.display();
             format!("cannot write to state_dir {folder}: {why}; a crash would leave goals running")
         });
-        let previous = std::mem::replace(&mut lock(&self.shared).warning, warning.clone());
+        let previous = std::mem::replace(&mut self.shared.lock().warning, warning.clone());
         if let (Some(warning), None) = (&warning, previous) {
             tracing::warn!("{warning}");
         }

@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rclrs::{DeclarationError, Node, ParameterValue, ParameterVariant};
 
 use super::reload::Control;
-use crate::base::sync::lock;
 use crate::run::settings::{OnFinish, Settings, TreeFiles};
 
 const TICK_RATES: std::ops::RangeInclusive<f64> = 0.001..=10_000.0;
@@ -186,8 +186,8 @@ impl Declarer {
         let propose = move |control: &Arc<Mutex<Control>>, value| {
             // This runs once the request has been answered, on the same thread.
             let late = Arc::clone(control);
-            drop(commands.run(async move { lock(&late).discard() }));
-            lock(control).propose(swaps, |recipe| set(recipe, value))
+            drop(commands.run(async move { late.lock().discard() }));
+            control.lock().propose(swaps, |recipe| set(recipe, value))
         };
         self.changeable(name, about, default, parse, propose, |control, _| control.commit())
     }
@@ -213,7 +213,7 @@ impl Declarer {
         let parameter = builder.mandatory().map_err(|why| refusal::<P>(name, why))?;
         parameter.on_change(move |value| {
             if let (Some(control), Ok(value)) = (control(), parse(value)) {
-                apply(&mut lock(&control), value);
+                apply(&mut control.lock(), value);
             }
         });
         let value = parse(&parameter.get());

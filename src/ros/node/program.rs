@@ -7,7 +7,6 @@ use std::time::Instant;
 use indexmap::IndexMap;
 
 use crate::base::Time;
-use crate::base::sync::lock;
 use crate::goals::Ledger;
 use crate::goals::requests::{Connection, Target};
 use crate::manifest::{CachedTopic, EachRun};
@@ -47,7 +46,7 @@ impl Program {
     /// Puts the messages that came before this tree on its blackboard.
     pub fn take_over_messages(&mut self) {
         for input in &self.inputs {
-            if let Some((message, stamp)) = lock(&input.feed.latest).clone() {
+            if let Some((message, stamp)) = input.feed.latest.lock().clone() {
                 self.tree.blackboard_mut().set(input.topic.slot, message, stamp);
             }
         }
@@ -56,7 +55,7 @@ impl Program {
     /// Keeps the messages that a finished run has acted on from starting another tree.
     pub fn use_up_restarts(&self) {
         let restarting = self.inputs.iter().filter(|input| input.topic.restarts);
-        restarting.for_each(|input| *lock(&input.feed.latest) = None);
+        restarting.for_each(|input| *input.feed.latest.lock() = None);
     }
 
     /// Takes stale messages away, and returns when the next one will be stale.

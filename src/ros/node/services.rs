@@ -1,13 +1,13 @@
 //! `~/start`, `~/halt`, `~/reload` and `~/set_blackboard`.
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rclrs::{Node, RclrsError};
 
 use super::driver::Handle;
 use super::reload::Control;
-use crate::base::sync::lock;
 use crate::base::{Diagnostic, Step, Time, Value};
 use crate::ros::messages::{
     ParameterValue, SetParameters, SetParametersRequest, SetParametersResponse,
@@ -33,7 +33,7 @@ pub(crate) fn offer(
     })?;
     let control = Arc::downgrade(control);
     let reload = trigger(node, "~/reload", move || {
-        lock(&*control.upgrade().ok_or(crate::ros::CLOSING)?).reload().map(|()| "reloaded")
+        control.upgrade().ok_or(crate::ros::CLOSING)?.lock().reload().map(|()| "reloaded")
     })?;
     let handle = executor.clone();
     let set = node.create_service::<SetParameters, _>("~/set_blackboard", move |request| {

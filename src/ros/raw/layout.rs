@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::slice;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use libloading::Library;
+use parking_lot::Mutex;
 
 use crate::base::interface::{Length, MessageType, Type, TypeName};
 use crate::base::package;
-use crate::base::sync::lock;
 
 /// The generator gives a message without fields this one, as C has no empty structs.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
@@ -138,7 +138,7 @@ impl MessageSupport {
     pub fn load(name: &TypeName, suffix: &str) -> Result<Self, String> {
         let introspection = handle("rosidl_typesupport_introspection_c", "message", name, suffix)?;
         // SAFETY: The symbol's name says that this is an introspection handle of a message.
-        let layout = unsafe { read_layout(introspection.cast(), &mut lock(&LAYOUTS)) }?;
+        let layout = unsafe { read_layout(introspection.cast(), &mut LAYOUTS.lock()) }?;
         if layout.size > super::transport::LARGEST_STRUCT {
             let (size, limit) = (layout.size, super::transport::LARGEST_STRUCT);
             return Err(format!("its fixed-size fields take {size} bytes; the limit is {limit}"));
@@ -179,7 +179,7 @@ type Layouts = BTreeMap<usize, &'static Layout>;
 fn handle(support: &str, of: &str, name: &TypeName, suffix: &str) -> Result<*const c_void, String> {
     let TypeName { package, sort, name } = name;
     let file = format!("lib{package}__{support}.so");
-    let mut libraries = lock(&LIBRARIES);
+    let mut libraries = LIBRARIES.lock();
     if !libraries.contains_key(&file) {
         let path = package::prefix(package)?.join("lib").join(&file);
         // SAFETY: Generated type supports have no initialisers with preconditions.

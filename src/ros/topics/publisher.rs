@@ -1,12 +1,10 @@
 //! The publisher behind a manifest's publisher nodes.
 
-use std::sync::Mutex;
-
+use parking_lot::Mutex;
 use rclrs::Node;
 
 use super::subscription::profile;
 use crate::base::Value;
-use crate::base::sync::lock;
 use crate::manifest::{Endpoint, Qos};
 use crate::ros::raw::{MessageSupport, Publisher};
 
@@ -37,12 +35,12 @@ impl TopicPublisher {
     }
 
     pub fn note_failure(&self, why: &str) {
-        *lock(&self.failure) = Some(format!("a message on {} was not sent: {why}", self.name));
+        *self.failure.lock() = Some(format!("a message on {} was not sent: {why}", self.name));
     }
 
     /// The last failure since the last call.
     pub fn take_failure(&self) -> Option<String> {
-        lock(&self.failure).take()
+        self.failure.lock().take()
     }
 
     pub fn has_subscribers(&self) -> bool {

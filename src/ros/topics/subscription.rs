@@ -4,15 +4,15 @@
 //! a best-effort one may lose the only message, and only a latched one gets an old message. So
 //! unless the manifest chooses, there is one subscription for each kind of publisher found.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rclrs::{
     MessageInfo, Node, QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy, TopicEndpointInfo,
     Worker,
 };
 
-use crate::base::sync::lock;
 use crate::base::{Time, Value};
 use crate::manifest::{Endpoint, Qos};
 use crate::ros::node::driver::Handle;
@@ -79,7 +79,7 @@ impl Source {
         let (executor, latest, seen) =
             (self.executor.clone(), Arc::clone(&self.latest), Arc::clone(&self.seen));
         let receive = move |message: RawMessage, info| {
-            if is_new(&mut lock(&seen), info) {
+            if is_new(&mut seen.lock(), info) {
                 // The old message is freed here, once the tree is free to tick again.
                 drop(executor.update(|executor| executor.receive(&latest, message.into_value())));
             }
@@ -116,13 +116,13 @@ impl TopicSubscription {
 
     /// As found by the last [`Self::examine`].
     pub fn trouble(&self) -> Option<Trouble> {
-        lock(&self.trouble).clone()
+        self.trouble.lock().clone()
     }
 
     /// Adapts to the topic's present publishers.
     pub fn examine(&self, node: &Node, now: Instant) {
         let Ok(publishers) = node.get_publishers_info_by_topic(&self.topic) else { return };
-        let mut lines = lock(&self.lines);
+        let mut lines = self.lines.lock();
         let mut is_covered = true;
         for qos in self.source.kinds(&publishers) {
             match lines.iter_mut().find(|line| line.qos == qos) {
@@ -139,7 +139,7 @@ impl TopicSubscription {
             lines.iter_mut().for_each(|line| line.needed_at = now);
         }
         let mismatch = publishers.iter().find_map(|it| mismatch(&self.source.endpoint, it));
-        *lock(&self.trouble) = mismatch.or(publishers.is_empty().then_some(Trouble::NoPublisher));
+        *self.trouble.lock() = mismatch.or(publishers.is_empty().then_some(Trouble::NoPublisher));
     }
 }
 
