@@ -1,14 +1,16 @@
 //! Descriptions of ROS interface types, against which values and field paths are checked.
 
+mod constants;
 mod fit;
 mod flat;
 
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use constants::installed_constants;
 pub(crate) use fit::Misfit;
 
-use super::{Diagnostic, Step};
+use super::{Diagnostic, Map, Step};
 
 /// Describes an installed type. It is absent where ROS is.
 pub(crate) type Describe = fn(&TypeName, Part) -> Result<Arc<MessageType>, Diagnostic>;
@@ -79,11 +81,12 @@ impl fmt::Display for TypeName {
     }
 }
 
-/// The fields of a message.
+/// The fields and the constants of a message.
 #[derive(Debug)]
 pub(crate) struct MessageType {
     pub name: String,
     pub fields: Vec<(String, Type)>,
+    pub constants: Map,
 }
 
 impl MessageType {
@@ -213,7 +216,7 @@ pub(crate) mod samples {
 
     pub fn message(name: &str, fields: &[(&str, Type)]) -> Type {
         let fields = fields.iter().map(|(name, of)| ((*name).to_owned(), of.clone())).collect();
-        Type::Message(Arc::new(MessageType { name: name.into(), fields }))
+        Type::Message(Arc::new(MessageType { name: name.into(), fields, constants: Map::new() }))
     }
 
     pub fn time(name: &str) -> Type {

@@ -105,7 +105,12 @@ impl Type {
         let mut fitted = Map::new();
         // BehaviorTree.CPP's JSON form names the type beside the fields.
         for (name, field) in value.fields().into_iter().filter(|(name, _)| *name != "__type") {
-            let field = self.field(name)?.fit(&field, now);
+            let of = self.field(name)?;
+            let named = match self {
+                Self::Message(message) => message.named_value(of, &field),
+                _ => None,
+            };
+            let field = of.fit(&named.unwrap_or(field), now);
             fitted.insert(name.to_owned(), field.map_err(|why| why.within(Step::field(name)))?);
         }
         Ok(fitted.into())

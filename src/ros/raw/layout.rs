@@ -8,7 +8,7 @@ use std::sync::Arc;
 use libloading::Library;
 use parking_lot::Mutex;
 
-use crate::base::interface::{Length, MessageType, Type, TypeName};
+use crate::base::interface::{Length, MessageType, Type, TypeName, installed_constants};
 use crate::base::package;
 
 /// The generator gives a message without fields this one, as C has no empty structs.
@@ -242,7 +242,8 @@ unsafe fn read_layout(
         fields.push(Field { name: name.into(), offset: member.offset as usize, form });
     }
     let name = format!("{}/{}", text(members.namespace).replace("__", "/"), text(members.name));
-    let description = Arc::new(MessageType { name, fields: types });
+    let constants = installed_constants(&name);
+    let description = Arc::new(MessageType { name, fields: types, constants });
     let &Members { size, init, fini, .. } = members;
     let layout =
         Box::leak(Box::new(Layout { description, size, init, fini, fields, has_wide_text }));
