@@ -1,0 +1,6 @@
+# Trees as people really write them.
+
+- id: a key that nothing writes
+  tree: <Sleep msec="{pause}"/>
+  check: warns
+  says: nothing writes it
