@@ -4,10 +4,12 @@ pub(crate) mod diagnostic;
 pub(crate) mod interface;
 pub(crate) mod package;
 pub(crate) mod printable;
+mod state;
 mod time;
 pub(crate) mod value;
 pub(crate) mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, Source, Span};
+pub use state::{SavedState, State, StateError, StateVisitor};
 pub use time::Time;
 pub use value::{Map, Message, PathError, Peek, Step, Value};

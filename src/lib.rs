@@ -28,8 +28,8 @@ pub mod ros;
 pub mod cli;
 
 pub use base::{
-    Diagnostic, Diagnostics, Map, Message, PathError, Peek, Severity, Source, Span, Step, Time,
-    Value,
+    Diagnostic, Diagnostics, Map, Message, PathError, Peek, SavedState, Severity, Source, Span,
+    State, StateError, StateVisitor, Step, Time, Value,
 };
 pub use tree::{
     Action, Blackboard, Change, Condition, Context, Decorator, Direction, Input, Key, LoadOptions,

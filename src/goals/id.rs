@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::base::{State, StateVisitor};
+
 const PREFIX_BYTES: usize = 10;
 /// How many ids are recorded ahead of their use. A server queues ten requests by default.
 const IDS_AHEAD: u64 = 4;
@@ -63,6 +65,14 @@ pub(crate) struct GoalId(pub [u8; 16]);
 impl GoalId {
     pub fn prefix(self) -> Prefix {
         Prefix(std::array::from_fn(|index| self.0[index]))
+    }
+}
+
+impl State for GoalId {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let mut id = u128::from_be_bytes(self.0);
+        visitor.id(&mut id);
+        self.0 = id.to_be_bytes();
     }
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use super::{Command, GoalId, Ledger, News, Order, Report, Request, Route};
-use crate::base::Value;
+use crate::base::{State, StateVisitor, Value};
 
 /// A place in [`Wiring::endpoints`](crate::manifest::Wiring::endpoints) of the running tree.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,20 @@ pub(crate) enum Target {
 pub(crate) enum Ticket {
     Goal(GoalId),
     Call(u64),
+}
+
+impl State for Ticket {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.variant(self, [Self::Goal(GoalId([0; 16])), Self::Call(0)]);
+        match self {
+            Self::Goal(id) => visitor.field(id),
+            Self::Call(number) => {
+                let mut id = u128::from(*number);
+                visitor.id(&mut id);
+                *number = id as u64;
+            }
+        }
+    }
 }
 
 /// What has come back for a run.

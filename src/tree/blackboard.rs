@@ -4,6 +4,7 @@ mod convert;
 mod error;
 mod input;
 mod scope;
+mod state;
 mod typing;
 
 use std::mem;
@@ -32,6 +33,10 @@ impl Slot {
 pub struct Blackboard {
     entries: Vec<Entry>,
     scopes: Vec<Scope>,
+    /// How many entries the load has made. Ticks and callers may add more.
+    loaded: usize,
+    /// Whether anything may read the time, or how old an entry is.
+    pub(crate) clock_is_read: bool,
 }
 
 #[derive(Debug)]
@@ -67,7 +72,12 @@ pub(crate) struct EntryView<'b> {
 
 impl Blackboard {
     pub(crate) fn new() -> Self {
-        Self { entries: Vec::new(), scopes: vec![Scope::default()] }
+        Self {
+            entries: Vec::new(),
+            scopes: vec![Scope::default()],
+            loaded: 0,
+            clock_is_read: false,
+        }
     }
 
     /// The slot of a root key, unless nothing has mentioned it.
@@ -178,7 +188,8 @@ impl Blackboard {
 
     pub(crate) fn mark_topic(&mut self, slot: Slot) {
         let entry = self.entry_mut(slot);
-        (entry.exists, entry.is_topic) = (true, true);
+        entry.exists = true;
+        entry.is_topic = true;
     }
 
     #[inline]

@@ -15,5 +15,6 @@ mod no_panic;
 mod shipped;
 mod show;
 mod simulate;
+mod state;
 mod support;
 mod time;

@@ -66,6 +66,9 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
                 None => (self.root(&name, &span).into(), self.manifest.topic_type(name.root)),
             };
             self.found.extend(of.and_then(|of| of.at(name.steps).err()).map(|why| why.at(&span)));
+            if matches!(name.usage, Usage::Age) {
+                self.builder.note_clock_read();
+            }
             if let (Input::Key(key), Usage::Read) = (&input, name.usage) {
                 self.reads.push(key.clone());
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use crate::base::Time;
+use crate::base::{StateVisitor, Time};
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::format::spec::Job;
 use crate::tree::script::Script;
@@ -164,5 +164,15 @@ impl Condition for ManifestCondition {
             }
             _ => when,
         })
+    }
+
+    fn state(&mut self, _context: &Context, visitor: &mut StateVisitor) {
+        let Some(memory) = self.memory.as_deref_mut() else { return };
+        visitor.field(&mut memory.answer);
+        visitor.field(&mut memory.latched);
+        visitor.field(&mut memory.has_answered);
+        visitor.option(&mut memory.changing_since, Time::default, |visitor, since| {
+            visitor.since(since, memory.debounce);
+        });
     }
 }

@@ -1,5 +1,6 @@
 //! A publisher node: it sends one message when the tick ends, and succeeds at once.
 
+use crate::base::StateVisitor;
 use crate::base::interface::Part;
 use crate::goals::requests::EndpointId;
 use crate::manifest::bind::binder::Binder;
@@ -30,4 +31,6 @@ impl Action for PublisherNode {
     }
 
     fn on_halted(&mut self, _context: &mut Context) {}
+
+    fn state(&mut self, _context: &Context, _visitor: &mut StateVisitor) {}
 }

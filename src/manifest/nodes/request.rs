@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use crate::base::interface::{Part, Sort};
-use crate::base::{Time, Value};
+use crate::base::{State, StateVisitor, Time, Value};
 use crate::goals::requests::{EndpointId, Ticket};
 use crate::manifest::bind::binder::{Binder, Local};
 use crate::manifest::bind::outputs::Outputs;
@@ -45,9 +45,19 @@ struct Run {
     feedback_timeout: Option<Limit>,
 }
 
+#[derive(Default)]
 struct Limit {
     length: Duration,
     since: Option<Time>,
+}
+
+impl State for Limit {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.field(&mut self.length);
+        visitor.option(&mut self.since, Time::default, |visitor, since| {
+            visitor.since(since, self.length);
+        });
+    }
 }
 
 impl Limit {
@@ -240,5 +250,21 @@ impl Action for RequestNode {
         if let (Some(run), Ok(requests)) = (self.run.take(), requests(context)) {
             requests.end(run.ticket, requests.why_halted);
         }
+    }
+
+    fn state(&mut self, context: &Context, visitor: &mut StateVisitor) {
+        let blank = || Run { ticket: Ticket::Call(0), timeout: None, feedback_timeout: None };
+        visitor.option(&mut self.run, blank, |visitor, run| {
+            visitor.field(&mut run.ticket);
+            visitor.field(&mut run.timeout);
+            visitor.field(&mut run.feedback_timeout);
+        });
+        let Some(resend) = &mut self.resend else { return };
+        visitor.hashed_if(self.run.is_some(), |visitor| {
+            for (key, sent, writes) in &mut resend.inputs {
+                visitor.field(sent);
+                visitor.seen(writes, context.blackboard().writes(key.slot));
+            }
+        });
     }
 }

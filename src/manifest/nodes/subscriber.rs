@@ -3,7 +3,7 @@
 //! It succeeds at once if every output gets a value. Otherwise it writes nothing and fails.
 
 use crate::base::interface::Part;
-use crate::base::{Peek, Step, Value};
+use crate::base::{Peek, StateVisitor, Step, Value};
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::template::Template;
 use crate::manifest::bind::wiring::{CachedTopic, Endpoint};
@@ -82,4 +82,6 @@ impl Action for SubscriberNode {
     }
 
     fn on_halted(&mut self, _context: &mut Context) {}
+
+    fn state(&mut self, _context: &Context, _visitor: &mut StateVisitor) {}
 }

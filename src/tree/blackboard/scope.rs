@@ -9,7 +9,7 @@ use crate::base::{Time, Value};
 
 /// The root tree or one instance of a subtree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ScopeId(u32);
+pub(crate) struct ScopeId(pub(super) u32);
 
 impl ScopeId {
     pub const ROOT: Self = Self(0);
@@ -63,6 +63,13 @@ impl Blackboard {
         slot
     }
 
+    /// Forgets all entries but the first `count`.
+    pub(super) fn truncate(&mut self, count: usize) {
+        for entry in self.entries.drain(count..) {
+            self.scopes[entry.scope.0 as usize].names.remove(&entry.key);
+        }
+    }
+
     /// The slot that `name` means in `scope`, if it has been mentioned.
     pub(crate) fn find(&self, scope: ScopeId, name: &str) -> Option<Slot> {
         self.search(scope, name).ok()
@@ -97,7 +104,9 @@ impl Blackboard {
         let parent = inherits.filter(|_| !name.starts_with('_'));
         let forward = parent.map(|parent| self.resolve(parent, name));
         let entry = &mut self.entries[slot.index()];
-        (entry.value, entry.declared) = (Value::Empty, None);
-        (entry.exists, entry.forward) = (entry.is_topic, forward);
+        entry.value = Value::Empty;
+        entry.declared = None;
+        entry.exists = entry.is_topic;
+        entry.forward = forward;
     }
 }

@@ -129,6 +129,11 @@ impl<'b> NodeBuilder<'b, '_> {
         self.assembly.mentions.prepared.push(self.id);
     }
 
+    /// Says that the node may read the time, or how old an entry is.
+    pub(crate) fn note_clock_read(&mut self) {
+        self.assembly.blackboard.clock_is_read = true;
+    }
+
     /// The attribute that gives `port`.
     pub(crate) fn attribute(&self, port: &str) -> Option<Attribute<'b>> {
         let element = self.element;
@@ -226,7 +231,8 @@ impl<'b> NodeBuilder<'b, '_> {
                 let slot = self.split_key(port, text).slot;
                 self.declare(port, slot, None);
                 let usage = self.assembly.mentions.of(slot);
-                (usage.is_read, usage.is_written) = (true, true);
+                usage.is_read = true;
+                usage.is_written = true;
             }
         }
     }
@@ -280,7 +286,10 @@ impl<'b> NodeBuilder<'b, '_> {
                 self.note_read(slot, span);
                 self.check_path(slot, name.steps, span);
             }
-            Usage::Age => self.assembly.mentions.of(slot).is_read = true,
+            Usage::Age => {
+                self.assembly.mentions.of(slot).is_read = true;
+                self.note_clock_read();
+            }
             Usage::Create => self.assembly.mentions.of(slot).is_written = true,
             Usage::Assign => {
                 let place = || attribute.span_within(name.bytes.clone());

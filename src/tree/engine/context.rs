@@ -10,6 +10,9 @@ use super::{Change, NodeId};
 use crate::base::{Time, Value};
 use crate::tree::{Blackboard, Input, NodeError, Slot};
 
+/// How many attempts all recovery nodes together may begin in one tick.
+const RETRIES_PER_TICK: usize = 100;
+
 /// The world as one node sees it during one call.
 pub struct Context<'t> {
     pub(super) blackboard: &'t mut Blackboard,
@@ -38,7 +41,26 @@ pub(super) struct Traces {
     pub error: Option<(NodeId, NodeError)>,
 }
 
-impl Context<'_> {
+impl<'t> Context<'t> {
+    #[inline]
+    pub(super) fn new(
+        blackboard: &'t mut Blackboard,
+        traces: &'t mut Traces,
+        host: &'t mut dyn Any,
+        now: Time,
+        node_count: usize,
+    ) -> Self {
+        Self {
+            blackboard,
+            traces,
+            host,
+            now,
+            node: NodeId::ROOT,
+            retries_left: RETRIES_PER_TICK,
+            catches_left: 2 * node_count,
+        }
+    }
+
     /// The time of this tick, which is the same for every node.
     pub fn now(&self) -> Time {
         self.now

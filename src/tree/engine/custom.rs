@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
 use super::{Context, NodeState, Status};
-use crate::base::Time;
+use crate::base::{StateVisitor, Time};
 use crate::tree::{Blackboard, NodeError};
 
 /// A leaf that answers a question. It can neither write nor answer RUNNING.
@@ -22,6 +22,12 @@ pub trait Condition: Send {
     fn explain(&self, _blackboard: &Blackboard, _now: Time) -> Option<String> {
         None
     }
+
+    /// Lists the fields that change, so that a tree with this node can be saved, restored and
+    /// hashed. A node that has none implements this with an empty body.
+    fn state(&mut self, _cx: &Context, visitor: &mut StateVisitor) {
+        visitor.opaque::<Self>();
+    }
 }
 
 /// A leaf that does something, perhaps over many ticks. No method may block.
@@ -36,6 +42,11 @@ pub trait Action: Send {
 
     /// Stops work that is still running.
     fn on_halted(&mut self, cx: &mut Context);
+
+    /// As [`Condition::state`].
+    fn state(&mut self, _cx: &Context, visitor: &mut StateVisitor) {
+        visitor.opaque::<Self>();
+    }
 }
 
 /// A node that decides whether its one child is ticked, and what the child's answer means.
@@ -52,6 +63,11 @@ pub trait Decorator: Send {
 
     /// Called when the node is halted while it runs, after its child has been.
     fn on_halted(&mut self, _cx: &mut Context) {}
+
+    /// As [`Condition::state`].
+    fn state(&mut self, _cx: &Context, visitor: &mut StateVisitor) {
+        visitor.opaque::<Self>();
+    }
 }
 
 pub(super) fn condition(condition: impl Condition + 'static) -> Kind {
@@ -82,6 +98,10 @@ impl<T: Condition> Behavior for ConditionNode<T> {
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {
         self.0.borrow().explain(blackboard, now)
     }
+
+    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        self.0.borrow_mut().state(cx, visitor);
+    }
 }
 
 struct ActionNode<T> {
@@ -108,6 +128,10 @@ impl<T: Action> Behavior for ActionNode<T> {
             cx.node = at.node.id;
             self.action.borrow_mut().on_halted(cx);
         }
+    }
+
+    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        self.action.borrow_mut().state(cx, visitor);
     }
 }
 
@@ -139,5 +163,9 @@ impl<T: Decorator> Behavior for DecoratorNode<T> {
             cx.node = at.node.id;
             self.0.borrow_mut().on_halted(cx);
         }
+    }
+
+    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        self.0.borrow_mut().state(cx, visitor);
     }
 }

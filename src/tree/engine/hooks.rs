@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
 use super::{Context, NodeBuilder, Status};
-use crate::base::Time;
+use crate::base::{StateVisitor, Time};
 use crate::tree::script::Script;
 use crate::tree::{Blackboard, NodeError};
 
@@ -133,5 +133,16 @@ impl Behavior for Hooked {
         };
         let values = self.scripts[index].as_ref()?.explain(blackboard, now);
         Some(format!("{}: {values}", HOOK_ATTRIBUTES[index]))
+    }
+
+    fn state(&self, at: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        visitor.unhashed(|visitor| {
+            visitor.cell_as(&self.fired, |visitor, fired| {
+                visitor.option(fired, usize::default, |visitor, index| {
+                    visitor.index(index, PRECONDITIONS.len())
+                });
+            })
+        });
+        self.inner.behavior().state(at, cx, visitor);
     }
 }

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use super::nodes::{Constant, Reactive, Remap, Sequence};
 use super::walk::{Packed, Turn};
 use super::{Change, Context, NodeId, NodeState, Status};
-use crate::base::Time;
+use crate::base::{StateVisitor, Time};
 use crate::tree::{Blackboard, NodeError};
 
 /// One node in a tree's flat list, where the children of a node lie side by side.
@@ -79,8 +79,8 @@ pub(crate) trait Behavior: Send {
 
     /// [`Self::resume`] as the walk calls it. No node overrides this.
     fn go_on(&self, node: &Node, nodes: &[Node], reply: Packed, cx: &mut Context) -> Turn {
-        let (at, reply) = (NodeRef { node, nodes }, reply.into());
-        Turn::after(self.resume(at, reply, cx), at, cx)
+        let at = NodeRef { node, nodes };
+        Turn::after(self.resume(at, reply.into(), cx), at, cx)
     }
 
     /// Stops the node's work and resets its children.
@@ -97,6 +97,9 @@ pub(crate) trait Behavior: Send {
     fn explain(&self, _blackboard: &Blackboard, _now: Time) -> Option<String> {
         None
     }
+
+    /// Lists all that the node keeps from one tick to the next. No tick calls this.
+    fn state(&self, at: NodeRef, cx: &Context, visitor: &mut StateVisitor);
 }
 
 /// The simpler behavior of a node that ticks its children in their order, and meets no errors.
@@ -115,6 +118,9 @@ pub(crate) trait InOrder: Send {
 
     /// Forgets what a halt should clear.
     fn forget(&self) {}
+
+    /// As [`Behavior::state`].
+    fn state(&self, at: NodeRef, visitor: &mut StateVisitor);
 }
 
 impl<T: InOrder> Behavior for T {
@@ -130,6 +136,10 @@ impl<T: InOrder> Behavior for T {
     fn reset(&self, at: NodeRef, _: Reset, cx: &mut Context) {
         self.forget();
         at.reset_children(cx);
+    }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        InOrder::state(self, at, visitor);
     }
 }
 
@@ -150,11 +160,11 @@ impl Kind {
 
     pub(super) fn behavior(&self) -> &dyn Behavior {
         match self {
-            Self::Sequence(it) => it,
-            Self::Reactive(it) => it,
-            Self::Remap(it) => it,
-            Self::Constant(it) => it,
-            Self::Other(it) => &**it,
+            Self::Sequence(sequence) => sequence,
+            Self::Reactive(reactive) => reactive,
+            Self::Remap(remap) => remap,
+            Self::Constant(constant) => constant,
+            Self::Other(other) => &**other,
         }
     }
 }
@@ -291,6 +301,16 @@ impl<'t> NodeRef<'t> {
     #[inline(always)]
     pub(super) fn blame(self, cx: &mut Context) {
         cx.traces.last_failure = Some(self.node.id);
+    }
+
+    /// Lists a field that holds the index of one of this node's children.
+    pub(super) fn child_index<T>(self, cell: &Cell<T>, visitor: &mut StateVisitor)
+    where
+        T: Copy + TryFrom<usize> + TryInto<usize>,
+    {
+        let mut index = cell.get().try_into().unwrap_or_default();
+        visitor.index(&mut index, self.child_count());
+        cell.set(index.try_into().unwrap_or(cell.get()));
     }
 }
 

@@ -44,6 +44,7 @@ use super::Registry;
 mod prelude {
     pub(super) use std::cell::Cell;
 
+    pub(super) use crate::base::StateVisitor;
     pub(super) use crate::tree::engine::node::{
         Behavior, InOrder, Kind, Next, NodeRef, Outcome, Reply, Reset,
     };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::builder::key_in;
 use super::{Context, NodeBuilder, Status};
-use crate::base::{Time, Value};
+use crate::base::{StateVisitor, Time, Value};
 use crate::tree::blackboard::{ScopeId, Type};
 use crate::tree::script::{Dialect, Name, Script};
 use crate::tree::{Blackboard, Input, NodeError};
@@ -116,14 +116,13 @@ pub(super) struct VaryingCode {
 impl Code {
     pub fn new(node: &mut NodeBuilder, port: &str) -> Self {
         let is_key = node.port_text(port).is_some_and(|text| key_in(text, port).is_some());
-        let fixed = if is_key { None } else { node.script(port) };
-        fixed.map_or_else(
-            || {
-                let (text, scope) = (node.input(port), node.scope);
-                Self::Varying(Box::new(VaryingCode { text, scope, compiled: RefCell::new(None) }))
-            },
-            Self::Fixed,
-        )
+        if !is_key && let Some(script) = node.script(port) {
+            return Self::Fixed(script);
+        }
+        node.note_clock_read();
+        let code =
+            VaryingCode { text: node.input(port), scope: node.scope, compiled: RefCell::new(None) };
+        Self::Varying(Box::new(code))
     }
 
     #[inline(always)]
@@ -148,6 +147,15 @@ impl Code {
             Self::Varying(code) => Ref::filter_map(code.compiled.borrow(), Option::as_ref)
                 .ok()
                 .map(|script| script.explain(blackboard, now)),
+        }
+    }
+
+    /// A compiled script holds slots, which a restored blackboard may not have.
+    pub fn state(&self, visitor: &StateVisitor) {
+        if let Self::Varying(code) = self
+            && visitor.is_restoring()
+        {
+            code.compiled.take();
         }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::NodeId;
+use crate::base::{State, StateVisitor};
 
 /// A node's answer to a tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +77,19 @@ impl NodeState {
             Self::Idle => "IDLE",
             Self::Halted => "HALTED",
         }
+    }
+}
+
+impl State for Status {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.variant(self, Self::ALL);
+    }
+}
+
+impl State for NodeState {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        use NodeState::{Failure, Halted, Idle, Running, Skipped, Success};
+        visitor.variant(self, [Idle, Running, Success, Failure, Skipped, Halted]);
     }
 }
 

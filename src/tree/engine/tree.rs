@@ -1,7 +1,9 @@
 //! A loaded tree.
 
+mod state;
+
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, vec};
 
 use super::context::Traces;
@@ -10,8 +12,6 @@ use super::{Change, Context, NodeId, NodeInfo, NodeState, Outline, Status, TickE
 use crate::base::{Diagnostic, Time};
 use crate::tree::{Blackboard, Slot};
 
-/// How many attempts all recovery nodes together may begin in one tick.
-const RETRIES_PER_TICK: usize = 100;
 /// How many changes a node may leave undrained, on average, before all are dropped.
 const CHANGES_PER_NODE: usize = 64;
 
@@ -26,6 +26,8 @@ pub struct Tree {
     uses: Vec<Access>,
     traces: Traces,
     now: Time,
+    /// A hash of the nodes as they are written, which tells whose a saved state is.
+    fingerprint: OnceLock<u64>,
 }
 
 #[derive(Clone, Copy)]
@@ -39,12 +41,21 @@ impl Tree {
         mut nodes: Vec<Node>,
         observers: Vec<usize>,
         outline: Outline,
-        blackboard: Blackboard,
+        mut blackboard: Blackboard,
         uses: Vec<Access>,
     ) -> Self {
         Node::prepare(&mut nodes);
-        let (outline, traces) = (Arc::new(outline), Traces::default());
-        Self { nodes, observers, outline, blackboard, uses, traces, now: Time::ZERO }
+        blackboard.end_load();
+        Self {
+            nodes,
+            observers,
+            outline: Arc::new(outline),
+            blackboard,
+            uses,
+            traces: Traces::default(),
+            now: Time::ZERO,
+            fingerprint: OnceLock::new(),
+        }
     }
 
     /// Ticks the root once, at the time `now`. Nodes reach `host` through [`Context::host`].
@@ -94,15 +105,8 @@ impl Tree {
     ) -> Result<T, TickError> {
         self.now = now;
         self.traces.wake_up.set(None);
-        let mut cx = Context {
-            blackboard: &mut self.blackboard,
-            traces: &mut self.traces,
-            host,
-            now,
-            node: NodeId::ROOT,
-            retries_left: RETRIES_PER_TICK,
-            catches_left: 2 * self.nodes.len(),
-        };
+        let mut cx =
+            Context::new(&mut self.blackboard, &mut self.traces, host, now, self.nodes.len());
         let root = NodeRef { node: &self.nodes[0], nodes: &self.nodes };
         let result = work(root, &self.observers, &mut cx);
         match self.traces.error.take() {

@@ -42,4 +42,6 @@ impl Behavior for BlackboardCheck {
         };
         if are_equal { Ok(Next::Tick(0)) } else { at.finish(self.on_mismatch.get(cx)?, cx) }
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }

@@ -16,6 +16,8 @@ impl Behavior for Constant {
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         Ok(Next::Answer(self.0))
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }
 
 struct Placeholder;
@@ -29,4 +31,6 @@ impl Behavior for Placeholder {
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         Err(NodeError::new("this node is not defined"))
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }

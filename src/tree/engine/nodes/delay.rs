@@ -25,4 +25,8 @@ impl Behavior for Delay {
         let is_due = at.child(0).is_running() || self.timer.has_expired(cx);
         Ok(if is_due { Next::Tick(0) } else { Next::Answer(Status::Running) })
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.timer.state(at.is_running(), visitor);
+    }
 }

@@ -34,8 +34,11 @@ pub(super) fn register(registry: &mut Registry) {
             }
             input => (input, Value::Empty, None),
         });
-        let (last_tick, was_updated) = Default::default();
-        Kind::other(GoalUpdated { goals: RefCell::new(goals), last_tick, was_updated })
+        Kind::other(GoalUpdated {
+            goals: RefCell::new(goals),
+            last_tick: Cell::new(None),
+            was_updated: Cell::new(false),
+        })
     });
 }
 
@@ -65,5 +68,20 @@ impl Behavior for GoalUpdated {
 
     fn explain(&self, _: &Blackboard, _: Time) -> Option<String> {
         Some(if self.was_updated.get() { "a new goal has come" } else { "no new goal" }.to_owned())
+    }
+
+    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        for (input, seen, seen_writes) in &mut *self.goals.borrow_mut() {
+            let Input::Key(key) = input else { continue };
+            let writes = cx.blackboard.writes(key.slot);
+            visitor.field(seen);
+            visitor.option(seen_writes, u64::default, |visitor, seen| visitor.seen(seen, writes));
+        }
+        visitor.cell_as(&self.last_tick, |visitor, last_tick| {
+            visitor.option(last_tick, u64::default, |visitor, tick| {
+                visitor.seen(tick, cx.traces.ticks)
+            });
+        });
+        visitor.unhashed(|visitor| visitor.cell(&self.was_updated));
     }
 }

@@ -16,8 +16,12 @@ struct GuardedSequence {
 
 /// A sequence whose first `guards` children are conditions.
 pub(crate) fn guarded_sequence(guards: usize) -> Kind {
-    let (has_worked, has_held) = Default::default();
-    Kind::other(GuardedSequence { guards, position: Cell::new(guards), has_worked, has_held })
+    Kind::other(GuardedSequence {
+        guards,
+        position: Cell::new(guards),
+        has_worked: Cell::new(false),
+        has_held: Cell::new(false),
+    })
 }
 
 impl GuardedSequence {
@@ -61,5 +65,10 @@ impl Behavior for GuardedSequence {
         self.position.set(self.guards);
         self.has_worked.set(false);
         at.reset_children(cx);
+    }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        visitor.cell_as(&self.position, |visitor, next| visitor.index(next, at.child_count() + 1));
+        visitor.cell(&self.has_worked);
     }
 }

@@ -30,4 +30,6 @@ impl Behavior for IfThenElse {
             (_, status) => at.finish(status, cx),
         }
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }

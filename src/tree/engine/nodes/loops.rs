@@ -100,4 +100,11 @@ impl Behavior for Loop {
             Status::Running | Status::Skipped => Ok(Next::Answer(Status::Running)),
         }
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        visitor.hashed_if(at.is_running(), |visitor| {
+            visitor.field(&mut *self.items.borrow_mut());
+            visitor.cell(&self.next);
+        });
+    }
 }

@@ -78,6 +78,13 @@ impl Tally {
         }
         cell.set(tally);
     }
+
+    pub fn state(cell: &Cell<Self>, children: usize, visitor: &mut StateVisitor) {
+        visitor.cell_as(cell, |visitor, tally| {
+            visitor.index(&mut tally.successes, children + 1);
+            visitor.index(&mut tally.failures, children + 1);
+        });
+    }
 }
 
 impl Parallel {
@@ -133,5 +140,9 @@ impl Behavior for Parallel {
     fn reset(&self, at: NodeRef, _: Reset, cx: &mut Context) {
         self.tally.take();
         at.reset_children(cx);
+    }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        Tally::state(&self.tally, at.child_count(), visitor);
     }
 }

@@ -52,4 +52,8 @@ impl Behavior for ParallelAll {
         self.tally.take();
         at.reset_children(cx);
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        Tally::state(&self.tally, at.child_count(), visitor);
+    }
 }

@@ -43,4 +43,8 @@ impl Behavior for PipelineSequence {
         self.furthest.set(0);
         at.reset_children(cx);
     }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        visitor.cell(&self.furthest);
+    }
 }

@@ -15,8 +15,10 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::input("if"))
         .port(Port::input("else").default("FAILURE"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        let (test, otherwise) = (Code::new(node, "if"), Setting::new(node, "else"));
-        Kind::other(Precondition { test, otherwise })
+        Kind::other(Precondition {
+            test: Code::new(node, "if"),
+            otherwise: Setting::new(node, "else"),
+        })
     });
 }
 
@@ -33,5 +35,9 @@ impl Behavior for Precondition {
 
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {
         self.test.explain(blackboard, now)
+    }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.test.state(visitor);
     }
 }

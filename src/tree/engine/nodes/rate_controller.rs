@@ -54,4 +54,8 @@ impl Behavior for RateController {
         }
         at.pass_up(reply.status, cx)
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.timer.state(!at.is_fresh(), visitor);
+    }
 }

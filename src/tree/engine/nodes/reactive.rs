@@ -3,6 +3,7 @@
 //! The child that decides is ticked first. A later one that was running is halted after it.
 
 use super::prelude::*;
+use crate::tree::NodeState;
 
 pub(crate) struct Reactive {
     /// The answer that leads to the next child.
@@ -63,5 +64,10 @@ impl InOrder for Reactive {
             return None;
         }
         Some(if self.all_skipped.get() { Status::Skipped } else { self.proceed })
+    }
+
+    fn state(&self, at: NodeRef, visitor: &mut StateVisitor) {
+        let is_busy = at.child(self.latest.get() as usize).state() != NodeState::Idle;
+        visitor.hashed_if(is_busy, |visitor| at.child_index(&self.latest, visitor));
     }
 }

@@ -55,4 +55,8 @@ impl Behavior for Recovery {
         self.retries.set(0);
         at.reset_children(cx);
     }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        visitor.cell(&self.retries);
+    }
 }

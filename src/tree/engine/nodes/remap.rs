@@ -54,4 +54,6 @@ impl InOrder for Remap {
         }
         Some(self.on_success)
     }
+
+    fn state(&self, _: NodeRef, _: &mut StateVisitor) {}
 }

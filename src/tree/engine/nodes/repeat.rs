@@ -67,4 +67,8 @@ impl Behavior for Repeat {
         self.rounds.set(0);
         at.reset_children(cx);
     }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        visitor.hashed_if(self.limit.fixed() != Some(-1), |visitor| visitor.cell(&self.rounds));
+    }
 }

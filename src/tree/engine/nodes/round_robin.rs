@@ -50,4 +50,9 @@ impl Behavior for RoundRobin {
         }
         at.reset_children(cx);
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        at.child_index(&self.position, visitor);
+        visitor.cell(&self.failures);
+    }
 }

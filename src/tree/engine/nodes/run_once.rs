@@ -28,4 +28,10 @@ impl Behavior for RunOnce {
         self.result.set(Some(reply.status).filter(|status| status.is_finished()));
         at.pass_up(reply.status, cx)
     }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        visitor.cell_as(&self.result, |visitor, result| {
+            visitor.option(result, || Status::Success, StateVisitor::field);
+        });
+    }
 }

@@ -29,6 +29,10 @@ impl Behavior for ScriptAction {
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
         self.0.run(cx).map(|()| Next::Answer(Status::Success))
     }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.0.state(visitor);
+    }
 }
 
 impl Behavior for ScriptCondition {
@@ -39,5 +43,9 @@ impl Behavior for ScriptCondition {
 
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {
         self.0.explain(blackboard, now)
+    }
+
+    fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.0.state(visitor);
     }
 }

@@ -27,8 +27,13 @@ pub(super) fn register(registry: &mut Registry) {
         ("AsyncFallback", Failure, true, false),
     ] {
         registry.built_in(NodeKind::Control, NodeModel::new(id), move |_| {
-            let (all_skipped, position) = (Cell::new(true), Cell::new(0));
-            Kind::Sequence(Sequence { proceed, yields, keeps_position, all_skipped, position })
+            Kind::Sequence(Sequence {
+                proceed,
+                yields,
+                keeps_position,
+                all_skipped: Cell::new(true),
+                position: Cell::new(0),
+            })
         });
     }
 }
@@ -82,5 +87,10 @@ impl InOrder for Sequence {
         } else {
             self.rewind();
         }
+    }
+
+    fn state(&self, at: NodeRef, visitor: &mut StateVisitor) {
+        at.child_index(&self.position, visitor);
+        visitor.cell(&self.all_skipped);
     }
 }

@@ -82,6 +82,8 @@ impl Behavior for SetBlackboard {
         cx.blackboard.copy(target, value, source.map(|key| key.slot), cx.now)?;
         Ok(Next::Answer(Status::Success))
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }
 
 impl Behavior for UnsetBlackboard {
@@ -90,4 +92,6 @@ impl Behavior for UnsetBlackboard {
         cx.blackboard.unset(self.scope, key_name(&name)?);
         Ok(Next::Answer(Status::Success))
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }

@@ -24,4 +24,8 @@ impl Behavior for Sleep {
         }
         Ok(Next::Answer(if self.timer.has_expired(cx) { Status::Success } else { Status::Running }))
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.timer.state(!at.is_fresh(), visitor);
+    }
 }

@@ -38,4 +38,11 @@ impl Behavior for CopyingCall {
         }
         Ok(Next::Tick(0))
     }
+
+    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        for Part { from, copied, .. } in &self.0 {
+            let writes = cx.blackboard.writes(from.slot);
+            visitor.cell_as(copied, |visitor, copied| visitor.seen(copied, writes));
+        }
+    }
 }

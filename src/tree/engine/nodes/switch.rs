@@ -60,4 +60,6 @@ impl Behavior for Switch {
         }
         Ok(Next::Tick(chosen))
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }

@@ -43,4 +43,8 @@ impl Behavior for Timeout {
         }
         at.pass_up(reply.status, cx)
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        self.timer.state(at.is_running(), visitor);
+    }
 }

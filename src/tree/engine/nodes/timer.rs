@@ -35,4 +35,12 @@ impl Timer {
         }
         cx.now >= deadline
     }
+
+    /// A timer that is not `in_use` is started afresh before it is next read.
+    pub fn state(&self, in_use: bool, visitor: &mut StateVisitor) {
+        visitor.hashed_if(in_use, |visitor| {
+            visitor.cell(&self.length);
+            visitor.cell_as(&self.start, |visitor, start| visitor.since(start, self.length()));
+        });
+    }
 }

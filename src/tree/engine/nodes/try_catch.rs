@@ -75,4 +75,9 @@ impl Behavior for TryCatch {
             cx.traces.report(at.node.id, NodeError::new("too many nested `catch_on_halt` ran"));
         }
     }
+
+    fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
+        at.child_index(&self.position, visitor);
+        visitor.cell(&self.all_skipped);
+    }
 }

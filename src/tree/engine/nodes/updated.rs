@@ -50,4 +50,9 @@ impl Behavior for UpdateWatcher {
         }
         Ok(if is_leaf { Next::Answer(Status::Success) } else { Next::Tick(0) })
     }
+
+    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        let writes = cx.blackboard.writes(self.entry);
+        visitor.cell_as(&self.seen, |visitor, seen| visitor.seen(seen, writes));
+    }
 }

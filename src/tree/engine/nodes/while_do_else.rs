@@ -33,4 +33,6 @@ impl Behavior for WhileDoElse {
         }
         Ok(if chosen == reply.index { Next::Answer(Status::Running) } else { Next::Tick(chosen) })
     }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
 }

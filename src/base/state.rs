@@ -1,0 +1,267 @@
+//! One list of a thing's state, which serves to save, restore and hash it.
+//!
+//! A list names each field that outlives a call, in the same order every time. It also says what
+//! a field means, because the hash is to be equal for states that act alike: a deadline counts by
+//! the time that is left, an id by where else it occurs, and a reason not at all.
+
+mod fields;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
+use std::hash::Hasher;
+use std::time::Duration;
+use std::{mem, slice};
+
+use indexmap::IndexSet;
+
+use super::time::Time;
+use super::value::Value;
+
+/// Something that can list its state.
+pub trait State {
+    /// Hands each field that changes to `visitor`, which may read or overwrite it.
+    fn visit(&mut self, visitor: &mut StateVisitor);
+
+    /// A copy of the state. It shares large values, and does not copy them.
+    fn save_state(&mut self) -> Result<SavedState, StateError> {
+        let mut fields = Vec::new();
+        StateVisitor::run(Job::Save(&mut fields), self)?;
+        Ok(SavedState(fields))
+    }
+
+    /// Goes back to a state that this, or another built from the same files, has had.
+    fn restore_state(&mut self, saved: &SavedState) -> Result<(), StateError> {
+        StateVisitor::run(Job::Restore(saved.0.iter()), self)
+    }
+
+    /// Feeds `hasher` all that can make a difference from the time `now` on.
+    fn hash_state(&mut self, now: Time, hasher: &mut dyn Hasher) -> Result<(), StateError> {
+        StateVisitor::run(Job::Hash { hasher, now, ids: IndexSet::new() }, self)
+    }
+}
+
+/// The fields of a [`State`], in the order of its list.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SavedState(Vec<Value>);
+
+/// Why a state cannot be saved, restored or hashed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum StateError {
+    /// A node of the Rust type with this name has no `state` method.
+    #[error("`{0}` does not list its state")]
+    Opaque(&'static str),
+    /// The state was saved from something else.
+    #[error("the saved state belongs to something else")]
+    Foreign,
+}
+
+/// Saves, restores or hashes the fields that it is shown.
+pub struct StateVisitor<'v> {
+    job: Job<'v>,
+    /// After the first error, no field is touched.
+    error: Option<StateError>,
+}
+
+enum Job<'v> {
+    Save(&'v mut Vec<Value>),
+    Restore(slice::Iter<'v, Value>),
+    Hash { hasher: &'v mut dyn Hasher, now: Time, ids: IndexSet<u128> },
+}
+
+impl<'v> StateVisitor<'v> {
+    fn run(job: Job<'v>, subject: &mut (impl State + ?Sized)) -> Result<(), StateError> {
+        let mut visitor = Self { job, error: None };
+        subject.visit(&mut visitor);
+        if matches!(&visitor.job, Job::Restore(rest) if rest.len() > 0) {
+            visitor.refuse();
+        }
+        visitor.error.map_or(Ok(()), Err)
+    }
+
+    /// A field whose every value counts.
+    pub fn field(&mut self, field: &mut impl State) {
+        field.visit(self);
+    }
+
+    /// As [`Self::field`], for one in a cell.
+    pub fn cell<T: State + Copy>(&mut self, cell: &Cell<T>) {
+        self.cell_as(cell, Self::field);
+    }
+
+    /// A field in a cell, which `visit` lists.
+    pub fn cell_as<T: Copy>(&mut self, cell: &Cell<T>, visit: impl FnOnce(&mut Self, &mut T)) {
+        let mut content = cell.get();
+        visit(self, &mut content);
+        cell.set(content);
+    }
+
+    /// A position among `count` things. No other is ever restored.
+    pub fn index(&mut self, index: &mut usize, count: usize) {
+        let mut restored = *index;
+        self.field(&mut restored);
+        if restored < count { *index = restored } else { self.refuse() }
+    }
+
+    /// A time at which something is due. All that have passed are alike.
+    pub fn deadline(&mut self, time: &mut Time) {
+        match &mut self.job {
+            Job::Hash { hasher, now, .. } => hasher.write_i64(time.0.saturating_sub(now.0).max(0)),
+            _ => self.field(&mut time.0),
+        }
+    }
+
+    /// A time at which something began. All that are `horizon` or more ago are alike.
+    pub fn since(&mut self, time: &mut Time, horizon: Duration) {
+        match self.job {
+            Job::Hash { .. } => self.deadline(&mut (*time + horizon)),
+            _ => self.field(&mut time.0),
+        }
+    }
+
+    /// What a counter that only grows stood at, where it only matters whether it is still `current`.
+    pub fn seen(&mut self, seen: &mut u64, current: u64) {
+        match self.job {
+            Job::Hash { .. } => self.field(&mut (*seen == current)),
+            _ => self.field(seen),
+        }
+    }
+
+    /// A count for which all values from `cap` on are alike.
+    pub fn capped<T: State + Ord + Copy>(&mut self, count: &mut T, cap: T) {
+        match self.job {
+            Job::Hash { .. } => self.field(&mut cap.min(*count)),
+            _ => self.field(count),
+        }
+    }
+
+    /// A number that only tells one thing from another, such as a goal's id.
+    pub fn id(&mut self, id: &mut u128) {
+        if let Job::Hash { hasher, ids, .. } = &mut self.job {
+            return hasher.write_usize(ids.insert_full(*id).0);
+        }
+        let mut high = (*id >> 64) as u64;
+        let mut low = *id as u64;
+        self.field(&mut high);
+        self.field(&mut low);
+        *id = u128::from(high) << 64 | u128::from(low);
+    }
+
+    /// Fields that are saved, but make no difference to what happens, as a reason makes none.
+    pub fn unhashed(&mut self, visit: impl FnOnce(&mut Self)) {
+        if !matches!(self.job, Job::Hash { .. }) {
+            visit(self);
+        }
+    }
+
+    /// Fields that make a difference only while `they_matter`, as a timer does while it runs.
+    pub fn hashed_if(&mut self, they_matter: bool, visit: impl FnOnce(&mut Self)) {
+        if let Job::Hash { hasher, .. } = &mut self.job {
+            hasher.write_u8(they_matter.into());
+            if !they_matter {
+                return;
+            }
+        }
+        visit(self);
+    }
+
+    /// A field that may be absent. `blank` makes one to restore into.
+    pub fn option<T>(
+        &mut self,
+        option: &mut Option<T>,
+        blank: impl FnOnce() -> T,
+        visit: impl FnOnce(&mut Self, &mut T),
+    ) {
+        let mut is_some = option.is_some();
+        self.field(&mut is_some);
+        if is_some { visit(self, option.get_or_insert_with(blank)) } else { *option = None }
+    }
+
+    /// A list that grows and shrinks. `blank` makes an item to restore into.
+    pub fn list<T>(
+        &mut self,
+        list: &mut Vec<T>,
+        blank: impl FnMut() -> T,
+        mut visit: impl FnMut(&mut Self, &mut T),
+    ) {
+        let mut len = list.len();
+        self.field(&mut len);
+        if matches!(&self.job, Job::Restore(rest) if rest.len() < len) {
+            return self.refuse();
+        }
+        list.resize_with(len, blank);
+        for item in list {
+            visit(self, item);
+        }
+    }
+
+    /// Which variant an enum is, of which `blanks` has one each. Its fields are listed after this.
+    pub fn variant<T, const N: usize>(&mut self, value: &mut T, blanks: [T; N]) {
+        let variant = mem::discriminant(value);
+        let Some(present) = blanks.iter().position(|blank| mem::discriminant(blank) == variant)
+        else {
+            return self.opaque::<T>();
+        };
+        let mut index = present;
+        self.index(&mut index, N);
+        if let Some(blank) = blanks.into_iter().nth(index).filter(|_| index != present) {
+            *value = blank;
+        }
+    }
+
+    /// Something that never changes. A saved state in which it differs is refused.
+    pub fn constant(&mut self, constant: u64) {
+        let mut restored = constant;
+        self.unhashed(|visitor| visitor.field(&mut restored));
+        if restored != constant {
+            self.refuse();
+        }
+    }
+
+    /// Says that a `T` has state which it does not list.
+    pub fn opaque<T: ?Sized>(&mut self) {
+        self.error.get_or_insert(StateError::Opaque(std::any::type_name::<T>()));
+    }
+
+    /// Whether fields are being overwritten, so that what was derived from them has to go.
+    pub fn is_restoring(&self) -> bool {
+        matches!(self.job, Job::Restore(_)) && self.error.is_none()
+    }
+
+    /// Makes the times that follow count from `now`, for a part that has a clock of its own.
+    pub fn set_now(&mut self, time: Time) {
+        if let Job::Hash { now, .. } = &mut self.job {
+            *now = time;
+        }
+    }
+
+    /// Says that the time of day makes a difference, so that no two moments are alike.
+    pub fn time_of_day(&mut self) {
+        if let Job::Hash { hasher, now, .. } = &mut self.job {
+            hasher.write_i64(now.0);
+        }
+    }
+
+    fn refuse(&mut self) {
+        self.error.get_or_insert(StateError::Foreign);
+    }
+
+    /// Every field comes down to this. `read` gives `None` for a value of the wrong kind.
+    fn plain<T>(
+        &mut self,
+        field: &mut T,
+        write: impl FnOnce(&T) -> Value,
+        read: impl FnOnce(&Value) -> Option<T>,
+    ) {
+        match &mut self.job {
+            _ if self.error.is_some() => {}
+            Job::Save(fields) => fields.push(write(field)),
+            Job::Hash { hasher, .. } => fields::hash_value(&write(field), *hasher),
+            Job::Restore(rest) => match rest.next().and_then(read) {
+                Some(restored) => *field = restored,
+                None => self.refuse(),
+            },
+        }
+    }
+}

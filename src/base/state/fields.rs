@@ -1,0 +1,104 @@
+//! The state of numbers, text and other common fields.
+
+use std::hash::Hasher;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{State, StateVisitor};
+use crate::base::value::{Peek, Value};
+
+impl State for Value {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.plain(self, Self::clone, |value| Some(value.clone()));
+    }
+}
+
+impl State for bool {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let read = |value: &Value| if let Value::Bool(truth) = value { Some(*truth) } else { None };
+        visitor.plain(self, |truth| Value::Bool(*truth), read);
+    }
+}
+
+impl State for f64 {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.plain(self, |number| Value::Float(*number), Value::as_f64);
+    }
+}
+
+macro_rules! whole_numbers {
+    ($($number:ty => $widest:ty),*) => {$(
+        impl State for $number {
+            fn visit(&mut self, visitor: &mut StateVisitor) {
+                let read = |value: &Value| match *value {
+                    Value::Int(number) => number.try_into().ok(),
+                    Value::UInt(number) => number.try_into().ok(),
+                    _ => None,
+                };
+                visitor.plain(self, |number| Value::from(*number as $widest), read);
+            }
+        }
+    )*};
+}
+
+whole_numbers!(i32 => i64, i64 => i64, u8 => u64, u32 => u64, u64 => u64, usize => u64);
+
+impl State for Duration {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let mut seconds = self.as_secs();
+        let mut nanos = self.subsec_nanos() as usize;
+        visitor.field(&mut seconds);
+        visitor.index(&mut nanos, 1_000_000_000);
+        *self = Self::new(seconds, nanos as u32);
+    }
+}
+
+impl State for String {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.plain(self, |text| text.as_str().into(), |value| value.as_str().map(Self::from));
+    }
+}
+
+impl State for Arc<str> {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let write = |text: &Self| Value::Text(Arc::clone(text));
+        visitor.plain(self, write, |value| value.as_str().map(Self::from));
+    }
+}
+
+impl<T: State + Default> State for Option<T> {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.option(self, T::default, StateVisitor::field);
+    }
+}
+
+impl<T: State + Default> State for Vec<T> {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.list(self, T::default, StateVisitor::field);
+    }
+}
+
+/// Hashes by content, so that a message is like a map of the same fields.
+pub(super) fn hash_value(value: &Value, hasher: &mut dyn Hasher) {
+    let (kind, number) = match value.shallow() {
+        Peek::Empty => (0, 0),
+        Peek::Bool(truth) => (1, truth.into()),
+        Peek::Int(number) => (2, number.cast_unsigned()),
+        Peek::UInt(number) => (3, number),
+        Peek::Float(number) => (4, number.to_bits()),
+        Peek::Text(text) => (5, text.len() as u64),
+        Peek::List { len } => (6, len as u64),
+        Peek::Record => (7, value.fields().len() as u64),
+    };
+    hasher.write_u8(kind);
+    hasher.write_u64(number);
+    hasher.write(value.as_str().unwrap_or_default().as_bytes());
+    for item in value.items() {
+        hash_value(&item, hasher);
+    }
+    for (name, field) in value.fields() {
+        hasher.write_usize(name.len());
+        hasher.write(name.as_bytes());
+        hash_value(&field, hasher);
+    }
+}
