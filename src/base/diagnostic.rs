@@ -3,10 +3,12 @@
 mod source;
 
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
+use super::printable::printable;
 pub use source::{Source, Span};
 
 /// Longer source lines, as in generated one-line files, are cited by position only.
@@ -40,12 +42,15 @@ pub struct Diagnostic {
     pub span: Option<Span>,
     /// How to fix it.
     pub help: Option<String>,
+    /// Whether the fix is a name that the input has just missed.
+    pub(crate) is_near_miss: bool,
 }
 
 impl Diagnostic {
     /// An error without a position.
     pub fn error(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: shorten(message.into()), span: None, help: None }
+        let message = shorten(message.into());
+        Self { severity: Severity::Error, message, span: None, help: None, is_near_miss: false }
     }
 
     /// A warning without a position.
@@ -73,14 +78,17 @@ impl Diagnostic {
         candidates: impl IntoIterator<Item = S>,
     ) -> Self {
         match near_match(wrong, candidates) {
-            Some(near) => self.with_help(format!("did you mean `{}`?", near.as_ref())),
+            Some(near) => Self {
+                is_near_miss: true,
+                ..self.with_help(format!("did you mean `{}`?", near.as_ref()))
+            },
             None => self,
         }
     }
 
     /// Whether [`Self::suggest`] found a near match.
     pub(crate) fn has_suggestion(&self) -> bool {
-        self.help.as_ref().is_some_and(|help| help.starts_with("did you mean"))
+        self.is_near_miss
     }
 
     /// Suggests a file beside `missing` that has a similar name.
@@ -105,25 +113,37 @@ impl Diagnostic {
             Severity::Error => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
-        let mut group = Group::with_title(level.primary_title(&self.message));
+        let mut group = Group::with_title(level.primary_title(printable(&self.message)));
         if let Some(span) = &self.span {
-            let (source, bytes) = (span.source(), span.bytes());
-            let line = source.line_range_at(bytes.start);
-            group = if line.len() > MAX_QUOTED_LINE {
-                let origin = Origin::path(source.name());
-                group.element(origin.line(span.line()).char_column(span.column()))
-            } else {
-                let within = |offset: usize| offset.min(line.end) - line.start;
-                let mark = AnnotationKind::Primary.span(within(bytes.start)..within(bytes.end));
-                let snippet = Snippet::source(&source.text()[line.clone()]).path(source.name());
-                group.element(snippet.line_start(span.line()).annotation(mark))
+            let file = printable(span.source().name());
+            group = match quote(span) {
+                Some((line, marked)) => {
+                    let snippet = Snippet::source(line).path(file).line_start(span.line());
+                    group.element(snippet.annotation(AnnotationKind::Primary.span(marked)))
+                }
+                None => {
+                    group.element(Origin::path(file).line(span.line()).char_column(span.column()))
+                }
             };
         }
         if let Some(help) = &self.help {
-            group = group.element(Level::HELP.message(help));
+            group = group.element(Level::HELP.message(printable(help)));
         }
         if colour { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
+}
+
+/// The line where `span` starts, made printable, and the bytes of it that `span` covers.
+fn quote(span: &Span) -> Option<(String, Range<usize>)> {
+    let line = span.source().line_range_at(span.bytes().start);
+    if line.len() > MAX_QUOTED_LINE {
+        return None;
+    }
+    let up_to = |end: usize| {
+        let text = &span.source().text()[line.start..end.min(line.end)];
+        text.split('\t').map(printable).collect::<Vec<_>>().join("\t")
+    };
+    Some((up_to(line.end), up_to(span.bytes().start).len()..up_to(span.bytes().end).len()))
 }
 
 /// One line: `file:line:column: message (fix)`.
@@ -132,8 +152,11 @@ impl fmt::Display for Diagnostic {
         if let Some(span) = &self.span {
             write!(f, "{span}: ")?;
         }
-        f.write_str(&self.message)?;
-        self.help.iter().try_for_each(|help| write!(f, " ({help})"))
+        f.write_str(&printable(&self.message))?;
+        match &self.help {
+            Some(help) => write!(f, " ({})", printable(help)),
+            None => Ok(()),
+        }
     }
 }
 
@@ -182,7 +205,8 @@ impl Diagnostics {
     /// Sorts by file and position.
     pub(crate) fn sorted(mut self) -> Self {
         self.list.sort_by_cached_key(|diagnostic| {
-            diagnostic.span.as_ref().map(|it| (it.source().name().to_owned(), it.bytes().start))
+            let span = diagnostic.span.as_ref()?;
+            Some((span.source().name().to_owned(), span.bytes().start))
         });
         self
     }
@@ -214,7 +238,9 @@ impl From<Diagnostic> for Diagnostics {
 
 impl Extend<Diagnostic> for Diagnostics {
     fn extend<I: IntoIterator<Item = Diagnostic>>(&mut self, diagnostics: I) {
-        diagnostics.into_iter().for_each(|diagnostic| self.push(diagnostic));
+        for diagnostic in diagnostics {
+            self.push(diagnostic);
+        }
     }
 }
 

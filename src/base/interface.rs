@@ -45,6 +45,18 @@ pub(crate) enum Part {
     Result,
 }
 
+/// Whether `name` is a ROS name without the `/` or `~/` that it may start with.
+pub(crate) fn is_relative_name(name: &str) -> bool {
+    name.split('/').all(|token| is_word(token) && !token.starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn is_word(word: &str) -> bool {
+    !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
+/// What follows an action's name in the type of its feedback topic.
+const FEEDBACK_MESSAGE: &str = "_FeedbackMessage";
+
 /// A name such as `std_msgs/msg/Bool`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct TypeName {
@@ -56,28 +68,49 @@ pub(crate) struct TypeName {
 impl TypeName {
     /// Reads `package/folder/Name`, or `package/Name`.
     pub fn parse(text: &str, sort: Sort) -> Result<Self, Diagnostic> {
-        let folder = sort.folder();
-        let is_word = |word: &str| {
-            !word.is_empty() && word.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
-        };
         let words: Vec<_> = text.trim().split('/').collect();
-        match words[..] {
-            [package, other, name] if other != folder => Err(Diagnostic::error(format!(
-                "`{text}` is not a `{folder}` type"
-            ))
-            .with_help(format!("this section takes types like `{package}/{folder}/{name}`"))),
-            [package, _, name] | [package, name] if is_word(package) && is_word(name) => {
-                Ok(Self { package: package.into(), sort, name: name.into() })
-            }
-            _ => Err(Diagnostic::error(format!("`{text}` is not the name of an interface type"))
-                .with_help(format!("write it as `package/{folder}/Name`"))),
+        let (package, written_folder, name) = match words[..] {
+            [package, folder, name] => (package, Some(folder), name),
+            [package, name] => (package, None, name),
+            _ => ("", None, ""),
+        };
+        let parsed = Self { package: package.into(), sort, name: name.into() };
+        let folder = parsed.folder();
+        if !is_word(package) || !is_word(name) {
+            let error = Diagnostic::error(format!("`{text}` is not the name of an interface type"));
+            return Err(error.with_help(format!("write it as `package/{folder}/Name`")));
         }
+        if written_folder.is_none_or(|written| written == folder) {
+            return Ok(parsed);
+        }
+        let help = if sort == Sort::Message && written_folder == Some(Sort::Action.folder()) {
+            let action = name.split_once('_').map_or(name, |(action, _)| action);
+            format!(
+                "an action's `_action/feedback` is `{package}/action/{action}{FEEDBACK_MESSAGE}`, \
+                 and its `_action/status` is `action_msgs/msg/GoalStatusArray`"
+            )
+        } else {
+            format!("this section takes types like `{parsed}`")
+        };
+        Err(Diagnostic::error(format!("`{text}` is not a `{folder}` type")).with_help(help))
+    }
+
+    /// The action whose feedback topic has this type.
+    pub fn action_of_feedback(&self) -> Option<Self> {
+        let name = self.name.strip_suffix(FEEDBACK_MESSAGE)?.to_owned();
+        Some(Self { package: self.package.clone(), sort: Sort::Action, name })
+    }
+
+    /// The middle part of the name.
+    pub fn folder(&self) -> &'static str {
+        let is_feedback = self.sort == Sort::Message && self.name.ends_with(FEEDBACK_MESSAGE);
+        if is_feedback { Sort::Action.folder() } else { self.sort.folder() }
     }
 }
 
 impl fmt::Display for TypeName {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}/{}", self.package, self.sort.folder(), self.name)
+        write!(f, "{}/{}/{}", self.package, self.folder(), self.name)
     }
 }
 

@@ -11,6 +11,14 @@ use std::time::Duration;
 pub(crate) use json::JSON_MARK;
 pub use path::{PathError, Peek, Step};
 
+/// The longest time that a file may give.
+const MAX_SECONDS: f64 = 1e9;
+
+/// A value that is no length of time.
+#[derive(Debug, thiserror::Error)]
+#[error("expected seconds from 0 to {MAX_SECONDS}, found `{0:.60}`")]
+pub(crate) struct NotSeconds(String);
+
 /// Named values, in the order they were written.
 pub type Map = indexmap::IndexMap<String, Value>;
 
@@ -71,14 +79,16 @@ impl Value {
     }
 
     /// A number of seconds, small enough to be added to any time.
-    pub(crate) fn to_duration(&self) -> Result<Duration, String> {
-        const LONGEST: f64 = 1e9;
-        let number = self.as_str().map_or(Some(self.clone()), Self::parse_number);
-        let number = number.filter(|it| !matches!(it, Self::Bool(_))).and_then(|it| it.as_f64());
-        let seconds = number.filter(|seconds| (0.0..=LONGEST).contains(seconds));
-        let refuse =
-            || format!("expected seconds from 0 to {LONGEST}, found `{:.60}`", self.to_string());
-        seconds.map(|seconds| Duration::from_secs_f64(seconds.abs())).ok_or_else(refuse)
+    pub(crate) fn to_duration(&self) -> Result<Duration, NotSeconds> {
+        let seconds = match self {
+            Self::Text(text) => Self::parse_number(text).and_then(|number| number.as_f64()),
+            Self::Bool(_) => None,
+            other => other.as_f64(),
+        };
+        match seconds {
+            Some(seconds @ 0.0..=MAX_SECONDS) => Ok(Duration::from_secs_f64(seconds.abs())),
+            _ => Err(NotSeconds(self.to_string())),
+        }
     }
 
     /// The text that this holds.
@@ -140,7 +150,8 @@ impl Value {
         let part = self.get(&path[..1])?.with(rest, new)?;
         Ok(match step {
             Step::Field(name) => {
-                let fields = self.fields().into_iter().map(|(name, it)| (name.to_owned(), it));
+                let fields =
+                    self.fields().into_iter().map(|(name, value)| (name.to_owned(), value));
                 fields.chain([(name.to_string(), part)]).collect::<Map>().into()
             }
             Step::Index(index) => {
@@ -168,8 +179,12 @@ impl PartialEq for Value {
         self.is_same(other)
             || match (self.shallow(), other.shallow()) {
                 (Peek::Record, Peek::Record) => {
-                    let (ours, theirs) = (self.fields(), other.fields());
-                    ours.len() == theirs.len() && ours.iter().all(|field| theirs.contains(field))
+                    let ours = self.fields();
+                    let is_in_theirs = |(name, value): &(&str, Value)| match other {
+                        Self::Map(theirs) => theirs.get(*name) == Some(value),
+                        _ => other.get(&[Step::field(name)]).as_ref() == Ok(value),
+                    };
+                    ours.len() == other.fields().len() && ours.iter().all(is_in_theirs)
                 }
                 (Peek::List { len: a }, Peek::List { len: b }) => {
                     a == b && self.items().eq(other.items())

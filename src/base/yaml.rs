@@ -52,7 +52,8 @@ impl Node {
             Content::Scalar { text, .. } => Value::Text(Arc::clone(text)),
             Content::List(items) => Value::List(items.iter().map(Self::to_value).collect()),
             Content::Map(entries) => {
-                let fields = entries.iter().map(|it| (it.key.to_string(), it.value.to_value()));
+                let fields =
+                    entries.iter().map(|entry| (entry.key.to_string(), entry.value.to_value()));
                 fields.collect::<Map>().into()
             }
         }
@@ -88,7 +89,7 @@ impl Node {
 
     /// A number of seconds.
     pub fn duration(&self) -> Result<Duration, Diagnostic> {
-        self.to_value().to_duration().map_err(|why| self.error(why))
+        self.to_value().to_duration().map_err(|why| self.error(why.to_string()))
     }
 
     /// The elements of a list. Null is an empty list.

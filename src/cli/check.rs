@@ -100,7 +100,7 @@ fn check(
 }
 
 fn to_json(found: &[Diagnostic], types_checked: bool) -> Json {
-    let diagnostics = found.iter().map(|Diagnostic { severity, message, span, help }| {
+    let diagnostics = found.iter().map(|Diagnostic { severity, message, span, help, .. }| {
         let (span, end) = (span.as_ref(), span.as_ref().map(end_of));
         json!({
             "severity": severity,

@@ -1,14 +1,13 @@
 //! `bt model`.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{print, refuse, report};
 use crate::base::Diagnostics;
 use crate::manifest::Manifest;
-use crate::tree::xml::escape;
-use crate::tree::{Direction, LoadOptions, NodeModel, Port, Registry};
+use crate::tree::xml::XmlWriter;
+use crate::tree::{LoadOptions, NodeModel, Registry};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -26,41 +25,31 @@ impl Args {
         }
         report(&found);
         manifest.bind(&mut registry, &mut LoadOptions::default());
-        print(|out| {
-            writeln!(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>")?;
-            writeln!(out, "<root BTCPP_format=\"4\">\n  <TreeNodesModel>")?;
-            // Groot2 has the nodes of BehaviorTree.CPP already.
-            let is_new = |id: &str| !Registry::is_reserved(id) || id == "FallbackWithMemory";
-            for model in registry.models().filter(|model| is_new(&model.id)) {
-                write_model(model, out)?;
-            }
-            writeln!(out, "  </TreeNodesModel>\n</root>")
-        })
+        let mut xml = XmlWriter::tree_file();
+        xml.open("TreeNodesModel");
+        // Groot2 has the nodes of BehaviorTree.CPP already.
+        let is_new = |id: &str| !Registry::is_reserved(id) || id == "FallbackWithMemory";
+        for model in registry.models().filter(|model| is_new(&model.id)) {
+            write_model(model, &mut xml);
+        }
+        print(|out| out.write_all(&xml.finish()))
     }
 }
 
-fn write_model(model: &NodeModel, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "    <{} ID=\"{}\">", model.kind, escape(&model.id))?;
-    model.ports.iter().try_for_each(|port| write_port(port, out))?;
+fn write_model(model: &NodeModel, xml: &mut XmlWriter) {
+    xml.open(model.kind.as_str()).attribute("ID", &model.id);
+    for port in &model.ports {
+        xml.open(port.direction.tag()).attribute("name", &port.name);
+        // Groot2 copies a default into the tree as text, which a list or a map does not survive.
+        if let Some(default) = port.default.as_ref().and_then(|value| value.shallow().to_scalar()) {
+            xml.attribute("default", &default.to_string());
+        }
+        xml.text(&port.description).close();
+    }
     if !model.description.is_empty() {
-        let field = format!("<Metadata description=\"{}\"/>", escape(&model.description));
-        writeln!(out, "      <MetadataFields>{field}</MetadataFields>")?;
+        xml.open("MetadataFields");
+        xml.open("Metadata").attribute("description", &model.description).close();
+        xml.close();
     }
-    writeln!(out, "    </{}>", model.kind)
-}
-
-fn write_port(port: &Port, out: &mut dyn Write) -> io::Result<()> {
-    let tag = match port.direction {
-        Direction::Input => "input_port",
-        Direction::Output => "output_port",
-    };
-    write!(out, "      <{tag} name=\"{}\"", escape(&port.name))?;
-    // Groot2 copies a default into the tree as text, which a list or a map does not survive.
-    if let Some(default) = port.default.as_ref().and_then(|it| it.shallow().to_scalar()) {
-        write!(out, " default=\"{}\"", escape(&default.to_string()))?;
-    }
-    match port.description.as_str() {
-        "" => writeln!(out, "/>"),
-        description => writeln!(out, ">{}</{tag}>", escape(description)),
-    }
+    xml.close();
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
-use crate::tree::{NodeInfo, NodeKind, Outline};
+use crate::tree::{Direction, NodeInfo, NodeKind, Outline};
 
 /// One loaded tree, with its subtrees expanded.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -55,13 +55,6 @@ pub(crate) struct Port {
     pub direction: Option<Direction>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Direction {
-    Input,
-    Output,
-}
-
 impl Structure {
     /// Describes a tree as a new instance.
     pub(crate) fn of(outline: &Outline) -> Self {
@@ -111,10 +104,7 @@ impl Node {
         let declared = node.model().map_or(&[][..], |model| &model.ports);
         let port = |(name, text): (&str, &str)| {
             let direction =
-                declared.iter().find(|port| port.name == name).map(|port| match port.direction {
-                    crate::tree::Direction::Input => Direction::Input,
-                    crate::tree::Direction::Output => Direction::Output,
-                });
+                declared.iter().find(|port| port.name == name).map(|port| port.direction);
             Port { name: name.to_owned(), text: text.to_owned(), direction }
         };
         let defaults = (declared.iter())

@@ -34,10 +34,21 @@ impl NodeKind {
 }
 
 /// Which way a port's value goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Direction {
     /// Into the node.
     Input,
     /// From the node to the blackboard.
     Output,
+}
+
+impl Direction {
+    /// The tag of such a port in `<TreeNodesModel>`.
+    pub(crate) fn tag(self) -> &'static str {
+        match self {
+            Self::Input => "input_port",
+            Self::Output => "output_port",
+        }
+    }
 }

@@ -2,12 +2,14 @@
 
 mod parse;
 mod text;
+mod write;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::NodeKind;
 use crate::base::{Diagnostic, Source, Span};
+pub(crate) use write::XmlWriter;
 
 /// A parsed file. Text between elements is not kept.
 pub(crate) struct Document {
@@ -215,11 +217,4 @@ impl<'d> Attribute<'d> {
     pub fn is_given(self) -> bool {
         !self.document.is_version_3 || !self.data.written.range().is_empty()
     }
-}
-
-/// Makes `text` safe as the value of an attribute or between tags.
-pub(crate) fn escape(text: &str) -> String {
-    let is_allowed = |letter: &char| !letter.is_control() || matches!(letter, '\n' | '\t');
-    let text: String = text.chars().filter(is_allowed).collect();
-    quick_xml::escape::escape(text).replace('\n', "&#10;")
 }

@@ -76,8 +76,8 @@ fn with_ros_it_checks_types_and_fields() {
         services: {Set: {server: set, type: std_srvs/srv/SetBol}}";
     let tree = document("<Set _skipIf='battery.percentag > 1'/>");
     let folder = Folder::with(&[("t.xml", &tree), ("n.yaml", nodes)]);
-    let mut bt = std::process::Command::new(env!("CARGO_BIN_EXE_bt"));
-    bt.current_dir(folder.path("")).args(["check", "t.xml", "--nodes", "n.yaml"]);
+    let mut bt = crate::support::command_with_ros(folder.path(""));
+    bt.args(["check", "t.xml", "--nodes", "n.yaml"]);
     let fixes = ["did you mean `percentage`?", "did you mean `std_srvs/srv/SetBool`?"];
     assert!(!crate::support::Output::of(&mut bt).refused(&fixes).stdout.contains("note"));
 }
@@ -116,7 +116,9 @@ fn the_model_lists_the_nodes_that_groot2_lacks_and_loads_again() {
     let expected = r#"
     <Condition ID="IsLow">
       <input_port name="level" default="0.2"/>
-      <MetadataFields><Metadata description="a &lt; b &amp; &quot;c&quot;"/></MetadataFields>
+      <MetadataFields>
+        <Metadata description="a &lt; b &amp; &quot;c&quot;"/>
+      </MetadataFields>
     </Condition>
     <Action ID="Go">
       <input_port name="to"/>
@@ -133,4 +135,26 @@ fn the_model_lists_the_nodes_that_groot2_lacks_and_loads_again() {
 
     folder.write("n.yaml", "action: {}");
     assert_eq!(folder.bt("model --nodes n.yaml").refused(&["did you mean `actions`?"]).stdout, "");
+}
+
+#[test]
+fn no_part_of_a_report_can_steer_the_terminal() {
+    const STEERING: &str = "\u{1b}[2J\u{9b}\u{7}\u{202e}";
+    let name = format!("t{STEERING}.xml");
+    let body = format!("<LoopInt queue='1' value='{STEERING}'><A{STEERING}/></LoopInt>");
+    let long_line = document(&body) + &" ".repeat(3000);
+    for tree in [document(&body), long_line] {
+        let output = Folder::with(&[(&name, &tree)]).bt(&format!("check {name} gone{name}"));
+        let report = output.refused(&["t�[2J���.xml", "write `value=\"{�[2J���}\"`"]).stderr;
+        assert!(!report.contains(['\u{1b}', '\u{9b}', '\u{7}', '\u{202e}']), "{report:?}");
+    }
+}
+
+#[test]
+fn the_model_has_no_character_that_xml_forbids() {
+    let nodes = r#"conditions: {"A\uFFFF": {description: "\uFFFE\e\0\nb", ports: {p: "\uFFFF"}, when: true}}"#;
+    let model = Folder::with(&[("n.yaml", nodes)]).bt("model --nodes n.yaml").clean().stdout;
+    for attribute in [r#"ID="A�""#, r#"description="���&#10;b""#, r#"default="�""#] {
+        assert!(model.contains(attribute), "{model}");
+    }
 }

@@ -203,3 +203,16 @@ fn a_file_that_is_not_a_tree_is_refused_with_the_cause() {
         folder.bt("check t.xml").refused(&[cause]);
     }
 }
+
+#[test]
+fn a_file_is_read_in_the_encoding_that_it_declares() {
+    let folder = Folder::with(&[("s.yaml", "steps: {expect: {blackboard: {place: café}}}")]);
+    let tree = document("<!-- é --><SetBlackboard output_key='place' value='café'/>");
+    let text = format!("<?xml version='1.0' encoding='ISO-8859-1'?>\n{tree}");
+    let latin_1 = text.chars().map(|letter| letter as u8).collect();
+    // Editors save as UTF-8, and leave the declaration as it was.
+    for bytes in [latin_1, text.into_bytes()] {
+        folder.write("t.xml", bytes);
+        folder.bt("simulate t.xml --scenario s.yaml").clean();
+    }
+}

@@ -29,7 +29,9 @@ pub struct Output {
 impl Folder {
     pub fn with(files: &[(&str, &str)]) -> Self {
         let folder = Self(TempDir::new().unwrap());
-        files.iter().for_each(|(name, text)| folder.write(name, text));
+        for (name, text) in files {
+            folder.write(name, text);
+        }
         folder
     }
 
@@ -50,8 +52,16 @@ impl Folder {
 
 /// `bt` in `folder`, as on a machine where ROS is not sourced.
 pub fn command(folder: impl AsRef<Path>) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_bt"));
-    command.current_dir(folder).env_remove("AMENT_PREFIX_PATH");
+    let mut command = command_with_ros(folder);
+    command.env_remove("AMENT_PREFIX_PATH");
+    command
+}
+
+/// `bt` in `folder`. It is killed if it takes two minutes, and has 1 GB of address space.
+pub fn command_with_ros(folder: impl AsRef<Path>) -> Command {
+    let mut command = Command::new("timeout");
+    command.args(["--signal=KILL", "120", "prlimit", "--as=1000000000"]);
+    command.arg(env!("CARGO_BIN_EXE_bt")).current_dir(folder);
     command
 }
 

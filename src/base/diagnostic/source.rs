@@ -4,9 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::string::FromUtf8Error;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, io};
 
+use quick_xml::events::Event;
+
+use crate::base::printable::printable;
 use crate::base::{Diagnostic, package};
 
 /// The largest tree, manifest or scenario that is read.
@@ -21,7 +25,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// Reads the UTF-8 file at a path or a `package://` URL.
+    /// Reads the file at a path or a `package://` URL, in UTF-8 or the encoding that its XML declares.
     pub fn read(location: impl AsRef<Path>) -> Result<Arc<Self>, Diagnostic> {
         let location = location.as_ref();
         let refuse = |why: &dyn fmt::Display| {
@@ -37,11 +41,12 @@ impl Source {
             })?;
         let name = path.display().to_string();
         check_size(&name, bytes.len())?;
-        let text = String::from_utf8(bytes).map_err(|error| {
+        let text = String::from_utf8(bytes).or_else(decode_as_declared).map_err(|error| {
             let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
             let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
             refuse(&format_args!("line {line} is not UTF-8")).with_help("save the file as UTF-8")
         })?;
+        check_size(&name, text.len())?;
         Ok(Self::new(name, Some(path), text))
     }
 
@@ -101,6 +106,17 @@ impl fmt::Debug for Source {
     }
 }
 
+/// Decodes a file that starts as in `<?xml version="1.0" encoding="ISO-8859-1"?>`.
+fn decode_as_declared(error: FromUtf8Error) -> Result<String, FromUtf8Error> {
+    let bytes = error.as_bytes();
+    let encoding = match quick_xml::Reader::from_reader(bytes).read_event() {
+        Ok(Event::Decl(declaration)) => declaration.encoder(),
+        _ => None,
+    };
+    let text = encoding.and_then(|encoding| quick_xml::encoding::decode(bytes, encoding).ok());
+    text.map(String::from).ok_or(error)
+}
+
 fn check_size(name: &str, bytes: usize) -> Result<(), Diagnostic> {
     if bytes > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
@@ -149,6 +165,6 @@ impl Span {
 
 impl fmt::Display for Span {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}:{}:{}", self.source.name, self.line(), self.column())
+        write!(f, "{}:{}:{}", printable(&self.source.name), self.line(), self.column())
     }
 }

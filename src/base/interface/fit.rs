@@ -83,11 +83,14 @@ impl Type {
                 let items = value.items().enumerate().map(|(index, item)| {
                     element.fit(&item, now).map_err(|why| why.within(Step::Index(index as i64)))
                 });
-                Ok(Value::List(items.collect::<Result<_, _>>()?))
+                Ok(shared_if_same(value, Value::List(items.collect::<Result<_, _>>()?)))
             }
             (_, Peek::Text(text)) if text.starts_with(JSON_MARK) => {
-                let read = Value::from_marked_json(text).transpose().map_err(Misfit::new)?;
-                self.fit(&read.filter(|it| it.as_str().is_none()).ok_or_else(refuse)?, now)
+                match Value::from_marked_json(text) {
+                    Some(Err(why)) => Err(Misfit::new(why.to_string())),
+                    Some(Ok(Value::Text(_))) | None => Err(refuse()),
+                    Some(Ok(read)) => self.fit(&read, now),
+                }
             }
             _ if self.is_time() || self.is_duration() => {
                 let nanos = match value.as_str().map(str::trim) {
@@ -113,7 +116,7 @@ impl Type {
             let field = of.fit(&named.unwrap_or(field), now);
             fitted.insert(name.to_owned(), field.map_err(|why| why.within(Step::field(name)))?);
         }
-        Ok(fitted.into())
+        Ok(shared_if_same(value, fitted.into()))
     }
 
     /// Checks the length of a list for this list type.
@@ -133,6 +136,18 @@ impl Type {
     pub(super) fn is_duration(&self) -> bool {
         matches!(self, Self::Message(message) if message.name == "builtin_interfaces/msg/Duration")
     }
+}
+
+/// `original` if fitting has changed nothing, so that all uses of a large constant share it.
+fn shared_if_same(original: &Value, fitted: Value) -> Value {
+    let is_same = match (original, &fitted) {
+        (Value::List(old), Value::List(new)) => old.iter().zip(&**new).all(|(a, b)| a.is_same(b)),
+        (Value::Map(old), Value::Map(new)) => {
+            old.len() == new.len() && old.values().zip(new.values()).all(|(a, b)| a.is_same(b))
+        }
+        _ => false,
+    };
+    if is_same { original.clone() } else { fitted }
 }
 
 /// The `sec` and `nanosec` of a time or a duration.

@@ -7,6 +7,11 @@ use crate::base::{Peek, Value};
 /// What starts a text that stands for a list or a map, as in BehaviorTree.CPP.
 pub(crate) const JSON_MARK: &str = "json:";
 
+/// A text that starts with [`JSON_MARK`], and does not go on as JSON.
+#[derive(Debug, thiserror::Error)]
+#[error("malformed JSON: {0}")]
+pub(crate) struct MalformedJson(serde_json::Error);
+
 /// How much of a value is written out.
 struct Budget {
     list_items: usize,
@@ -22,9 +27,9 @@ impl Value {
     }
 
     /// What `text` stands for, if it starts with [`JSON_MARK`].
-    pub(crate) fn from_marked_json(text: &str) -> Option<Result<Self, String>> {
+    pub(crate) fn from_marked_json(text: &str) -> Option<Result<Self, MalformedJson>> {
         let json = serde_json::from_str::<Json>(text.strip_prefix(JSON_MARK)?);
-        Some(json.map(|json| Self::from(&json)).map_err(|why| format!("malformed JSON: {why}")))
+        Some(json.map(|json| Self::from(&json)).map_err(MalformedJson))
     }
 
     /// The value as JSON of bounded size. A list or map that is cut ends in `… N more`.

@@ -12,6 +12,8 @@ use crate::base::{Diagnostic, Source, Span};
 const MAX_DEPTH: usize = 64;
 /// How many values a document may have once its aliases are written out.
 const MAX_VALUES: usize = 500_000;
+/// How much text its keys and values may have then.
+const MAX_TEXT_BYTES: usize = 32 << 20;
 
 /// Reads the one document of `source`. An empty text is null.
 pub(crate) fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
@@ -86,6 +88,7 @@ impl Positions<'_> {
 struct Built {
     node: Node,
     values: usize,
+    bytes: usize,
     depth: usize,
 }
 
@@ -95,6 +98,7 @@ struct Open {
     anchor: usize,
     children: Vec<Node>,
     values_before: usize,
+    bytes_before: usize,
     depth: usize,
 }
 
@@ -103,6 +107,7 @@ struct Builder {
     open: Vec<Open>,
     anchors: FxHashMap<usize, Built>,
     values: usize,
+    bytes: usize,
     document: Option<Node>,
 }
 
@@ -112,20 +117,28 @@ impl Builder {
             Event::Scalar(text, style, anchor, tag) => {
                 let is_text = tag.is_some_and(|tag| tag.suffix == "str");
                 let plain = style == ScalarStyle::Plain && !is_text;
-                self.count(1, 0, &span)?;
+                let bytes = text.len();
+                self.count(1, bytes, 0, &span)?;
                 let node = Node { span, content: Content::Scalar { text: text.into(), plain } };
-                self.add(Built { node, values: 1, depth: 0 }, anchor)
+                self.add(Built { node, values: 1, bytes, depth: 0 }, anchor)
             }
             Event::Alias(anchor) => {
                 let built = self.anchors.get(&anchor).cloned();
                 let built = built.ok_or_else(|| error("this alias contains itself", &span))?;
-                self.count(built.values, built.depth, &span)?;
+                self.count(built.values, built.bytes, built.depth, &span)?;
                 self.add(built, 0)
             }
             Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                let values_before = self.values;
-                self.count(1, 1, &span)?;
-                self.open.push(Open { span, anchor, children: vec![], values_before, depth: 0 });
+                let (values_before, bytes_before) = (self.values, self.bytes);
+                self.count(1, 0, 1, &span)?;
+                self.open.push(Open {
+                    span,
+                    anchor,
+                    children: vec![],
+                    values_before,
+                    bytes_before,
+                    depth: 0,
+                });
                 Ok(())
             }
             Event::SequenceEnd | Event::MappingEnd => {
@@ -136,16 +149,29 @@ impl Builder {
                 };
                 let node = Node { span: open.span, content };
                 let values = self.values - open.values_before;
-                self.add(Built { node, values, depth: open.depth + 1 }, open.anchor)
+                let bytes = self.bytes - open.bytes_before;
+                self.add(Built { node, values, bytes, depth: open.depth + 1 }, open.anchor)
             }
             _ => Ok(()),
         }
     }
 
-    fn count(&mut self, values: usize, depth: usize, span: &Span) -> Result<(), Diagnostic> {
+    fn count(
+        &mut self,
+        values: usize,
+        bytes: usize,
+        depth: usize,
+        span: &Span,
+    ) -> Result<(), Diagnostic> {
         self.values += values;
         if self.values > MAX_VALUES {
             return Err(too_many_values(span));
+        }
+        self.bytes += bytes;
+        if self.bytes > MAX_TEXT_BYTES {
+            let limit = MAX_TEXT_BYTES >> 20;
+            let message = format!("the file has more than {limit} MiB of text, counting aliases");
+            return Err(error(message, span));
         }
         if self.open.len() + depth > MAX_DEPTH {
             return Err(error(format!("nested deeper than the limit of {MAX_DEPTH}"), span));

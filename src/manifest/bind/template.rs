@@ -88,7 +88,7 @@ impl Binder<'_, '_, '_> {
     pub fn seconds(&mut self, node: &Node) -> Template {
         let template = self.template(node, None);
         if let Template::Constant(value) = &template {
-            self.found.keep(value.to_duration().map_err(|why| node.error(why)));
+            self.found.keep(value.to_duration().map_err(|why| node.error(why.to_string())));
         }
         template
     }

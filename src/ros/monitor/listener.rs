@@ -12,6 +12,7 @@ use rclrs::{
 use serde::de::DeserializeOwned;
 
 use super::topics::{events_qos, latched_qos};
+use crate::base::interface::is_relative_name;
 use crate::report::structure::Structure;
 use crate::report::wire::{Blackboard, Event, Snapshot, decode};
 use crate::ros::messages::{DiagnosticStatus, Text};
@@ -50,11 +51,7 @@ pub(crate) enum ListenError {
 /// The fully qualified form of a node's name, as typed by a user.
 pub(crate) fn node_name(text: &str) -> Result<String, String> {
     let name = text.strip_prefix('/').unwrap_or(text);
-    let is_token = |token: &str| {
-        token.starts_with(|first: char| !first.is_ascii_digit())
-            && token.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    if name.split('/').all(is_token) {
+    if is_relative_name(name) {
         Ok(format!("/{name}"))
     } else {
         Err("expected a ROS node name, such as /robot1/bt_executor".to_owned())

@@ -237,7 +237,8 @@ fn text(value: &Text) -> Result<String, String> {
 }
 
 fn folder(value: &Text) -> Result<Option<PathBuf>, String> {
-    let resolve = || crate::base::package::resolve(value.trim().as_ref());
+    let resolve =
+        || crate::base::package::resolve(value.trim().as_ref()).map_err(|why| why.to_string());
     (!value.trim().is_empty()).then(resolve).transpose()
 }
 

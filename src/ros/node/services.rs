@@ -105,7 +105,8 @@ fn value_of(parameter: ParameterValue) -> Result<Value, String> {
         2 => parameter.integer_value.into(),
         3 => parameter.double_value.into(),
         4 => Value::from_marked_json(&parameter.string_value)
-            .unwrap_or(Ok(parameter.string_value.into()))?,
+            .unwrap_or(Ok(parameter.string_value.into()))
+            .map_err(|why| why.to_string())?,
         5 => list(parameter.byte_array_value.into_iter().map(i64::from)),
         6 => list(parameter.bool_array_value),
         7 => list(parameter.integer_array_value),

@@ -62,6 +62,8 @@ pub(super) struct Layout {
     pub init: unsafe extern "C" fn(*mut u8, c_int),
     pub fini: unsafe extern "C" fn(*mut u8),
     pub fields: Vec<Field>,
+    /// Whether there is a `string` at any depth.
+    pub has_text: bool,
     /// Whether there is a `wstring` at any depth.
     pub has_wide_text: bool,
 }
@@ -112,6 +114,11 @@ impl Element {
             Self::WideText => Type::Text { bound: None, wide: true },
             Self::Message(layout) => Type::Message(Arc::clone(&layout.description)),
         }
+    }
+
+    /// Whether this is a `string`, or has one at any depth.
+    pub fn has_text(self) -> bool {
+        matches!(self, Self::Text | Self::Message(Layout { has_text: true, .. }))
     }
 
     pub fn size(self) -> usize {
@@ -177,16 +184,16 @@ static LAYOUTS: Mutex<Layouts> = Mutex::new(BTreeMap::new());
 type Layouts = BTreeMap<usize, &'static Layout>;
 
 fn handle(support: &str, of: &str, name: &TypeName, suffix: &str) -> Result<*const c_void, String> {
-    let TypeName { package, sort, name } = name;
+    let folder = name.folder();
+    let TypeName { package, name, .. } = name;
     let file = format!("lib{package}__{support}.so");
     let mut libraries = LIBRARIES.lock();
     if !libraries.contains_key(&file) {
-        let path = package::prefix(package)?.join("lib").join(&file);
+        let path = package::prefix(package).map_err(|why| why.to_string())?.join("lib").join(&file);
         // SAFETY: Generated type supports have no initialisers with preconditions.
         let library = unsafe { Library::new(path) }.map_err(|why| why.to_string())?;
         libraries.insert(file.clone(), library);
     }
-    let folder = sort.folder();
     let symbol =
         format!("{support}__get_{of}_type_support_handle__{package}__{folder}__{name}{suffix}");
     // SAFETY: The generator gives every symbol of this pattern this signature.
@@ -212,7 +219,9 @@ unsafe fn read_layout(
     };
     // SAFETY: Every name in those structs is a static C string.
     let text = |name| unsafe { CStr::from_ptr(name) }.to_string_lossy();
-    let (mut fields, mut types, mut has_wide_text) = (Vec::new(), Vec::new(), false);
+    let mut fields = Vec::new();
+    let mut types = Vec::new();
+    let (mut has_text, mut has_wide_text) = (false, false);
     for member in list.iter().filter(|member| text(member.name) != PLACEHOLDER) {
         let name = text(member.name);
         let element = match member.type_id {
@@ -233,6 +242,7 @@ unsafe fn read_layout(
             18 => Element::Message(unsafe { read_layout(member.nested, known) }?),
             _ => return Err(format!("its field `{name}` is a `long double`")),
         };
+        has_text |= element.has_text();
         has_wide_text |= matches!(
             element,
             Element::WideText | Element::Message(Layout { has_wide_text: true, .. })
@@ -245,8 +255,15 @@ unsafe fn read_layout(
     let constants = installed_constants(&name);
     let description = Arc::new(MessageType { name, fields: types, constants });
     let &Members { size, init, fini, .. } = members;
-    let layout =
-        Box::leak(Box::new(Layout { description, size, init, fini, fields, has_wide_text }));
+    let layout = Box::leak(Box::new(Layout {
+        description,
+        size,
+        init,
+        fini,
+        fields,
+        has_text,
+        has_wide_text,
+    }));
     known.insert(handle.addr(), layout);
     Ok(layout)
 }

@@ -42,7 +42,9 @@ impl RawMessage {
     }
 
     /// The message as a value. It is read in place, unless it has a `wstring`, which cannot be.
-    pub fn into_value(self) -> Value {
+    pub fn into_value(mut self) -> Value {
+        // SAFETY: The struct is initialised, and no view of it exists yet.
+        unsafe { PlaceMut::new(self.words.as_mut_ptr().cast(), self.form()) }.mend_text();
         if self.layout.has_wide_text {
             return convert(self.place());
         }

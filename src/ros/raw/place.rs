@@ -1,5 +1,6 @@
 //! Reading and writing the parts of a C message struct.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
@@ -108,7 +109,7 @@ impl<'a> Place<'a> {
         Some(Elements { element, start, len, message: PhantomData })
     }
 
-    /// A `wstring` has no borrowed form, and looks empty. Text that is not UTF-8 is cut there.
+    /// A `wstring` has no borrowed form, and looks empty. See also [`PlaceMut::mend_text`].
     #[inline(always)]
     pub fn peek(self) -> Peek<'a> {
         let Form::One(element) = self.form else {
@@ -226,6 +227,25 @@ impl PlaceMut<'_> {
 
     pub fn parts(&mut self) -> impl Iterator<Item = PlaceMut<'_>> {
         self.0.parts().map(PlaceMut)
+    }
+
+    /// Puts `�` in place of the bytes that are not UTF-8, in every text at or below this place.
+    pub fn mend_text(&mut self) {
+        match self.0.form {
+            Form::One(Element::Text) => {
+                // SAFETY: A `string` is a buffer of bytes.
+                if let Cow::Owned(mended) = String::from_utf8_lossy(unsafe { self.0.units() }) {
+                    self.set(Peek::Text(&mended));
+                }
+            }
+            Form::One(element) | Form::Array(element, _) | Form::Sequence(element, _) => {
+                if element.has_text() {
+                    for mut part in self.parts() {
+                        part.mend_text();
+                    }
+                }
+            }
+        }
     }
 
     /// Gives a sequence `len` default elements. An array must have that many already.

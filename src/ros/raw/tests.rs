@@ -3,6 +3,8 @@
 
 use serde_json::{Value as Json, json};
 
+use super::layout::{Element, Form};
+use super::place::Place;
 use super::{MessageSupport, RawMessage};
 use crate::base::interface::{Length, Sort, Type, TypeName};
 use crate::base::{Peek, Step, Value};
@@ -112,6 +114,21 @@ fn a_value_of_the_wrong_shape_is_refused_without_harm() {
     {
         assert!(RawMessage::build(&support("Arrays"), &(&wrong).into()).is_err());
     }
+}
+
+#[test]
+fn a_byte_that_is_not_utf_8_is_replaced_and_the_text_goes_on() {
+    let fields =
+        json!({"unbounded_sequence_of_arrays": [{"string_values": ["a", "go? away", "c"]}]});
+    let path = Step::parse_path("unbounded_sequence_of_arrays[0].string_values[1]").unwrap();
+    let mut message = RawMessage::build(&support("MultiNested"), &(&fields).into()).unwrap();
+    let form = Form::One(Element::Message(message.layout));
+    // SAFETY: The message is built, and a `string` starts with the address of its bytes.
+    unsafe {
+        let text = Place::new(message.words.as_mut_ptr().cast(), form).at(&path).unwrap();
+        text.address.cast::<*mut u8>().read().add(2).write(0xff);
+    }
+    assert_eq!(message.into_value().peek(&path), Ok(Peek::Text("go� away")));
 }
 
 #[test]

@@ -30,6 +30,9 @@ fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic>
 }
 
 fn explain(name: &TypeName, why: &str) -> Diagnostic {
+    if let Some(action) = name.action_of_feedback() {
+        return explain(&action, why);
+    }
     let (wanted, installed) = (name.to_string(), installed());
     if installed.contains(&wanted) {
         return Diagnostic::error(format!("cannot use `{wanted}`: {why}"));
@@ -39,7 +42,7 @@ fn explain(name: &TypeName, why: &str) -> Diagnostic {
         installed.iter().partition(|it| it.split('/').next() == Some(&name.package));
     let unknown = match package::prefix(&name.package) {
         Ok(_) => unknown.with_help(format!("see `ros2 interface package {}`", name.package)),
-        Err(why) => unknown.with_help(why),
+        Err(why) => unknown.with_help(why.to_string()),
     };
     // Only the same name counts in another package, or a missing package would look like a typo.
     let same_name = |it: &&String| it.rsplit('/').next() == Some(&name.name);

@@ -63,7 +63,7 @@ impl Mirror {
             _ if self.statuses.len() > u16::MAX.into() => {
                 return Err("the protocol cannot number more than 65535 nodes");
             }
-            b'T' => Some(tree::xml(&self.structure).into_bytes()),
+            b'T' => Some(tree::xml(&self.structure)),
             b'S' => Some(self.status_records()),
             b'B' => Some(self.blackboards(&String::from_utf8_lossy(argument?))?),
             b'r' => self.switch_recording(argument?)?,

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use quick_xml::escape::escape;
-
 use crate::base::printable::printable;
-use crate::report::structure::{Direction, Kind, Node, Port, Structure};
+use crate::report::structure::{Kind, Node, Port, Structure};
+use crate::tree::Direction;
+use crate::tree::xml::XmlWriter;
 
 /// Groot2 counts nodes from 1, in our order.
 pub(super) fn uid(node: usize) -> u16 {
@@ -35,49 +35,44 @@ pub(super) fn instance_paths(structure: &Structure) -> BTreeMap<usize, String> {
     paths
 }
 
-pub(super) fn xml(structure: &Structure) -> String {
+pub(super) fn xml(structure: &Structure) -> Vec<u8> {
     let (paths, ends) = (instance_paths(structure), structure.ends());
     let main = (main_id(structure), "", 0..structure.nodes.len());
     let subtrees = (paths.iter()).map(|(&call, path)| {
         (structure.nodes[call].type_id.clone(), &**path, call + 1..ends[call])
     });
-    let mut xml = String::from("<root BTCPP_format=\"4\">\n");
+    let mut xml = XmlWriter::tree_file();
     for (id, path, mut nodes) in [main].into_iter().chain(subtrees) {
-        xml += &format!("<BehaviorTree{}{}>\n", attribute("ID", &id), attribute("_fullpath", path));
-        let mut open: Vec<&Node> = Vec::new();
+        xml.open("BehaviorTree").attribute("ID", &printable(&id)).attribute("_fullpath", path);
+        let mut open_ends = Vec::new();
         while let Some(node) = nodes.next().map(|id| &structure.nodes[id]) {
-            xml += &start_tag(node, paths.get(&node.id));
+            open_node(node, paths.get(&node.id), &mut xml);
+            open_ends.push(ends[node.id]);
             if node.kind == Kind::Subtree {
                 nodes.start = ends[node.id];
             }
-            if ends[node.id] > nodes.start {
-                xml += ">\n";
-                open.push(node);
-                continue;
-            }
-            xml += "/>\n";
-            while let Some(parent) = open.pop_if(|parent| ends[parent.id] == nodes.start) {
-                xml += &format!("</{}>\n", identifier(&parent.type_id));
+            while open_ends.pop_if(|end| *end == nodes.start).is_some() {
+                xml.close();
             }
         }
-        xml += "</BehaviorTree>\n";
+        xml.close();
     }
-    xml + &model(structure) + "</root>\n"
+    write_model(structure, &mut xml);
+    xml.finish()
 }
 
-/// A node's tag and attributes, without the closing bracket.
-fn start_tag(node: &Node, instance_path: Option<&String>) -> String {
-    let mut tag = match instance_path {
+fn open_node(node: &Node, instance_path: Option<&String>, xml: &mut XmlWriter) {
+    match instance_path {
         Some(path) => {
-            format!("<SubTree{}{}", attribute("ID", &node.type_id), attribute("_fullpath", path))
+            xml.open("SubTree").attribute("ID", &printable(&node.type_id));
+            xml.attribute("_fullpath", path)
         }
-        None => format!("<{}{}", identifier(&node.type_id), attribute("name", &node.name)),
+        None => xml.open(&identifier(&node.type_id)).attribute("name", &printable(&node.name)),
     };
-    tag += &attribute("_uid", &uid(node.id).to_string());
+    xml.attribute("_uid", &uid(node.id).to_string());
     for (name, port) in ports(node) {
-        tag += &attribute(&name, &port.text);
+        xml.attribute(&name, &printable(&port.text));
     }
-    tag
 }
 
 /// The node's ports under names that Groot2 takes, each name once.
@@ -88,7 +83,7 @@ fn ports(node: &Node) -> impl Iterator<Item = (String, &Port)> {
 }
 
 /// Every type that the tree uses, with every port that it uses: Groot2 refuses any other.
-fn model(structure: &Structure) -> String {
+fn write_model(structure: &Structure, xml: &mut XmlWriter) {
     let mut types = BTreeMap::from([("SubTree".to_owned(), ("SubTree", BTreeMap::new()))]);
     for node in &structure.nodes {
         let (id, tag) = match node.kind {
@@ -102,24 +97,17 @@ fn model(structure: &Structure) -> String {
         let declared = ports(node).filter(|(_, port)| !port.name.starts_with('_'));
         known.extend(declared.map(|(name, port)| (name, port.direction)));
     }
-    let mut xml = String::from("<TreeNodesModel>\n");
+    xml.open("TreeNodesModel");
     for (id, (tag, ports)) in types {
-        xml += &format!("<{tag}{}>", attribute("ID", &id));
+        xml.open(tag).attribute("ID", &printable(&id));
         for (name, direction) in ports {
-            let tag = match direction {
-                Some(Direction::Input) => "input_port",
-                Some(Direction::Output) => "output_port",
-                None => "inout_port",
-            };
-            xml += &format!("<{tag}{}/>", attribute("name", &name));
+            xml.open(direction.map_or("inout_port", Direction::tag))
+                .attribute("name", &name)
+                .close();
         }
-        xml += &format!("</{tag}>\n");
+        xml.close();
     }
-    xml + "</TreeNodesModel>\n"
-}
-
-fn attribute(name: &str, text: &str) -> String {
-    format!(" {name}=\"{}\"", escape(printable(text)))
+    xml.close();
 }
 
 /// `name` as an XML name without dots, which Groot2 refuses.

@@ -9,9 +9,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Address, Definition, Library};
 use crate::base::{Diagnostic, Diagnostics, Severity, Source, Value, package};
+use crate::tree::LoadOptions;
 use crate::tree::limits::{self, MAX_ELEMENTS, MAX_INCLUDE_DEPTH, MAX_LIBRARY_BYTES};
 use crate::tree::xml::{Attribute, Document, Element};
-use crate::tree::{LoadOptions, NodeKind};
 
 impl Library {
     /// Gives `None` if the file itself cannot be read.
@@ -24,10 +24,11 @@ impl Library {
         let document = found.keep(Document::parse(source).and_then(check_root))?;
         reader.add(document, true, found);
         for folder in &options.dirs {
-            let result = package::resolve(folder)
-                .and_then(|path| reader.add_folder(&path, found).map_err(|why| why.to_string()));
-            let refuse = |why| format!("cannot read the folder {}: {why}", folder.display());
-            found.keep(result.map_err(|why| Diagnostic::error(refuse(why)).with_near_file(folder)));
+            let path = package::resolve(folder).map_err(io::Error::other);
+            if let Err(why) = path.and_then(|path| reader.add_folder(&path, found)) {
+                let message = format!("cannot read the folder {}: {why}", folder.display());
+                found.push(Diagnostic::error(message).with_near_file(folder));
+            }
         }
         Some(Self {
             documents: reader.documents.into(),
@@ -111,7 +112,7 @@ impl Reader {
         let path = match path {
             Ok(path) => path,
             Err(_) if self.allow_unknown => return Ok(None),
-            Err(why) => return Err(include.error(why)),
+            Err(why) => return Err(include.error(why.to_string())),
         };
         if let Ok(file) = path.canonicalize() {
             if self.chain.iter().flatten().any(|open| *open == file) {
@@ -157,13 +158,16 @@ impl Reader {
             let is_new = || path.canonicalize().is_ok_and(|file| !self.files_read.contains(&file));
             if entry.file_type()?.is_dir() {
                 self.add_folder(&path, found)?;
-            } else if path.extension().is_some_and(|it| it == "xml") && path.is_file() && is_new() {
+            } else if path.extension() == Some("xml".as_ref()) && path.is_file() && is_new() {
                 let mut faults = Diagnostics::default();
-                let document = faults.keep(self.open(&path)).filter(|it| it.root().tag() == "root");
-                document.into_iter().for_each(|document| self.add(document, false, &mut faults));
-                found.extend(
-                    faults.into_iter().map(|it| Diagnostic { severity: Severity::Warning, ..it }),
-                );
+                if let Some(document) = faults.keep(self.open(&path))
+                    && document.root().tag() == "root"
+                {
+                    self.add(document, false, &mut faults);
+                }
+                for fault in faults {
+                    found.push(Diagnostic { severity: Severity::Warning, ..fault });
+                }
             }
         }
         Ok(())
@@ -196,8 +200,7 @@ impl Reader {
                     }
                 }
                 "TreeNodesModel" => {
-                    for model in
-                        element.children().filter(|it| NodeKind::from_tag(it.tag()).is_some())
+                    for model in element.children().filter(|model| model.explicit_kind().is_some())
                     {
                         let id = model.type_id();
                         if is_own || !self.models.contains_key(id) {
@@ -215,7 +218,7 @@ impl Reader {
 fn misspelt(element: Element, tag: &str) -> Option<Diagnostic> {
     const KNOWN: [&str; 3] = ["BehaviorTree", "TreeNodesModel", "include"];
     let warning = Diagnostic::warning(format!("<{tag}> is ignored")).at(&element.span());
-    Some(warning.suggest(tag, KNOWN)).filter(|warning| warning.help.is_some())
+    Some(warning.suggest(tag, KNOWN)).filter(Diagnostic::has_suggestion)
 }
 
 fn check_root_attribute(attribute: Attribute) -> Option<Diagnostic> {
@@ -226,5 +229,5 @@ fn check_root_attribute(attribute: Attribute) -> Option<Diagnostic> {
         return Some(error.at(&attribute.value_span()));
     }
     let warning = Diagnostic::warning(format!("`{name}` is ignored")).at(&attribute.name_span());
-    Some(warning.suggest(name, KNOWN)).filter(|warning| warning.help.is_some())
+    Some(warning.suggest(name, KNOWN)).filter(Diagnostic::has_suggestion)
 }
