@@ -1,5 +1,7 @@
 """Mistakes are reported with their place, before anything is sent."""
 
+import re
+
 import pytest
 
 from harness import action, stays, tree_xml
@@ -47,6 +49,13 @@ def refusal(executor):
     return executor.process.log
 
 
+def message_at(log, place):
+    """The errors that point at a place, without the source lines that they quote."""
+    errors = [error for error in log.split("[ERROR]")[1:] if place in error]
+    assert errors, f"no error at {place}"
+    return re.sub(r"(?m)^ *\d* \|.*$", "", "".join(errors))
+
+
 def test_the_files_that_the_cases_spoil_are_good(ros):
     ros.executor(TREE, MANIFEST).wait_active("Drive")
 
@@ -54,45 +63,43 @@ def test_the_files_that_the_cases_spoil_are_good(ros):
 @pytest.mark.parametrize(
     ("good", "bad", "line", "hint"),
     [
-        ("</Sequence>", "</Sequense>", 8, "Sequence"),
-        ("<IsLow/>", "<IsLo/>", 5, "IsLow"),
-        ('order="1"', 'order="1" ordr="2"', 4, "ordr"),
-        (' order="1"', "", 4, "order"),
-        ('order="1"', 'order="far"', 4, "far"),
-        ('order="1"', 'order="3000000000"', 4, "int32"),
-        ('order="1"', 'order="1.5"', 4, "1.5"),
-        ('order="1"', 'order="{battery.percentag}"', 4, "percentage"),
-        ("<Say/>", '<ScriptCondition code="battery.voltag > 1"/>', 6, "voltage"),
-        ("<Say/>", '<Script code="a := ("/>', 6, ""),
+        ("</Sequence>", "</Sequense>", 8, "does not match <Sequence>"),
+        ("<IsLow/>", "<IsLo/>", 5, "mean `IsLow`"),
+        ('order="1"', 'order="1" ordr="2"', 4, "mean `order`"),
+        (' order="1"', "", 4, "needs the port `order`"),
+        ('order="1"', 'order="far"', 4, "`far` does not fit `int32`"),
+        ('order="1"', 'order="3000000000"', 4, "`3000000000` does not fit `int32`"),
+        ('order="1"', 'order="1.5"', 4, "`1.5` does not fit `int32`"),
+        ('order="1"', 'order="{battery.percentag}"', 4, "mean `percentage`"),
+        ("<Say/>", '<ScriptCondition code="battery.voltag > 1"/>', 6, "mean `voltage`"),
+        ("<Say/>", '<Script code="a := ("/>', 6, "expected a value"),
     ],
 )
 def test_a_mistake_in_the_tree(ros, good, bad, line, hint):
     log = refusal(ros.launch(TREE.replace(good, bad), MANIFEST))
-    assert f"tree.xml:{line}:" in log
-    assert hint in log
+    assert hint in message_at(log, f"tree.xml:{line}:")
 
 
 @pytest.mark.parametrize(
     ("good", "bad", "line", "hint"),
     [
-        ("server: drive", "server: drive: fast", 8, ""),
-        ("max_age", "maxage", 2, "max_age"),
-        ("max_age: 1.0", "max_age: -1", 2, ""),
-        ("BatteryState", "BateryState", 2, "BatteryState"),
-        ("sensor_msgs", "sensr_msgs", 2, "sensor_msgs"),
-        ("action/Fibonacci", "msg/Strings", 9, "action"),
-        ("battery.percentage", "battery.percentge", 5, "percentage"),
-        ("goal: {order:", "goal: {ordre:", 11, "order"),
-        ("server: drive", "server: not a name", 8, "not a name"),
-        ("hello", "x" * 23, 16, "22"),
-        ("[1, 2, 3]", "[1, 2]", 20, "3"),
-        ("[1, 2, 3]", "[1, 2, 256]", 20, "uint8"),
+        ("server: drive", "server: drive: fast", 8, "malformed YAML"),
+        ("max_age", "maxage", 2, "mean `max_age`"),
+        ("max_age: 1.0", "max_age: -1", 2, "expected seconds"),
+        ("BatteryState", "BateryState", 2, "mean `sensor_msgs/msg/BatteryState`"),
+        ("sensor_msgs", "sensr_msgs", 2, "mean `sensor_msgs/msg/BatteryState`"),
+        ("action/Fibonacci", "msg/Strings", 9, "`action` type"),
+        ("battery.percentage", "battery.percentge", 5, "mean `percentage`"),
+        ("goal: {order:", "goal: {ordre:", 11, "mean `order`"),
+        ("server: drive", "server: not a name", 8, "not a valid ROS name"),
+        ("hello", "x" * 23, 16, "does not fit `string<=22`"),
+        ("[1, 2, 3]", "[1, 2]", 20, "a list of 2 does not fit `uint8[3]`"),
+        ("[1, 2, 3]", "[1, 2, 256]", 20, "`256` does not fit `uint8`"),
     ],
 )
 def test_a_mistake_in_the_manifest(ros, good, bad, line, hint):
     log = refusal(ros.launch(TREE, MANIFEST.replace(good, bad)))
-    assert f"nodes.yaml:{line}:" in log
-    assert hint in log
+    assert hint in message_at(log, f"nodes.yaml:{line}:")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -52,17 +53,20 @@ def test_the_build_stops_with_advice_before_the_bindings_can_panic(changes, advi
     assert "panicked" not in build.stderr
 
 
-@pytest.fixture
-def launch(ros):
-    """Lays the package out as colcon does, and starts it through `ros2 launch`."""
-    if not shutil.which("ros2"):
-        pytest.skip("the `ros2` command is not installed")
+LAUNCHERS = {"stand-in": [sys.executable, ROOT / "test/harness/launch_stand_in.py"]}
+if shutil.which("ros2"):
+    LAUNCHERS["ros2"] = ["ros2", "launch", "--noninteractive"]
+
+
+@pytest.fixture(params=LAUNCHERS)
+def launch(ros, request):
+    """Lays the package out as colcon does, and starts it through its launch file."""
     ros.write("share/ament_index/resource_index/packages/bt_executor", "")
     shutil.copytree(ROOT / "launch", ros.folder / "share/bt_executor/launch")
     (ros.folder / "lib/bt_executor").mkdir(parents=True)
     (ros.folder / "lib/bt_executor/bt_executor").symlink_to(binary("bt_executor"))
     env = {"AMENT_PREFIX_PATH": f"{ros.folder}:{os.environ['AMENT_PREFIX_PATH']}"}
-    command = ["ros2", "launch", "--noninteractive", "bt_executor", "bt_executor.launch.py"]
+    command = [*LAUNCHERS[request.param], "bt_executor", "bt_executor.launch.py"]
 
     def start(name, *arguments):
         def spawn():
@@ -120,3 +124,17 @@ def test_ending_the_launch_cancels_the_goal(ros, launch):
     assert executor.process.stop() == 0
     assert drive.wait_end(goal) == "cancelled"
     assert "process has finished cleanly" in executor.process.log
+
+
+def test_a_missing_parameter_file_stops_the_launch(launch):
+    process = launch("/bt_executor", "params_file:=package://bt_executor/absent.yaml").process
+    assert process.wait_exit() == 1
+    assert re.search("there is no file .*share/bt_executor/absent.yaml", process.log)
+
+
+def test_the_log_level_reaches_the_node(ros, launch):
+    tree = ros.write("tree.xml", tree_xml(idle("Rest")))
+    executor = launch("/bt_executor", f"tree_file:={tree}", "log_level:=warn")
+    executor.wait_active("Rest")
+    assert executor.process.stop() == 0
+    assert not re.search(r"\[INFO\] \[[\d.]+\] \[bt_executor\]", executor.process.log)

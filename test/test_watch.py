@@ -154,16 +154,24 @@ def test_a_late_watcher_is_told_what_it_has_missed(ros):
 def test_several_executors_need_a_name(ros):
     for name in ("left", "right"):
         ros.executor(work(name), namespace=f"/{name}")
-    unnamed = ros.spawn(binary("bt"), "watch")
     misnamed = ros.spawn(binary("bt"), "watch", "/left")
     named = ros.spawn(binary("bt"), "watch", "right/bt_executor")
 
-    # Discovery may bring up the second one only after the first has been chosen.
-    refusal = unnamed.wait_log("(name one of them: /left/bt_executor, /right/)|Also running")[1]
-    assert not refusal or unnamed.wait_exit() == 1
     misnamed.wait_log("Waiting for /left; found /left/bt_executor")
     named.wait_log("right  RUNNING")
     assert ros.spawn(binary("bt"), "watch", "no such node").wait_exit() == 2
+
+    def refused():
+        """On a busy machine, discovery can bring up the second after the first has been chosen."""
+        unnamed = ros.spawn(binary("bt"), "watch")
+        if unnamed.wait_log("name one of them|Watching")[0] == "Watching":
+            unnamed.stop()
+            return None
+        return unnamed
+
+    unnamed = wait_for(refused, "a refusal")
+    assert unnamed.wait_exit() == 1
+    assert "name one of them: /left/bt_executor, /right/bt_executor" in unnamed.log
 
 
 def test_messages_that_it_cannot_read_are_named(ros):
