@@ -51,6 +51,11 @@ def values_of(status: DiagnosticStatus) -> dict[str, str]:
     return {"message": status.message} | {pair.key: pair.value for pair in status.values}
 
 
+def set_request(values: Json, service_type: Any = SetParameters) -> Any:
+    parameters = [Parameter(key, value=value).to_parameter_msg() for key, value in values.items()]
+    return service_type.Request(parameters=parameters)
+
+
 class Executor:
     """Subscribes first and then calls `spawn`, so that it hears the process from the start.
 
@@ -161,6 +166,10 @@ class Executor:
         """Call `start`, `halt` or `reload`, whatever the answer."""
         return self._call(service, Trigger.Request())
 
+    def trigger_later(self, service: str) -> Any:
+        """Call `start`, `halt` or `reload`, and return the future of the answer."""
+        return self._ready(service).call_async(Trigger.Request())
+
     def start(self) -> None:
         self._must("start")
 
@@ -174,6 +183,10 @@ class Executor:
         """Return the `SetParametersResult`."""
         return self._set("set_parameters", {name: value})[0]
 
+    def set_parameter_later(self, name: str, value: Any) -> Any:
+        """Return the future of the answer."""
+        return self._ready("set_parameters").call_async(set_request({name: value}))
+
     def set_blackboard(self, **values: Any) -> list[Any]:
         """Return a `SetParametersResult` for each key."""
         return self._set("set_blackboard", values)
@@ -183,11 +196,13 @@ class Executor:
         assert response.success, f"~/{service} failed: {response.message}"
 
     def _set(self, service: str, values: Json) -> list[Any]:
-        parameters = [Parameter(key, value=v).to_parameter_msg() for key, v in values.items()]
-        return list(self._call(service, SetParameters.Request(parameters=parameters)).results)
+        return list(self._call(service, set_request(values)).results)
 
     def _call(self, service: str, request: Any) -> Any:
+        return self._observer.call(self._ready(service), request)
+
+    def _ready(self, service: str) -> Any:
         client = self._clients[service]
         self.wait(lambda: client.service_is_ready() or not self.process.alive, f"~/{service}")
         assert self.process.alive, f"{self.name} has ended:\n{self.process.log}"
-        return self._observer.call(client, request)
+        return client

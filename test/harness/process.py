@@ -7,11 +7,16 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .log_pipe import LogPipe
 from .waiting import PATIENCE, wait_for
 
 
 class Process:
-    """A program whose output goes to a file. With `piped`, stdin and stdout are the caller's."""
+    """A program whose output goes to a file.
+
+    With `piped`, stdin and stdout are the caller's. With `stallable`, the output passes through a
+    pipe, which `stall_log` blocks.
+    """
 
     def __init__(
         self,
@@ -20,9 +25,12 @@ class Process:
         log_file: Path,
         *,
         piped: bool = False,
+        stallable: bool = False,
     ) -> None:
+        self.command = command
         self.log_file = log_file
-        with log_file.open("wb") as log:
+        self._log_pipe = LogPipe(log_file) if stallable else None
+        with self._log_pipe.writer() if self._log_pipe else log_file.open("wb") as log:
             self.popen = subprocess.Popen(
                 command,
                 env=env,
@@ -56,6 +64,15 @@ class Process:
         """Wait for output that matches a regular expression."""
         return wait_for(lambda: re.search(pattern, self.log), f"{pattern!r} in the log", timeout)
 
+    def stall_log(self) -> None:
+        """Make its next line of output block, as when the reader of a pipe hangs."""
+        assert self._log_pipe, "start it with `stallable`"
+        self._log_pipe.stall()
+
+    def resume_log(self) -> None:
+        assert self._log_pipe, "start it with `stallable`"
+        self._log_pipe.resume()
+
     def wait_exit(self, timeout: float = PATIENCE) -> int:
         """Wait for it to end by itself, and return its exit code."""
         return self.popen.wait(timeout)
@@ -80,3 +97,6 @@ class Process:
             self.wait_exit(3)
         except subprocess.TimeoutExpired:
             self.kill()
+        if self._log_pipe:
+            self._log_pipe.close()
+            self._log_pipe = None

@@ -23,6 +23,8 @@ class ActionScript:
     accept_cancel: bool = True
     cancel_delay: float | None = 0.0
     """From accepting a cancel to the goal's end; with None, the goal runs on."""
+    result_delay: float = 0.0
+    """From the status that says a goal has ended to its result, and to the record of its end."""
     preempt: bool = False
     """Abort the running goal when another is accepted, as Nav2's servers do."""
     keep_results: float = 900.0
@@ -46,6 +48,16 @@ class FaultScript:
 
 
 @dataclass(frozen=True)
+class RaceScript(FaultScript):
+    """How a stand-in for one of Nav2's servers runs its goals."""
+
+    window: float = 0.008
+    """A goal that arrives this soon after the last one's end is accepted, and never runs."""
+    duration: float | None = None
+    """How long a goal runs; by default, until it is cancelled or `finish` is called."""
+
+
+@dataclass(frozen=True)
 class ServiceScript:
     """How a service answers from now on."""
 
@@ -59,8 +71,8 @@ class ServiceScript:
 class Record:
     """One thing that a server saw or did.
 
-    `kind` is `request`, `accepted`, `rejected`, `cancel`, `result_request` (raw servers only), or
-    a goal's end: `succeeded`, `aborted` or `cancelled`.
+    `kind` is `request`, `accepted`, `rejected`, `cancel`, `result_request` (raw servers only),
+    `started` or `stuck` (Nav2's only), or a goal's end: `succeeded`, `aborted` or `cancelled`.
     """
 
     kind: str

@@ -19,7 +19,7 @@ from .executor import Executor, Json, tree_xml
 from .observer import Observer
 from .paths import ROOT, binary
 from .process import Process
-from .protocol import ActionScript, FaultScript, ServiceScript
+from .protocol import ActionScript, FaultScript, RaceScript, ServiceScript
 from .servers import ActionServer, Server, ServiceServer
 
 DOMAINS = range(20, 80)
@@ -87,11 +87,21 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         label: str = "",
         env: Mapping[str, str] | None = None,
         piped: bool = False,
+        stallable: bool = False,
     ) -> Process:
         """Start any program in this domain."""
         log = self.folder / f"{next(self._numbers)}-{label or Path(command[0]).name}.log"
-        self._processes.append(Process(command, {**self.env, **(env or {})}, log, piped=piped))
+        env = {**self.env, **(env or {})}
+        self._processes.append(Process(command, env, log, piped=piped, stallable=stallable))
         return self._processes[-1]
+
+    def spawn_module(
+        self, module: str, *arguments: str, label: str = "", via: Sequence[str] = ()
+    ) -> Process:
+        """Start a Python module of `test`, with its stdin and stdout piped."""
+        path = os.pathsep.join(filter(None, [str(ROOT / "test"), os.environ.get("PYTHONPATH")]))
+        command = [*via, sys.executable, "-m", module, *arguments]
+        return self.spawn(*command, label=label or module, env={"PYTHONPATH": path}, piped=True)
 
     def launch(
         self,
@@ -101,12 +111,15 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         namespace: str = "",
         ros_args: Sequence[str] = (),
         listen: bool = True,
+        via: Sequence[str] = (),
+        stallable: bool = False,
         **parameters: Any,
     ) -> Executor:
         """Start an executor, and wait for nothing.
 
         `tree` is a file, or XML for `tree_xml()`, which goes to `tree.xml`. `manifest` is a file,
-        or text or a dict, which goes to `nodes.yaml`. Other keywords are the node's parameters.
+        or text or a dict, which goes to `nodes.yaml`. `via` is a command to run it under.
+        Other keywords are the node's parameters.
         """
         if isinstance(tree, str):
             tree = self.write("tree.xml", tree_xml(tree))
@@ -124,7 +137,7 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         return Executor(
             self.observer,
             f"{namespace}/bt_executor",
-            lambda: self.spawn(binary("bt_executor"), *arguments),
+            lambda: self.spawn(*via, binary("bt_executor"), *arguments, stallable=stallable),
             listen=listen,
         )
 
@@ -162,6 +175,13 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         self._servers.append(server)
         return server
 
+    def nav2_server(self, name: str, interface: Any = Fibonacci, **script: Any) -> ActionServer:
+        """Start an action server with the race of Nav2's, that follows a `RaceScript`."""
+        process = self._spawn_server(name)
+        server = ActionServer(process, "racing_action", name, interface, RaceScript(**script))
+        self._servers.append(server)
+        return server
+
     def service_server(self, name: str, interface: Any, **script: Any) -> ServiceServer:
         """Start an rclpy service that follows a `ServiceScript`."""
         process = self._spawn_server(name)
@@ -180,10 +200,7 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         return "\n".join(parts)
 
     def _spawn_server(self, name: str, via: Sequence[str] = ()) -> Process:
-        path = os.pathsep.join(filter(None, [str(ROOT / "test"), os.environ.get("PYTHONPATH")]))
-        command = [*via, sys.executable, "-m", "harness.serve"]
-        label = name.strip("/").replace("/", "-")
-        return self.spawn(*command, label=label, env={"PYTHONPATH": path}, piped=True)
+        return self.spawn_module("harness.serve", label=name.strip("/").replace("/", "-"), via=via)
 
 
 @contextlib.contextmanager

@@ -1,63 +1,180 @@
-"""Flicker the emergency until the servers have seen a given number of goals cancelled."""
+"""Flicker many emergencies, amid faults, until the servers have seen enough goals cancelled.
 
-import random
+Each round has one fault, a stretch of preemptions, and an audit: the tree is halted, and whatever
+still runs is an orphan. The executor is killed only in the first half of the run, so that the
+second half shows whether the memory of one process stays flat.
+"""
+
+import contextlib
+import itertools
+import re
+import signal
 import sys
 import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
 
-from std_msgs.msg import Bool
+from harness import Executor, Process, Ros, scratch_ros, wait_for
 
-from harness import Ros, ladder, scratch_ros, wait_for
+from . import plan
 
-ROUND = 5.0
-"""Seconds of flicker between two counts."""
-ALLOWED_GROWTH_MB = 2.0
+ROUNDS = 100
+LEAST_ROUNDS = 12
+"""A short run has smaller rounds, so that it still meets every fault."""
+SECONDS_A_PREEMPTION = 0.0033
+SPARE_SECONDS = 300
+RECOVERY = 60.0
+"""Seconds for every ladder to get a goal after a fault. A killed peer's lease is 20."""
+ALLOWED_GROWTH_MB = 4.0
 
 
-def soak(ros: Ros, target: int) -> None:
-    # rclpy's ActionServer is too slow for this many goals. The lag puts halts before acceptances.
-    servers = [ros.faulty_server("drive", acceptance_lag=0.001), ros.faulty_server("brake")]
-    button = ros.observer.latch("button", Bool(data=False))
-    executor = ros.launch(
-        ladder.TREE,
-        ladder.manifest(),
-        listen=False,
-        tick_rate=1000,
-        halt_timeout=10.0,
-        ros_args=["--log-level", "warn"],
-    )
-    servers[0].next_goal()
-    draw, start = random.Random(1), time.monotonic()
-    preemptions, memory = 0, []
+class Soak:
+    def __init__(self, ros: Ros) -> None:
+        self._ros = ros
+        self._counters_file = ros.folder / "counters"
+        self.counters = plan.map_counters(self._counters_file)
+        self.faults: Counter[str] = Counter()
+        self._edition = 0
+        self._server_logs: list[Path] = []
+        self._servers = self._start_servers()
+        self.executor = self._start_executor()
+        self._wait_served()
 
-    while preemptions < target:
-        deadline = time.monotonic() + ROUND
-        while time.monotonic() < deadline:
-            for pressed in (True, False):
-                button.set(Bool(data=pressed))
-                time.sleep(draw.uniform(0.001, 0.006))
+    def reload(self) -> None:
+        self._edition += 1
+        self._ros.write("nodes.yaml", plan.manifest(self._edition))
+        self.executor.reload()
 
-        executor.halt()
-        wait_for(lambda: all(server.idle for server in servers), "every goal to end: an orphan")
-        time.sleep(0.1)  # For a goal that was on its way when the servers looked idle.
-        wait_for(lambda: all(server.idle for server in servers), "every goal to end: an orphan")
-        assert all(server.most_at_once <= 1 for server in servers), "two goals on one server"
-        cancelled = sum(len(server.seen("cancelled")) for server in servers)
-        assert cancelled, "the executor has stopped sending goals"
-        for server in servers:
-            server.records.clear()
-        executor.start()
+    def stall_log(self) -> None:
+        """It stays stalled until the round's audit is over."""
+        self.executor.process.stall_log()
+        self.reload()
 
-        preemptions += cancelled
-        memory.append(executor.process.memory_mb)
-        elapsed = time.monotonic() - start
-        print(f"{elapsed:5.0f} s {preemptions:7} preemptions, no orphan, {memory[-1]:.1f} MB")
+    def kill_executor(self) -> None:
+        self.executor.process.kill()
+        # A latch does not outlive its process, so the next one gets to see a press.
+        self.counters.press_latching = True
+        wait_for(lambda: not self.counters.press_latching, "the press")
+        self.executor.process.close()
+        self.executor.process = self._spawn_executor()
 
-    warm = memory[len(memory) // 10]
-    print(f"Memory: {warm:.1f} MB after a tenth of the run, {memory[-1]:.1f} MB at its end")
-    assert memory[-1] - warm < ALLOWED_GROWTH_MB, "memory grows"
-    assert executor.process.stop() == 0
+    def kill_servers(self) -> None:
+        self._servers.kill()
+        self._servers = self._start_servers()
+
+    def restart_servers(self) -> None:
+        self._servers.stop(signal.SIGTERM)
+        self._servers = self._start_servers()
+
+    def play(self, fault: Callable[[], None], preemptions: int) -> None:
+        """One round. The fault strikes while goals are being preempted."""
+        end = self.counters.preemptions + preemptions
+        self._preempt_until(self.counters.preemptions + preemptions // 10)
+        fault()
+        self.faults[fault.__name__] += 1
+        self._preempt_until(max(end, self.counters.preemptions + preemptions // 2))
+        self.audit()
+        self.executor.process.resume_log()
+        self.executor.start()
+        self._wait_served()
+
+    def audit(self) -> None:
+        self.executor.halt()
+        for _ in ("what runs", "what was on its way"):
+            with contextlib.suppress(TimeoutError):
+                wait_for(lambda: self.counters.live == 0, "every goal to end", 15)
+            time.sleep(0.1)
+        self.counters.audit = True
+        wait_for(lambda: not self.counters.audit, "the audit")
+
+    @property
+    def memory_mb(self) -> float:
+        """Without shared memory, which comes and goes with the executor's peers."""
+        status = Path(f"/proc/{self.executor.process.popen.pid}/status").read_text()
+        return int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) / 1024
+
+    @property
+    def violations(self) -> list[str]:
+        lines = (line for log in self._server_logs for line in log.read_text().splitlines())
+        return [line for line in lines if "VIOLATION" in line]
+
+    def _preempt_until(self, count: int) -> None:
+        while (before := self.counters.preemptions) < count:
+            self.executor.wait(lambda: self.counters.preemptions > before, "a preemption", RECOVERY)
+            time.sleep(0.05)
+
+    def _wait_served(self) -> None:
+        self.executor.wait(lambda: self.counters.unserved == 0, "a goal of each ladder", RECOVERY)
+
+    def _start_servers(self) -> Process:
+        starts = self.counters.server_starts
+        servers = self._ros.spawn_module("soak.servers", str(self._counters_file))
+        self._server_logs.append(servers.log_file)
+        wait_for(lambda: self.counters.server_starts > starts, "the servers", RECOVERY)
+        return servers
+
+    def _start_executor(self) -> Executor:
+        manifest = plan.manifest(self._edition)
+        return self._ros.launch(
+            plan.tree(), manifest, listen=False, stallable=True, halt_timeout=3.0
+        )
+
+    def _spawn_executor(self) -> Process:
+        return self._ros.spawn(*self.executor.process.command, stallable=True)
+
+
+def run(ros: Ros, target: int) -> list[str]:
+    """Return what went wrong."""
+    soak = Soak(ros)
+    counters = soak.counters
+    start = time.monotonic()
+    deadline = start + SPARE_SECONDS + target * SECONDS_A_PREEMPTION
+    round_size = max(target // ROUNDS, min(target // LEAST_ROUNDS, 10_000), 1)
+    gentle = [soak.reload, soak.stall_log, soak.restart_servers, soak.reload, soak.kill_servers]
+    early = itertools.cycle([soak.kill_executor, *gentle[:3], soak.kill_executor, *gentle[3:]])
+    late = itertools.cycle(gentle)
+    memory: list[float] = []
+
+    print("seconds preemptions orphans overlaps drives in emergency     MB  fault", flush=True)
+    while counters.preemptions < target and time.monotonic() < deadline:
+        is_early = counters.preemptions < target / 2
+        fault = next(early if is_early else late)
+        soak.play(fault, round_size)
+        if not is_early:
+            memory.append(soak.memory_mb)
+        print(
+            f"{time.monotonic() - start:7.0f} {counters.preemptions:11} {counters.orphans:7}"
+            f" {counters.overlaps:8} {counters.drives_in_emergency:19} {soak.memory_mb:6.1f}"
+            f"  {fault.__name__}",
+            flush=True,
+        )
+
+    exit_code = soak.executor.process.stop()
+    counters.audit = True
+    wait_for(lambda: not counters.audit, "the last audit")
+    print("Faults:", ", ".join(f"{count} {name}" for name, count in soak.faults.items()))
+    print(*soak.violations[:40], sep="\n")
+    # By then the last process has met each fault once, unless the run is short.
+    warm = memory[min(len(gentle), len(memory)) - 1 :] or [0.0]
+    if len(warm) > 1:
+        print(f"Memory: {warm[0]:.1f} MB once warm, {warm[-1]:.1f} MB {len(warm) - 1} rounds later")
+    else:
+        print("Memory: the run is too short to tell")
+    checks = {
+        "time ran out": counters.preemptions < target,
+        "orphans": counters.orphans,
+        "two goals on one resource": counters.overlaps,
+        "drive goals in an emergency": counters.drives_in_emergency,
+        "memory grows": warm[-1] - warm[0] > ALLOWED_GROWTH_MB,
+        f"the exit code was {exit_code}": exit_code != 0,
+    }
+    return [problem for problem, happened in checks.items() if happened]
 
 
 if __name__ == "__main__":
-    with scratch_ros() as ros:
-        soak(ros, int(sys.argv[1]))
+    with scratch_ros() as scratch:
+        problems = run(scratch, int(sys.argv[1]))
+    if problems:
+        sys.exit(f"FAILED: {'; '.join(problems)}")
+    print("No orphan, no overlap on a resource, and no drive goal in an emergency")

@@ -13,9 +13,15 @@ from rclpy.signals import SignalHandlerOptions
 
 from .action import ScriptedAction
 from .faulty_action import FaultyAction
+from .racing_action import RacingAction
 from .service import ScriptedService
 
-KINDS = {"action": ScriptedAction, "faulty_action": FaultyAction, "service": ScriptedService}
+KINDS = {
+    "action": ScriptedAction,
+    "faulty_action": FaultyAction,
+    "racing_action": RacingAction,
+    "service": ScriptedService,
+}
 
 
 def main() -> None:

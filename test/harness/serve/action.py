@@ -1,6 +1,7 @@
 """A scripted action server on rclpy's own `ActionServer`."""
 
 import random
+from functools import partial
 from typing import Any
 
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
@@ -37,14 +38,24 @@ class ScriptedAction(Scripted[ActionScript]):
         """End one goal, or all."""
         for key in [key for key in self._live if goal_id in (None, key)]:
             handle = self._live.pop(key)
-            self.record(outcome, key)
+            delay = self.script.result_delay
+            if not delay:
+                self.record(outcome, key)
             ends = {
                 "succeeded": handle.succeed,
                 "aborted": handle.abort,
                 "cancelled": handle.canceled,
             }
             ends[outcome]()
-            self._results[key].set_result(answer(self.interface.Result, result, handle.request))
+            message = answer(self.interface.Result, result, handle.request)
+            if delay:
+                self.after(delay, partial(self._deliver_late, outcome, key, message))
+            else:
+                self._results[key].set_result(message)
+
+    def _deliver_late(self, outcome: str, key: str, result: Any) -> None:
+        self.record(outcome, key)
+        self._results[key].set_result(result)
 
     def feedback(self, fields: Any, goal_id: str | None) -> None:
         for key, handle in self._live.items():

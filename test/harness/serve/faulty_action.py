@@ -71,6 +71,12 @@ class FaultyAction(Scripted[FaultScript]):
                 message = self._types.FeedbackMessage(goal_id=goal.info.goal_id, feedback=feedback)
                 self._feedback.publish(message)
 
+    def _begin(self, key: str) -> None:
+        """A goal has been accepted."""
+
+    def _cancel(self, key: str) -> None:
+        self.finish("cancelled", None, key)
+
     def _publish_status(self) -> None:
         if self.script.publish_status:
             goals = [GoalStatus(goal_info=g.info, status=g.status) for g in self._goals.values()]
@@ -90,6 +96,7 @@ class FaultyAction(Scripted[FaultScript]):
                 del self._goals[old]
         self.record("request", message=request.goal)
         self.record("accepted", key, request.goal)
+        self._begin(key)
         self._publish_status()
         await self.sleep(None if self.script.lose_acceptance else self.script.acceptance_lag)
         response.accepted, response.stamp = True, info.stamp
@@ -107,7 +114,7 @@ class FaultyAction(Scripted[FaultScript]):
             response.return_code = response.ERROR_GOAL_TERMINATED
         else:
             response.goals_canceling = [goal.info]
-            self.finish("cancelled", None, key)
+            self._cancel(key)
         if self.script.lose_cancel_replies:
             await self.sleep(None)
         return response
