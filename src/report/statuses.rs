@@ -95,8 +95,9 @@ impl Run {
         self.announced = announced;
         // The halt of a whole tree is a change of state, which has its own event and reason.
         let is_switch = !(halts.contains(&0) || halted.is_empty() && started.is_empty());
-        let switch =
-            is_switch.then(|| Tick { run: self, transitions, halted, left, started }.switch());
+        let switch = is_switch.then(|| {
+            Tick { run: self, transitions, halts: &halts, halted, left, started }.switch()
+        });
         // Periodic work beside the rest, such as replanning, displaces nothing and has no cause.
         switch.filter(|switch| !(is_rerun && switch.from.is_none() && switch.causes.is_empty()))
     }

@@ -1,5 +1,23 @@
 //! Tells from one tick's changes which branch took over from which, and why.
+//!
+//! ```text
+//! 0 ReactiveFallback
+//! 1   ReactiveSequence "alarm"   FAILURE -> RUNNING
+//! 2     IsEmergency              FAILURE -> SUCCESS
+//! 3     Brake                    IDLE    -> RUNNING
+//! 4   Patrol                     RUNNING -> HALTED
+//! ```
+//!
+//! 1. The leaves: 4 was halted, and 3 has started.
+//! 2. The fork: the nearest node above 4 with a started leaf below it is the pivot, 0. Its
+//!    children that lead to the two leaves are the branches, from 4 to 1.
+//! 3. The causes are the new answers below the pivot that can decide something: here that of 2.
+//! 4. It is a preemption, because the node that halted 4 chooses by priority. Under a `Parallel`
+//!    or a `Timeout`, 4 would only have been halted.
+//!
+//! That reads "alarm (Brake) preempts Patrol, because IsEmergency: button.data = true".
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::queue::Transition;
@@ -19,6 +37,8 @@ pub(super) struct Tick<'a> {
     /// As it is after the tick.
     pub run: &'a Run,
     pub transitions: &'a [Transition],
+    /// Every node that was halted, and the lowest of them.
+    pub halts: &'a BTreeSet<usize>,
     pub halted: Vec<usize>,
     /// The leaves that were active before, and are no longer.
     pub left: Vec<usize>,
@@ -34,14 +54,15 @@ struct Fork {
 
 impl Tick<'_> {
     pub(super) fn switch(&self) -> Switch {
-        let fork = self.fork();
+        let preempted = self.halted.iter().any(|&leaf| self.has_lost_priority(leaf));
+        let fork = self.fork(preempted);
         let causes = self.causes(&fork);
         let named = |node: usize| Named { node, name: self.node(node).name.clone() };
         let listed = |nodes: &[usize]| nodes.iter().copied().take(MAX_LISTED).map(named).collect();
         let is_pictured = self.run.statuses.len() <= MAX_PICTURED_NODES;
         Switch {
-            preempted: !self.halted.is_empty(),
-            summary: self.summary(&fork),
+            preempted,
+            summary: self.summary(&fork, preempted),
             reason: causes.iter().map(|cause| self.phrase(cause)).collect::<Vec<_>>().join("; "),
             from: fork.from.map(named),
             to: fork.to.map(named),
@@ -56,7 +77,23 @@ impl Tick<'_> {
         &self.run.structure.nodes[id]
     }
 
-    fn fork(&self) -> Fork {
+    /// Whether `leaf` was halted for a check that is made in every tick, and not because the work
+    /// around it came to an end.
+    fn has_lost_priority(&self, leaf: usize) -> bool {
+        let lineage = self.run.structure.lineage(leaf);
+        let highest = lineage.take_while(|node| self.halts.contains(node)).last().unwrap_or(leaf);
+        // Only its own `_while` skips a node that it has halted.
+        if self.run.statuses[highest] == Shown::Skipped {
+            return true;
+        }
+        // A plain `Sequence` halts a child only under `recheck_guards`.
+        let choosers = ["Reactive", "Sequence", "WhileDoElse", "Switch", "BlackboardCheck"];
+        self.node(highest).parent.is_some_and(|parent| {
+            choosers.iter().any(|start| self.node(parent).type_id.starts_with(start))
+        })
+    }
+
+    fn fork(&self, preempted: bool) -> Fork {
         let old = self.halted.first().or(self.left.first()).copied();
         let Some(old) =
             old.filter(|&old| self.run.below(old, &self.started).iter().all(|&n| n == old))
@@ -79,7 +116,7 @@ impl Tick<'_> {
                     && !self.run.contains(change.node, old)
             };
             let winner = self.transitions.iter().rfind(has_won).map(|change| change.node);
-            (pivot, winner.filter(|_| self.run.statuses[pivot] == Shown::Success))
+            (pivot, winner.filter(|_| preempted && self.run.statuses[pivot] == Shown::Success))
         });
         Fork { pivot, from: Some(self.branch(pivot, old)), to }
     }
@@ -99,13 +136,17 @@ impl Tick<'_> {
             }
             _ => change.detail.is_some(),
         };
-        let near = || self.transitions.iter().filter(|c| self.run.contains(fork.pivot, c.node));
+        let near =
+            || self.transitions.iter().filter(|change| self.run.contains(fork.pivot, change.node));
         // A first answer is no change of mind. It counts only where it let the new branch in.
         let guards = fork.to.map(|branch| self.guards(branch)).unwrap_or_default();
         let has_changed = |change: &Transition| change.from != Shown::Idle;
-        let is_let_in =
-            near().filter(is_telling).any(|c| has_changed(c) && guards.contains(&c.node));
-        let is_news = |c: &&Transition| has_changed(c) || !is_let_in && guards.contains(&c.node);
+        let is_let_in = near()
+            .filter(is_telling)
+            .any(|change| has_changed(change) && guards.contains(&change.node));
+        let is_news = |change: &&Transition| {
+            has_changed(change) || (!is_let_in && guards.contains(&change.node))
+        };
         let mut causes: Vec<_> = near().filter(is_telling).filter(is_news).collect();
         if causes.is_empty() && fork.from.is_some() {
             causes = near().filter(is_telling).collect();
@@ -148,14 +189,20 @@ impl Tick<'_> {
         }
     }
 
-    fn summary(&self, fork: &Fork) -> String {
-        let preempted = !self.halted.is_empty();
-        let old =
-            fork.from.map(|b| self.label(b, if preempted { &self.halted } else { &self.left }));
+    fn summary(&self, fork: &Fork, preempted: bool) -> String {
+        let mut finished = self.left.clone();
+        finished.retain(|leaf| !self.halts.contains(leaf));
+        let has_finished = |branch| !self.run.below(branch, &finished).is_empty();
+        let moves_on = self.halted.is_empty()
+            || (!preempted && fork.to.is_some() && fork.from.is_some_and(has_finished));
+        let old_leaves = if moves_on { &finished } else { &self.halted };
+        let old = fork.from.map(|branch| self.label(branch, old_leaves));
         let new = fork.to.map(|branch| self.label(branch, &self.started));
         match (old, new) {
-            (Some(old), Some(new)) if !preempted => format!("{new} starts after {old}"),
-            (Some(old), Some(new)) if fork.to < fork.from => format!("{new} preempts {old}"),
+            (Some(old), Some(new)) if moves_on => format!("{new} starts after {old}"),
+            (Some(old), Some(new)) if preempted && fork.to < fork.from => {
+                format!("{new} preempts {old}")
+            }
             (Some(old), Some(new)) if fork.to == fork.from && old == new => {
                 format!("{old} is halted and starts again")
             }

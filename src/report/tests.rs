@@ -193,6 +193,49 @@ fn a_timeout_is_named_as_the_cause() {
 }
 
 #[test]
+fn only_a_loss_of_priority_is_a_preemption() {
+    let beside = r#"<Parallel success_count="1"><Sleep name="Drive" msec="5"/>
+        <KeepRunningUntilFailure><Delay delay_msec="9000"><AlwaysSuccess/></Delay></KeepRunningUntilFailure>
+      </Parallel>"#;
+    let timed = r#"<Fallback><Timeout msec="5"><work "Go"/></Timeout><work "Wait"/></Fallback>"#;
+    let chosen = r#"<Switch2 variable="{a}" case_1="0" case_2="1"><work "Go"/><work "Wait"/><AlwaysFailure/></Switch2>"#;
+    for (body, preempted, summary) in [
+        (beside, false, "Delay is halted"),
+        (
+            &format!(r#"<Sequence>{beside}<work "Park"/></Sequence>"#),
+            false,
+            "Park starts after Drive",
+        ),
+        (timed, false, "Wait takes over from Go"),
+        (chosen, true, "Wait takes over from Go"),
+        (
+            r#"<Sequence><work "Go" _while="a == 0"/><work "Wait"/></Sequence>"#,
+            true,
+            "Wait takes over from Go",
+        ),
+    ] {
+        let mut bench = Bench::new(body);
+        bench.line();
+        let switch = bench.after(1.0).set("a", 1).switch().unwrap();
+        assert_eq!((switch.preempted, &*switch.summary), (preempted, summary));
+    }
+}
+
+#[test]
+fn a_recovery_under_a_ladder_knows_what_it_recovers_from() {
+    for rest in [
+        r#"<Fallback><Timeout msec="5"><work "Go"/></Timeout><work "Wait"/></Fallback>"#,
+        r#"<Sequence><ForceSuccess><Timeout msec="5"><work "Go"/></Timeout></ForceSuccess><work "Wait"/></Sequence>"#,
+    ] {
+        let mut bench = Bench::new(&LADDER.replace(r#"<work "Patrol"/>"#, rest));
+        for second in 0..3 {
+            bench.after(second.into()).tick();
+        }
+        assert_eq!(bench.tree.failure_reason().unwrap(), "Timeout: timed out after 5 ms");
+    }
+}
+
+#[test]
 fn a_while_attribute_is_named_as_the_cause() {
     let mut bench =
         Bench::new(r#"<Sequence><work "Go" _while="a == 0"/><work "Next"/></Sequence>"#);

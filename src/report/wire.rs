@@ -195,7 +195,7 @@ pub(crate) struct Change {
 /// A change of the active branch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Switch {
-    /// Whether something was halted, rather than left after it had finished.
+    /// Whether a branch was halted because it lost its priority.
     pub preempted: bool,
     pub summary: String,
     pub reason: String,

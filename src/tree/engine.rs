@@ -1,6 +1,7 @@
 //! Ticks and halts a tree. Knows nothing of ROS, files or clocks.
 
 mod builder;
+mod cause;
 mod context;
 mod custom;
 mod error;

@@ -12,6 +12,7 @@ mod lints;
 mod nav2;
 mod nav2_nodes;
 mod no_panic;
+mod reasons;
 mod shipped;
 mod show;
 mod simulate;

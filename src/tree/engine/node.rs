@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 
+use super::cause::{Blames, Weight};
 use super::nodes::{Constant, Reactive, Remap, Sequence};
 use super::walk::{Packed, Turn};
 use super::{Change, Context, NodeId, NodeState, Status};
@@ -29,7 +30,13 @@ pub(crate) struct Node {
     pub(super) state: Cell<NodeState>,
     /// The last answer or halt. A reset leaves it alone, so a steady tree shows no changes.
     pub(super) shown: Cell<NodeState>,
+    /// The index of the child that last answered a node that is not stored in line.
+    pub(super) decider: Cell<u32>,
+    pub(super) blames: Blames,
+    pub(super) weight: Weight,
 }
+
+const _: () = assert!(size_of::<Node>() == 64);
 
 /// What a node wants next.
 #[derive(Clone, Copy)]
@@ -80,7 +87,9 @@ pub(crate) trait Behavior: Send {
     /// [`Self::resume`] as the walk calls it. No node overrides this.
     fn go_on(&self, node: &Node, nodes: &[Node], reply: Packed, cx: &mut Context) -> Turn {
         let at = NodeRef { node, nodes };
-        Turn::after(self.resume(at, reply.into(), cx), at, cx)
+        let reply = Reply::from(reply);
+        node.decider.set(reply.index as u32);
+        Turn::after(self.resume(at, reply, cx), at, cx)
     }
 
     /// Stops the node's work and resets its children.
@@ -182,6 +191,9 @@ impl Node {
             child_count: 0,
             state: Cell::new(NodeState::Idle),
             shown: Cell::new(NodeState::Idle),
+            decider: Cell::new(0),
+            blames: Blames::Decider,
+            weight: Weight::Check,
         }
     }
 
@@ -297,7 +309,7 @@ impl<'t> NodeRef<'t> {
         Ok(Next::Answer(Status::Running))
     }
 
-    /// Names this node as the place where a failure began.
+    /// Names this node as the latest to fail of its own accord.
     #[inline(always)]
     pub(super) fn blame(self, cx: &mut Context) {
         cx.traces.last_failure = Some(self.node.id);

@@ -45,6 +45,9 @@ impl Tree {
         uses: Vec<Access>,
     ) -> Self {
         Node::prepare(&mut nodes);
+        for info in outline.nodes() {
+            nodes[outline.position(info.id())].classify(info);
+        }
         blackboard.end_load();
         Self {
             nodes,
@@ -214,12 +217,18 @@ impl Tree {
         self.stored(id).kind.behavior().explain(&self.blackboard, self.now).or_else(reason)
     }
 
-    /// The node where the latest failure began.
+    /// The node where the tree's failure began, or else the one that it is recovering from, or
+    /// else the latest.
     pub(crate) fn last_failure(&self) -> Option<NodeId> {
-        self.traces.last_failure
+        let at = |id| NodeRef { node: self.stored(id), nodes: &self.nodes };
+        if at(NodeId::ROOT).has_failed() {
+            return Some(at(NodeId::ROOT).cause().node.id);
+        }
+        let at_hand = self.running_leaves().find_map(|leaf| at(leaf).failure_at_hand());
+        at_hand.or(self.traces.last_failure)
     }
 
-    /// Names the node where the latest failure began, and explains it if it can.
+    /// Names the node whose failure began the latest trouble, and explains it if it can.
     pub fn failure_reason(&self) -> Option<String> {
         let id = self.last_failure()?;
         let name = self.node(id).name();

@@ -3,6 +3,7 @@
 //! It is written for the optimiser: only plain numbers live in the loop, and whatever can give an
 //! error is behind a call. Check changes with `scripts/bench engine`.
 
+use super::cause::ITSELF;
 use super::node::{InOrder, Kind, Next, Node, NodeRef, Outcome, Reply};
 use super::{Context, NodeState, Status};
 use crate::tree::NodeError;
@@ -45,21 +46,23 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
         let mut status = loop {
             // One `match` would become a jump table, which a deep tree can mispredict at each level.
             position = if node.is_in_order {
-                let index = if let Kind::Sequence(it) = &node.kind { it.first() } else { 0 };
+                let index =
+                    if let Kind::Sequence(sequence) = &node.kind { sequence.first() } else { 0 };
                 node.first_child as usize + index
-            } else if let Kind::Other(it) = &node.kind {
-                match it.begin(node, nodes, cx) {
+            } else if let Kind::Other(other) = &node.kind {
+                match other.begin(node, nodes, cx) {
                     Turn::Up(status) => break status,
                     Turn::Down(child) => child as usize,
                     Turn::Stop => return None,
                 }
             } else {
-                let Kind::Constant(it) = &node.kind else { return None };
-                break it.0;
+                let Kind::Constant(constant) = &node.kind else { return None };
+                break constant.0;
             };
             node = &nodes[position];
         };
         if status == Status::Failure {
+            node.decider.set(ITSELF);
             NodeRef { node, nodes }.blame(cx);
         }
         loop {
@@ -71,15 +74,15 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
             let child = NodeRef { node, nodes };
             node.settle(status, cx);
             let Some(parent) = nodes.get(node.parent as usize) else { return Some(status) };
-            let (at, index) =
-                (NodeRef { node: parent, nodes }, position - parent.first_child as usize);
+            let at = NodeRef { node: parent, nodes };
+            let index = position - parent.first_child as usize;
             let reply = Reply { index, status, was_running };
             let answer = match &parent.kind {
-                Kind::Sequence(it) => it.answer(at, child, reply, cx),
-                Kind::Reactive(it) => it.answer(at, child, reply, cx),
-                Kind::Remap(it) => it.answer(at, child, reply, cx),
+                Kind::Sequence(sequence) => sequence.answer(at, child, reply, cx),
+                Kind::Reactive(reactive) => reactive.answer(at, child, reply, cx),
+                Kind::Remap(remap) => remap.answer(at, child, reply, cx),
                 _ if position == top => return Some(status),
-                Kind::Other(it) => match it.go_on(parent, nodes, reply.into(), cx) {
+                Kind::Other(other) => match other.go_on(parent, nodes, reply.into(), cx) {
                     Turn::Up(status) => Some(status),
                     Turn::Down(child) => {
                         position = child as usize;
@@ -93,7 +96,9 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
                 position += 1;
                 continue 'down;
             };
-            (position, node, status) = (node.parent as usize, parent, answer);
+            position = node.parent as usize;
+            node = parent;
+            status = answer;
         }
     }
 }

@@ -19,7 +19,10 @@ impl State for Tree {
         self.traces.state(self.nodes.len(), visitor);
         for node in &self.nodes {
             visitor.cell(&node.state);
-            visitor.unhashed(|visitor| visitor.cell(&node.shown));
+            visitor.unhashed(|visitor| {
+                visitor.cell(&node.shown);
+                visitor.cell(&node.decider);
+            });
         }
         // What the root shows tells whether the next tick begins a run.
         visitor.field(&mut (self.nodes[0].shown.get() == NodeState::Running));
