@@ -1,6 +1,7 @@
 //! The nodes that a manifest defines.
 
 pub(super) mod condition;
+pub(super) mod latch;
 pub(super) mod publisher;
 pub(super) mod request;
 pub(super) mod subscriber;

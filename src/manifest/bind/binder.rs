@@ -7,7 +7,7 @@ use crate::base::interface::{Part, Type};
 use crate::base::yaml::Node;
 use crate::base::{Diagnostic, Diagnostics, Span, Value};
 use crate::goals::requests::EndpointId;
-use crate::manifest::format::spec::{NodeSpec, Peer};
+use crate::manifest::format::spec::{Job, NodeSpec, Peer};
 use crate::manifest::{Manifest, Root};
 use crate::tree::blackboard::infer;
 use crate::tree::script::{Dialect, Name, Script, Usage};
@@ -165,6 +165,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
             name: self.name_of(peer)?,
             type_name: peer.type_name.clone(),
             qos: peer.qos,
+            required: matches!(&self.spec.job, Job::Publisher(publisher) if publisher.required),
             resource: resource.and_then(|node| self.fixed_text(node)),
         };
         Some(EndpointId(self.needs.endpoints.insert_full(endpoint, peer.name.span.clone()).0))

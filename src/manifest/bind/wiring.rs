@@ -11,6 +11,7 @@ use super::binder::check_name;
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
 use crate::manifest::format::spec::Peer;
+use crate::manifest::nodes::latch::Latches;
 use crate::manifest::{Manifest, Qos, Root};
 use crate::tree::{Blackboard, Key, NodeId, NodeState, Slot, Tree};
 
@@ -21,11 +22,19 @@ pub(crate) struct Endpoint {
     pub type_name: TypeName,
     pub qos: Option<Qos>,
     pub resource: Option<String>,
+    /// Whether a run waits until this publisher has a subscriber.
+    pub required: bool,
 }
 
 impl Endpoint {
     pub(crate) fn of_topic(name: String, peer: &Peer) -> Self {
-        Self { name, type_name: peer.type_name.clone(), qos: peer.qos, resource: None }
+        Self {
+            name,
+            type_name: peer.type_name.clone(),
+            qos: peer.qos,
+            resource: None,
+            required: false,
+        }
     }
 }
 
@@ -96,6 +105,7 @@ pub(crate) struct Wiring {
     pub endpoints: IndexMap<Endpoint, Span>,
     /// For each condition, whether it has had to answer on NaN or a missing element.
     pub blind: IndexMap<String, Arc<AtomicBool>>,
+    pub latches: Latches,
 }
 
 /// What nodes have asked for during a load.
@@ -104,6 +114,7 @@ pub(crate) struct Needs {
     pub topics: Vec<CachedTopic>,
     pub endpoints: IndexMap<Endpoint, Span>,
     pub blind: IndexMap<String, Arc<AtomicBool>>,
+    pub latches: Latches,
     /// Errors for keys that no manifest declares, which stand unless something else gives a value.
     pub undeclared: Vec<(Slot, Diagnostic)>,
     /// Errors about initial values, which stand unless the tree writes others.
@@ -141,7 +152,13 @@ impl Binding {
         found.extend(errors);
         topics.extend(needs.topics);
         let each_run = self.each_run(tree);
-        Wiring { each_run, topics, endpoints: needs.endpoints, blind: needs.blind }
+        Wiring {
+            each_run,
+            topics,
+            endpoints: needs.endpoints,
+            blind: needs.blind,
+            latches: needs.latches,
+        }
     }
 
     fn each_run(&self, tree: &Tree) -> EachRun {

@@ -139,6 +139,7 @@ pub(crate) const PUBLISHERS: &[Key] = &[
     PORTS,
     key("message", Shape::Anything, "The message's fields. Those left out keep their defaults."),
     QOS,
+    key("required", Shape::Flag, "A run does not start until the topic has a subscriber."),
 ];
 
 pub(crate) const SUBSCRIBERS: &[Key] = &[

@@ -202,7 +202,8 @@ impl Reader<'_> {
 
     fn publisher(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
         let peer = self.peer(entry, fields, Sort::Message)?;
-        Some(Job::Publisher(Publisher { peer, message: fields.get("message").cloned() }))
+        let required = fields.read("required", self.found, Node::boolean).unwrap_or(false);
+        Some(Job::Publisher(Publisher { peer, required, message: fields.get("message").cloned() }))
     }
 
     fn subscriber(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {

@@ -84,6 +84,7 @@ pub(crate) struct Request {
 #[derive(Debug)]
 pub(crate) struct Publisher {
     pub peer: Peer,
+    pub required: bool,
     pub message: Option<Node>,
 }
 

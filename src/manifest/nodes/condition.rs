@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use super::latch::Latch;
 use crate::base::{StateVisitor, Time};
 use crate::manifest::bind::binder::Binder;
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::{self, Job};
 use crate::tree::script::Script;
-use crate::tree::{Blackboard, Condition, Context, NodeError, Slot};
+use crate::tree::{Blackboard, Condition, Context, NodeBuilder, NodeError, Slot};
 
 pub(crate) struct ManifestCondition {
     when: Test,
@@ -29,9 +30,9 @@ struct Memory {
     until: Option<Test>,
     debounce: Duration,
     answer: bool,
-    latched: bool,
-    /// Before the first tick there is no answer, and so none to hold on to.
-    has_answered: bool,
+    latch: Arc<Latch>,
+    /// Whether the data has told in this run.
+    has_had_data: bool,
     /// Since when the data has disagreed with `answer`.
     changing_since: Option<Time>,
 }
@@ -46,17 +47,29 @@ pub(crate) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
     let (no_data, debounce) = (spec.no_data.unwrap_or(false), spec.debounce);
     let memory = (until.is_some() || !debounce.is_zero()).then(|| {
         binder.builder.observe_every_tick();
+        let latch = binder.needs.latches.add(definition(binder.builder, spec));
         Box::new(Memory {
             until,
             debounce,
             answer: no_data,
-            latched: false,
-            has_answered: false,
+            latch,
+            has_had_data: false,
             changing_since: None,
         })
     });
     let is_blind = binder.needs.blind.entry(binder.builder.type_id().to_owned()).or_default();
     Some(ManifestCondition { when: when?, no_data, is_blind: Arc::clone(is_blind), memory })
+}
+
+/// All that decides what a latch means: the entry's expressions, and the ports that the tree gives.
+fn definition(builder: &NodeBuilder, spec: &spec::Condition) -> String {
+    let expressions = std::iter::once(&spec.when).chain(&spec.until);
+    let expressions = expressions.map(|node| node.text().unwrap_or_default());
+    let words: Vec<String> = expressions.map(|text| text.split_whitespace().collect()).collect();
+    let ports = builder.element.attributes().filter(|attribute| attribute.is_port());
+    let mut ports: Vec<_> = ports.map(|port| (port.name(), port.value())).collect();
+    ports.sort_unstable();
+    format!("{} {words:?} {ports:?}", builder.type_id())
 }
 
 impl Test {
@@ -120,19 +133,26 @@ impl Condition for ManifestCondition {
 
     fn observe(&mut self, context: &Context) -> Result<(), NodeError> {
         let Some(memory) = &mut self.memory else { return Ok(()) };
-        let is_first = !std::mem::replace(&mut memory.has_answered, true);
+        if !memory.latch.has_looked.load(Ordering::Relaxed) {
+            memory.latch.has_looked.store(true, Ordering::Relaxed);
+            memory.answer = false;
+            memory.has_had_data = false;
+        }
         let Some(holds) = self.when.decide(context, &self.is_blind)? else {
             // The latch outlasts a gap in the data.
-            (memory.answer, memory.changing_since) = (self.no_data, None);
+            memory.answer = self.no_data;
+            memory.changing_since = None;
             return Ok(());
         };
         let truth = match &memory.until {
-            Some(until) if memory.latched && !holds => {
+            Some(until) if !holds && memory.latch.is_set.load(Ordering::Relaxed) => {
                 until.decide(context, &self.is_blind)? != Some(true)
             }
             _ => holds,
         };
-        memory.answer &= truth || !is_first;
+        // The first data is believed at once, except that it cannot cut a `no_data` success short.
+        memory.answer |= truth && !memory.has_had_data;
+        memory.has_had_data = true;
         if truth != memory.answer {
             let due = *memory.changing_since.get_or_insert(context.now()) + memory.debounce;
             if context.now() < due {
@@ -140,7 +160,9 @@ impl Condition for ManifestCondition {
                 return Ok(());
             }
         }
-        (memory.answer, memory.latched, memory.changing_since) = (truth, truth, None);
+        memory.answer = truth;
+        memory.changing_since = None;
+        memory.latch.is_set.store(truth, Ordering::Relaxed);
         Ok(())
     }
 
@@ -169,8 +191,12 @@ impl Condition for ManifestCondition {
     fn state(&mut self, _context: &Context, visitor: &mut StateVisitor) {
         let Some(memory) = self.memory.as_deref_mut() else { return };
         visitor.field(&mut memory.answer);
-        visitor.field(&mut memory.latched);
-        visitor.field(&mut memory.has_answered);
+        visitor.field(&mut memory.has_had_data);
+        for shared in [&memory.latch.is_set, &memory.latch.has_looked] {
+            let mut flag = shared.load(Ordering::Relaxed);
+            visitor.field(&mut flag);
+            shared.store(flag, Ordering::Relaxed);
+        }
         visitor.option(&mut memory.changing_since, Time::default, |visitor, since| {
             visitor.since(since, memory.debounce);
         });

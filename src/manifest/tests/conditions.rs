@@ -47,7 +47,12 @@ fn debounce_does_not_hold_on_to_a_no_data_answer_that_was_never_given() {
     assert_eq!(answers(settings, &[Some(0.9); 2]), "nn");
     assert_eq!(answers(settings, &[Some(0.1); 2]), "yy");
     assert_eq!(answers(settings, &[SILENCE, Some(0.9), Some(0.9), Some(0.9), SILENCE]), "yyyny");
-    assert_eq!(answers("debounce: 0.2", &[Some(0.1); 3]), "nny");
+}
+
+#[test]
+fn debounce_takes_its_first_answer_from_the_data() {
+    assert_eq!(answers("debounce: 0.2", &[Some(0.1); 3]), "yyy");
+    assert_eq!(answers("debounce: 0.2", &[SILENCE, Some(0.1), Some(0.9)]), "nyy");
 }
 
 #[test]

@@ -95,6 +95,15 @@ impl Blackboard {
         }
     }
 
+    /// A value of the kind that a port has declared for the entry, if that is a number or a truth.
+    pub(crate) fn declared_sample(&self, slot: Slot) -> Option<Value> {
+        match self.entry(slot).declared? {
+            Type::Bool => Some(Value::Bool(false)),
+            Type::Int | Type::Float => Some(Value::Int(0)),
+            Type::Text | Type::Status => None,
+        }
+    }
+
     /// Gives an entry its first value. Anything but text declares its type.
     pub(crate) fn initialize(&mut self, slot: Slot, value: Value) {
         self.entry_mut(slot).declared = Type::of(&value).filter(|kind| *kind != Type::Text);
