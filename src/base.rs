@@ -3,9 +3,11 @@
 pub(crate) mod diagnostic;
 pub(crate) mod interface;
 pub(crate) mod package;
+pub(crate) mod pose;
 pub(crate) mod printable;
 mod state;
 mod time;
+pub(crate) mod transforms;
 pub(crate) mod value;
 pub(crate) mod yaml;
 

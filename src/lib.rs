@@ -33,8 +33,8 @@ pub use base::{
 };
 pub use tree::{
     Action, Blackboard, Change, Condition, Context, Decorator, Direction, Input, Key, LoadOptions,
-    NodeBuilder, NodeError, NodeId, NodeInfo, NodeKind, NodeModel, NodeState, Port, Registry, Slot,
-    Status, TickError, Tree,
+    LogLevel, LogLine, NodeBuilder, NodeError, NodeId, NodeInfo, NodeKind, NodeModel, NodeState,
+    Port, Registry, Slot, Status, TickError, Tree,
 };
 #[cfg(feature = "ros")]
 #[doc(hidden)] // For the benchmarks.

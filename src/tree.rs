@@ -12,7 +12,7 @@ pub(crate) mod xml;
 pub use blackboard::{Blackboard, Input, Key, NodeError, Slot};
 pub(crate) use engine::Outline;
 pub use engine::{
-    Action, Change, Condition, Context, Decorator, LoadOptions, NodeBuilder, NodeId, NodeInfo,
-    NodeModel, NodeState, Port, Registry, Status, TickError, Tree,
+    Action, Change, Condition, Context, Decorator, LoadOptions, LogLevel, LogLine, NodeBuilder,
+    NodeId, NodeInfo, NodeModel, NodeState, Port, Registry, Status, TickError, Tree,
 };
 pub use kind::{Direction, NodeKind};

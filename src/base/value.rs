@@ -2,6 +2,7 @@
 
 mod json;
 mod path;
+mod size;
 
 use std::any::Any;
 use std::fmt;

@@ -3,6 +3,7 @@
 mod convert;
 mod error;
 mod input;
+mod read_only;
 mod scope;
 mod state;
 mod typing;
@@ -12,6 +13,8 @@ use std::mem;
 pub(crate) use convert::infer;
 pub use error::NodeError;
 pub use input::{Input, Key};
+pub(crate) use read_only::ReadOnly;
+use rustc_hash::FxHashMap;
 use scope::Scope;
 pub(crate) use scope::ScopeId;
 pub(crate) use typing::Type;
@@ -23,6 +26,9 @@ use crate::base::{Time, Value};
 pub struct Slot(u32);
 
 impl Slot {
+    /// For a script that is only parsed, and never run.
+    pub(crate) const NONE: Self = Self(u32::MAX);
+
     pub(crate) fn index(self) -> usize {
         self.0 as usize
     }
@@ -33,6 +39,9 @@ impl Slot {
 pub struct Blackboard {
     entries: Vec<Entry>,
     scopes: Vec<Scope>,
+    read_only: FxHashMap<Slot, ReadOnly>,
+    /// The root entries that every subtree sees.
+    constants: FxHashMap<Box<str>, Slot>,
     /// How many entries the load has made. Ticks and callers may add more.
     loaded: usize,
     /// Whether anything may read the time, or how old an entry is.
@@ -75,6 +84,8 @@ impl Blackboard {
         Self {
             entries: Vec::new(),
             scopes: vec![Scope::default()],
+            read_only: FxHashMap::default(),
+            constants: FxHashMap::default(),
             loaded: 0,
             clock_is_read: false,
         }
@@ -128,7 +139,8 @@ impl Blackboard {
 
     /// Every entry that exists, in the order of first mention.
     pub(crate) fn entries(&self) -> impl Iterator<Item = EntryView<'_>> {
-        let existing = self.entries.iter().zip(0..).filter(|(entry, _)| entry.exists);
+        let existing =
+            self.entries.iter().zip(0..).filter(|(entry, _)| entry.exists && !entry.is_hidden());
         existing.map(|(entry, index)| EntryView {
             scope: self.scope_path(entry.scope),
             key: &entry.key,
@@ -212,6 +224,11 @@ impl Blackboard {
 }
 
 impl Entry {
+    /// Whether it only serves a function, as `transform()` does.
+    fn is_hidden(&self) -> bool {
+        self.key.ends_with("()")
+    }
+
     #[inline]
     fn touch(&mut self, now: Time) {
         self.writes += 1;

@@ -89,7 +89,11 @@ struct Loader<'l> {
 
 impl<'l> Loader<'l> {
     fn new(library: &'l Library, registry: &'l Registry, options: &'l LoadOptions) -> Self {
-        Self { lookup: Lookup { library, registry }, options, sizes: Sizes::default() }
+        Self {
+            lookup: Lookup { library, registry, allow_unknown: options.allow_unknown },
+            options,
+            sizes: Sizes::default(),
+        }
     }
 
     /// Only of a main tree is it known that no caller provides its keys.

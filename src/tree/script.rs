@@ -1,13 +1,18 @@
-//! BehaviorTree.CPP's script language, with field paths, indexing and a few functions.
+//! BehaviorTree.CPP's script language, with field paths, lists, poses and functions.
 
+mod calls;
 mod eval;
 mod explain;
 mod expr;
 mod functions;
 mod lexer;
+mod names;
 mod numeric;
+mod operands;
 mod operators;
 mod parser;
+mod paths;
+mod poses;
 #[cfg(test)]
 mod tests;
 
@@ -15,9 +20,11 @@ use std::ops::Range;
 
 use eval::{Evaluator, Store};
 use expr::Expr;
+use names::Constants;
+pub(crate) use names::{Fact, Name, Names, SyntaxOnly, Usage};
 
-use super::{Blackboard, Input, NodeError};
-use crate::base::{Step, Time, Value};
+use super::{Blackboard, NodeError};
+use crate::base::{Time, Value};
 
 /// The longest script, in bytes.
 const MAX_LENGTH: usize = u16::MAX as usize;
@@ -33,30 +40,6 @@ pub(crate) enum Dialect {
     Manifest,
 }
 
-/// A name that a script mentions.
-#[derive(Clone, Debug)]
-pub(crate) struct Name<'a> {
-    pub root: &'a str,
-    /// The path after the root. An index that is computed shows as 0.
-    pub steps: &'a [Step],
-    pub bytes: Range<usize>,
-    pub usage: Usage,
-}
-
-/// What a script does with a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Usage {
-    Read,
-    /// `age(name)`, which needs no value.
-    Age,
-    /// `name = …`
-    Assign,
-    /// `name += …` and the like.
-    Update,
-    /// `name := …`
-    Create,
-}
-
 /// Why a text is not a script.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -67,11 +50,11 @@ pub(crate) struct SyntaxError {
 }
 
 impl SyntaxError {
-    fn new(message: impl Into<String>, bytes: Range<usize>) -> Self {
+    pub fn new(message: impl Into<String>, bytes: Range<usize>) -> Self {
         Self { message: message.into(), help: None, bytes }
     }
 
-    fn with_help(self, help: impl Into<String>) -> Self {
+    pub fn with_help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
     }
 }
@@ -85,17 +68,35 @@ pub(crate) struct Script {
 }
 
 impl Script {
-    /// Parses `text`, asking `resolve` what each name stands for.
-    pub fn compile(
+    /// Parses `text`, asking `names` what each name stands for.
+    pub fn compile_with(
         text: &str,
         dialect: Dialect,
-        resolve: &mut dyn FnMut(Name) -> Input,
+        names: &mut dyn Names,
     ) -> Result<Self, SyntaxError> {
-        Ok(Self { body: parser::parse(text, dialect, resolve)?, text: text.into(), dialect })
+        let constants = Constants::of(text, dialect, names);
+        let body = parser::parse(text, dialect, names, &constants)?;
+        Ok(Self { body, text: text.into(), dialect })
     }
 
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The value, if the script only writes one out.
+    pub fn literal(&self) -> Option<Value> {
+        operands::literal(&self.body)
+    }
+
+    /// Whether `text` has the form of a call of one of the functions.
+    pub fn is_call(text: &str) -> bool {
+        let name = text.trim().split_once('(').map(|(name, _)| name);
+        name.and_then(functions::Signature::named).is_some()
+            && Self::compile_with(text, Dialect::Manifest, &mut SyntaxOnly::default()).is_ok()
+    }
+
+    pub fn assigns(&self) -> bool {
+        matches!(self.body, Expr::Assign(..) | Expr::AssignPart(..))
     }
 
     /// Runs the statements for their effects.
@@ -137,7 +138,10 @@ impl Script {
 
     /// Whether an expression holds, or `None` if that is unknown.
     pub fn decide(&self, blackboard: &Blackboard, now: Time) -> Result<Option<bool>, NodeError> {
-        self.evaluator(Store::ReadOnly(blackboard), now).truth(&self.body)
+        match self.evaluator(Store::ReadOnly(blackboard), now).truth(&self.body) {
+            Err(error) if error.missing_transform().is_some() => Ok(None),
+            outcome => outcome,
+        }
     }
 
     /// The value of an expression. A bare path gives the stored value unchanged.
@@ -145,7 +149,40 @@ impl Script {
         self.evaluator(Store::ReadOnly(blackboard), now).value(&self.body)
     }
 
+    /// Adds the value of an expression to `text`, or else why there is none.
+    pub fn write_value(&self, blackboard: &Blackboard, now: Time, text: &mut String) {
+        match self.evaluator(Store::ReadOnly(blackboard), now).eval(&self.body) {
+            Ok(operand) => calls::write_plainly(operand, text),
+            Err(error) => text.push_str(&explain::describe_error(&error)),
+        }
+    }
+
     fn evaluator<'b>(&self, store: Store<'b>, now: Time) -> Evaluator<'b> {
         Evaluator { store, now, dialect: self.dialect }
+    }
+}
+
+impl Script {
+    /// As [`Self::compile_with`], for a script that needs no facts.
+    pub fn compile(
+        text: &str,
+        dialect: Dialect,
+        resolve: &mut dyn FnMut(Name) -> super::Input,
+    ) -> Result<Self, SyntaxError> {
+        struct Plain<'r>(&'r mut dyn FnMut(Name) -> super::Input);
+        impl Names for Plain<'_> {
+            fn resolve(&mut self, name: Name) -> super::Input {
+                self.0(name)
+            }
+
+            fn fact(
+                &mut self,
+                fact: Fact,
+                bytes: Range<usize>,
+            ) -> Result<Option<super::Slot>, SyntaxError> {
+                Err(SyntaxError::new(format!("`{fact}` does not work here"), bytes))
+            }
+        }
+        Self::compile_with(text, dialect, &mut Plain(resolve))
     }
 }

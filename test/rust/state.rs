@@ -26,6 +26,9 @@ const LEAVES: &[&str] = &[
     "SetBlackboard output_key='{name}' value='1'",
     "UnsetBlackboard key='{name}'",
     "WasEntryUpdated entry='a'",
+    "WaitForMessage topic='{a}'",
+    "Log message='{a}'",
+    "ScriptCondition code='running(Sleep)'",
     "GoalUpdated goal='{a}'",
     "SubTree ID='Part' x='{point.x}'",
 ];
@@ -35,6 +38,8 @@ const DECORATORS: &[&str] = &[
     "Repeat num_cycles='3'",
     "Repeat num_cycles='-1'",
     "RetryUntilSuccessful num_attempts='3'",
+    "ForEach in='[0, 1]' value='{each}'",
+    "CatchError",
     "RunOnce",
     "RunOnce then_skip='false'",
     "Timeout msec='30'",

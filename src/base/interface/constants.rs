@@ -80,11 +80,14 @@ impl MessageType {
 
 impl Type {
     /// The constants beside the field that `path` leads to, then those of the messages around it.
+    /// A field of text has only those that are text, and any other field only the others.
     pub fn constants_beside(&self, path: &[Step]) -> Map {
+        let is_text = matches!(self.at(path), Ok(Self::Text { .. }));
         let mut constants = Map::new();
         for length in (0..path.len()).rev() {
             if let Ok(Self::Message(message)) = self.at(&path[..length]) {
-                for (name, value) in &message.constants {
+                let all = message.constants.iter();
+                for (name, value) in all.filter(|(_, value)| value.as_str().is_some() == is_text) {
                     constants.entry(name.clone()).or_insert_with(|| value.clone());
                 }
             }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::Slot;
+use crate::base::transforms::LookupError;
 
 /// Why a node cannot answer.
 ///
@@ -16,7 +17,15 @@ enum Cause {
     #[error("a topic has no data")]
     NoData(Slot),
     #[error("{0}")]
+    NoTransform(LookupError),
+    #[error("{0}")]
     Other(Box<str>),
+}
+
+impl From<LookupError> for NodeError {
+    fn from(why: LookupError) -> Self {
+        Self(Cause::NoTransform(why))
+    }
 }
 
 impl NodeError {
@@ -30,24 +39,29 @@ impl NodeError {
         Self(Cause::NoData(topic))
     }
 
-    /// Whether a topic had no message, or only a stale one.
+    /// Whether a topic had no message, or only a stale one, or TF could not transform a pose.
     pub fn is_no_data(&self) -> bool {
-        self.silent_topic().is_some()
+        !matches!(self.0, Cause::Other(_))
     }
 
     /// The entry of the topic that had no data.
     pub(crate) fn silent_topic(&self) -> Option<Slot> {
         match self.0 {
             Cause::NoData(topic) => Some(topic),
-            Cause::Other(_) => None,
+            _ => None,
         }
+    }
+
+    /// Why TF could not transform a pose.
+    pub(crate) fn missing_transform(&self) -> Option<LookupError> {
+        if let Cause::NoTransform(why) = self.0 { Some(why) } else { None }
     }
 
     /// Says in which part of the node the error arose.
     #[cold]
     pub(crate) fn within(self, part: &str) -> Self {
         match self.0 {
-            Cause::NoData(_) => self,
+            Cause::NoData(_) | Cause::NoTransform(_) => self,
             Cause::Other(message) => Self::new(format_args!("in `{part}`: {message}")),
         }
     }

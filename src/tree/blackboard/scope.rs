@@ -91,7 +91,10 @@ impl Blackboard {
             if let Some(slot) = scope.names.get(name) {
                 return Ok(*slot);
             }
-            id = scope.inherits.filter(|_| !name.starts_with('_')).ok_or((id, name))?;
+            match scope.inherits.filter(|_| !name.starts_with('_')) {
+                Some(parent) => id = parent,
+                None => return self.constants.get(name).copied().ok_or((id, name)),
+            }
         }
     }
 
@@ -101,6 +104,9 @@ impl Blackboard {
         let Some(&slot) = names.get(name).filter(|slot| self.owner(**slot) == scope) else {
             return;
         };
+        if self.read_only.contains_key(&slot) {
+            return;
+        }
         let parent = inherits.filter(|_| !name.starts_with('_'));
         let forward = parent.map(|parent| self.resolve(parent, name));
         let entry = &mut self.entries[slot.index()];

@@ -2,10 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{NodeId, NodeModel};
-use crate::base::{Diagnostic, Diagnostics, Span, Step, Value};
+use super::{FactUses, NodeId, NodeModel};
+use crate::base::{Diagnostic, Diagnostics, Span, Step, Value, interface};
 use crate::tree::blackboard::{ScopeId, Type};
-use crate::tree::script::{Dialect, Name, Script, Usage};
 use crate::tree::xml::{Attribute, Element};
 use crate::tree::{Blackboard, Direction, Input, Key, LoadOptions, NodeKind, Slot};
 
@@ -15,6 +14,7 @@ pub(crate) struct Assembly<'o> {
     pub blackboard: Blackboard,
     pub mentions: Mentions,
     pub observers: Vec<NodeId>,
+    pub facts: FactUses,
     pub diagnostics: Diagnostics,
 }
 
@@ -32,6 +32,8 @@ pub(crate) struct Mentions {
 pub(crate) struct KeyUse {
     pub is_read: bool,
     pub is_written: bool,
+    /// Whether a script assigns to it or to a part of it, which need not create it.
+    pub is_changed: bool,
     /// Whether it gets a value from outside the tree.
     pub is_given: bool,
     /// The first read that needs a value.
@@ -115,6 +117,7 @@ impl<'b> NodeBuilder<'b, '_> {
     /// The entry `key` of the root blackboard, which the node writes.
     pub fn write_root(&mut self, key: &str) -> Slot {
         let slot = self.assembly.blackboard.ensure_root_slot(key);
+        self.check_writable(slot, Self::span);
         self.assembly.mentions.of(slot).is_written = true;
         slot
     }
@@ -195,6 +198,7 @@ impl<'b> NodeBuilder<'b, '_> {
 
     pub(crate) fn written_key(&mut self, key: &str) -> Slot {
         let slot = self.local_key(key);
+        self.check_writable(slot, Self::span);
         self.assembly.mentions.of(slot).is_written = true;
         slot
     }
@@ -256,7 +260,19 @@ impl<'b> NodeBuilder<'b, '_> {
         self.assembly.mentions.of(slot).is_read = true;
     }
 
-    fn check_path(&mut self, slot: Slot, path: &[Step], span: impl FnOnce(&Self) -> Span) {
+    /// The type of the messages that the entry holds, if it is a topic's and types are known.
+    pub(super) fn topic_type(&self, slot: Slot) -> Option<interface::Type> {
+        let Assembly { options, blackboard, .. } = &*self.assembly;
+        let type_of = options.topic_type.as_ref().filter(|_| blackboard.is_topic(slot))?;
+        type_of(blackboard.key(slot))
+    }
+
+    pub(super) fn check_path(
+        &mut self,
+        slot: Slot,
+        path: &[Step],
+        span: impl FnOnce(&Self) -> Span,
+    ) {
         let Assembly { options, blackboard, .. } = &*self.assembly;
         if let Some(check) = options.check_path.as_ref().filter(|_| blackboard.is_topic(slot))
             && let Err(diagnostic) = check(blackboard.key(slot), path)
@@ -265,38 +281,12 @@ impl<'b> NodeBuilder<'b, '_> {
         }
     }
 
-    /// Compiles the script in an attribute, if the node has that attribute and it is sound.
-    pub(super) fn script(&mut self, attribute: &str) -> Option<Script> {
-        let attribute = self.attribute(attribute)?;
-        let mut resolve = |name: Name| self.script_name(attribute, &name).into();
-        Script::compile(attribute.value(), Dialect::Tree, &mut resolve)
-            .map_err(|error| {
-                let span = attribute.span_within(error.bytes);
-                let diagnostic = Diagnostic::error(error.message).at(&span);
-                self.report(Diagnostic { help: error.help, ..diagnostic });
-            })
-            .ok()
-    }
-
-    fn script_name(&mut self, attribute: Attribute, name: &Name) -> Slot {
-        let slot = self.local_key(name.root);
-        let span = |_: &Self| attribute.span_within(name.bytes.clone());
-        match name.usage {
-            Usage::Read | Usage::Update => {
-                self.note_read(slot, span);
-                self.check_path(slot, name.steps, span);
-            }
-            Usage::Age => {
-                self.assembly.mentions.of(slot).is_read = true;
-                self.note_clock_read();
-            }
-            Usage::Create => self.assembly.mentions.of(slot).is_written = true,
-            Usage::Assign => {
-                let place = || attribute.span_within(name.bytes.clone());
-                self.assembly.mentions.of(slot).assigned_at.get_or_insert_with(place);
-            }
+    pub(super) fn check_writable(&mut self, slot: Slot, span: impl FnOnce(&Self) -> Span) {
+        if let Err(error) = self.assembly.blackboard.check_writable(slot) {
+            self.report(
+                Diagnostic::error(error.to_string()).with_help(error.fix()).at(&span(self)),
+            );
         }
-        slot
     }
 
     /// Gives a subtree's own entry its first value.

@@ -3,10 +3,11 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::fmt::{self, Write};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Change, NodeId};
+use super::{Change, LogLine, NodeId, Outline};
 use crate::base::{Time, Value};
 use crate::tree::{Blackboard, Input, NodeError, Slot};
 
@@ -39,6 +40,15 @@ pub(super) struct Traces {
     pub wake_up: Cell<Option<Time>>,
     /// The first error of this tick or halt.
     pub error: Option<(NodeId, NodeError)>,
+    /// The innermost `CatchError` whose child is being ticked.
+    pub catcher: Option<NodeId>,
+    /// The errors that conditions met as they observed: each with its `CatchError` and its node.
+    pub to_catch: Vec<(NodeId, NodeId, NodeError)>,
+    /// A tick, and how many items `ForEach` nodes have begun in it.
+    pub items_begun: (u64, usize),
+    pub log: Vec<LogLine>,
+    /// For the names of nodes.
+    pub outline: Option<Arc<Outline>>,
 }
 
 impl<'t> Context<'t> {
@@ -97,6 +107,11 @@ impl<'t> Context<'t> {
     /// Writes an entry, whatever type it had.
     pub fn set(&mut self, slot: Slot, value: impl Into<Value>) {
         self.blackboard.set(slot, value.into(), self.now);
+    }
+
+    /// Writes an entry that only lends a value to a script, and stays out of every listing.
+    pub(crate) fn set_hidden(&mut self, slot: Slot, value: Value) {
+        self.blackboard.set_hidden(slot, value);
     }
 
     /// Tells monitors why this node answers as it does. An action's next start erases the reason.

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
+use super::reason::ReasonWriter;
 use super::{Context, NodeBuilder, Status};
 use crate::base::{StateVisitor, Time};
 use crate::tree::script::Script;
@@ -42,6 +43,8 @@ struct Hooked {
     scripts: [Option<Box<Script>>; HOOK_ATTRIBUTES.len()],
     /// The precondition that gave the last answer.
     fired: Cell<Option<usize>>,
+    /// Lets `_onFailure` and `_post` see the node's own failure.
+    reason: Option<ReasonWriter>,
 }
 
 /// Wraps `inner` in the conditions that its element has.
@@ -50,7 +53,10 @@ pub(crate) fn with_hooks(inner: Kind, node: &mut NodeBuilder) -> Kind {
     if scripts.iter().all(Option::is_none) {
         return inner;
     }
-    Kind::other(Hooked { inner, scripts, fired: Cell::new(None) })
+    let follows_failure =
+        [Hook::OnFailure, Hook::Post].map(|hook| scripts[hook as usize].is_some());
+    let reason = ReasonWriter::of(node).filter(|_| follows_failure.contains(&true));
+    Kind::other(Hooked { inner, scripts, fired: Cell::new(None), reason })
 }
 
 impl Hooked {
@@ -91,6 +97,9 @@ impl Hooked {
             _ => return outcome,
         };
         let hook = if status == Status::Success { Hook::OnSuccess } else { Hook::OnFailure };
+        if let (Status::Failure, Some(reason)) = (status, &self.reason) {
+            reason.write(Some(at.cause().node.id), at, cx);
+        }
         let result = self.run(hook, cx).and_then(|()| self.run(Hook::Post, cx));
         if result.is_err() && outcome.is_ok() {
             // The node has finished, so the halt after the error must pass it by.

@@ -1,11 +1,14 @@
 //! The built-in nodes, one kind to a file.
 
 mod blackboard_check;
+mod catch_error;
 mod constant;
 mod delay;
+mod for_each;
 mod goal_updated;
 mod guarded_sequence;
 mod if_then_else;
+mod log;
 mod loops;
 mod parallel;
 mod parallel_all;
@@ -28,11 +31,13 @@ mod timeout;
 mod timer;
 mod try_catch;
 mod updated;
+mod wait_for_message;
 mod while_do_else;
 
 pub(super) use constant::Constant;
 pub(crate) use constant::placeholder;
 pub(crate) use guarded_sequence::guarded_sequence;
+pub use log::{LogLevel, LogLine};
 pub(super) use reactive::Reactive;
 pub(super) use remap::Remap;
 pub(super) use sequence::Sequence;
@@ -81,6 +86,14 @@ pub(super) fn register_reference(registry: &mut Registry) {
 /// The nodes that BehaviorTree.CPP dropped in version 4.
 pub(super) fn register_version_3(registry: &mut Registry) {
     blackboard_check::register(registry);
+}
+
+/// The nodes that are this project's own.
+pub(super) fn register_own(registry: &mut Registry) {
+    log::register(registry);
+    for_each::register(registry);
+    catch_error::register(registry);
+    wait_for_message::register(registry);
 }
 
 /// The nodes of Nav2 that need no ROS.

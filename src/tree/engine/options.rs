@@ -4,9 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::base::{Diagnostic, Map, Step};
+use crate::base::Map;
+use crate::base::interface::Type;
+use crate::tree::blackboard::ReadOnly;
 
-type PathCheck = dyn Fn(&str, &[Step]) -> Result<(), Diagnostic> + Send + Sync;
+type PathCheck =
+    dyn Fn(&str, &[crate::base::Step]) -> Result<(), crate::base::Diagnostic> + Send + Sync;
+type TopicType = dyn Fn(&str) -> Option<Type> + Send + Sync;
 
 /// What loading needs besides the text and the node types.
 #[derive(Clone, Default)]
@@ -20,8 +24,13 @@ pub struct LoadOptions {
     /// Accepts node types, subtrees and packages that are defined elsewhere. To tick one is an error.
     pub allow_unknown: bool,
     pub(crate) topics: Vec<TopicKey>,
-    /// Checks a path under a topic's key against the topic's type.
     pub(crate) check_path: Option<Arc<PathCheck>>,
+    /// The root entries that no node may write.
+    pub(crate) read_only: Vec<(String, ReadOnly)>,
+    /// Whether some of the topics' keys are kept up from TF, whose buffer then needs an entry.
+    pub(crate) has_frames: bool,
+    /// The type of the messages under a topic's key.
+    pub(crate) topic_type: Option<Arc<TopicType>>,
 }
 
 /// A root entry that holds the latest message of a topic.

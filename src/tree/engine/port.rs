@@ -4,10 +4,11 @@ use std::cell::{Ref, RefCell};
 use std::time::Duration;
 
 use super::builder::key_in;
+use super::scripts::compile_late;
 use super::{Context, NodeBuilder, Status};
 use crate::base::{StateVisitor, Time, Value};
 use crate::tree::blackboard::{ScopeId, Type};
-use crate::tree::script::{Dialect, Name, Script};
+use crate::tree::script::Script;
 use crate::tree::{Blackboard, Input, NodeError};
 
 /// A type that a built-in port can have.
@@ -173,9 +174,7 @@ impl VaryingCode {
         let script = match compiled.take().filter(|script| script.text() == text) {
             Some(script) => script,
             None => {
-                let mut resolve = |name: Name| cx.blackboard.resolve(self.scope, name.root).into();
-                let script = Script::compile(text, Dialect::Tree, &mut resolve);
-                script.map_err(|error| NodeError::new(error).within(text))?
+                compile_late(text, cx.blackboard, self.scope).map_err(|error| error.within(text))?
             }
         };
         work(compiled.insert(script), cx.blackboard, cx.now)

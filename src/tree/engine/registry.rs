@@ -32,9 +32,11 @@ pub(crate) struct Registration {
 
 static REFERENCE: LazyLock<Registry> = LazyLock::new(|| Registry::of(nodes::register_reference));
 static VERSION_3: LazyLock<Registry> = LazyLock::new(|| Registry::of(nodes::register_version_3));
+/// These give way to any other node or tree of the same name.
+static OWN: LazyLock<Registry> = LazyLock::new(|| Registry::of(nodes::register_own));
 
 impl Registry {
-    /// The nodes of BehaviorTree.CPP, and the control nodes of Nav2.
+    /// The nodes of BehaviorTree.CPP, the control nodes of Nav2, and `Log`, `ForEach` and the like.
     pub fn new() -> Self {
         let mut registry = REFERENCE.clone();
         nodes::register_nav2(&mut registry);
@@ -120,11 +122,17 @@ impl Registry {
 
     /// Every type, in the order of registration.
     pub fn models(&self) -> impl Iterator<Item = &NodeModel> {
-        self.types.values().map(|registration| &*registration.model)
+        let own = OWN.types.values().filter(|own| !self.types.contains_key(&own.model.id));
+        self.types.values().chain(own).map(|registration| &*registration.model)
     }
 
     pub(crate) fn get(&self, id: &str) -> Option<&Registration> {
         self.types.get(id)
+    }
+
+    /// The type that `id` is where nothing else has that name.
+    pub(crate) fn own(id: &str) -> Option<&'static Registration> {
+        OWN.get(id)
     }
 
     /// The type that only a version 3 file may call `id`.

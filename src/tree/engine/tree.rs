@@ -8,8 +8,10 @@ use std::{fmt, vec};
 
 use super::context::Traces;
 use super::node::{Node, NodeRef, Reset};
-use super::{Change, Context, NodeId, NodeInfo, NodeState, Outline, Status, TickError, walk};
-use crate::base::{Diagnostic, Time};
+use super::{
+    Change, Chores, Context, LogLine, NodeId, NodeInfo, NodeState, Outline, Status, TickError, walk,
+};
+use crate::base::{Diagnostic, Span, Time};
 use crate::tree::{Blackboard, Slot};
 
 /// How many changes a node may leave undrained, on average, before all are dropped.
@@ -18,12 +20,12 @@ const CHANGES_PER_NODE: usize = 64;
 /// A behavior tree with its blackboard, ready to be ticked.
 pub struct Tree {
     nodes: Vec<Node>,
-    /// The positions of the conditions that look at the world on every tick.
-    observers: Vec<usize>,
+    chores: Option<Box<Chores>>,
     outline: Arc<Outline>,
     blackboard: Blackboard,
     /// What the nodes do with each slot.
     uses: Vec<Access>,
+    transform_call: Option<Span>,
     traces: Traces,
     now: Time,
     /// A hash of the nodes as they are written, which tells whose a saved state is.
@@ -39,23 +41,27 @@ pub(crate) struct Access {
 impl Tree {
     pub(crate) fn new(
         mut nodes: Vec<Node>,
-        observers: Vec<usize>,
+        chores: Option<Box<Chores>>,
         outline: Outline,
         mut blackboard: Blackboard,
         uses: Vec<Access>,
+        transform_call: Option<Span>,
     ) -> Self {
         Node::prepare(&mut nodes);
         for info in outline.nodes() {
             nodes[outline.position(info.id())].classify(info);
         }
         blackboard.end_load();
+        let outline = Arc::new(outline);
+        let traces = Traces { outline: Some(Arc::clone(&outline)), ..Traces::default() };
         Self {
             nodes,
-            observers,
-            outline: Arc::new(outline),
+            chores,
+            outline,
             blackboard,
             uses,
-            traces: Traces::default(),
+            transform_call,
+            traces,
             now: Time::ZERO,
             fingerprint: OnceLock::new(),
         }
@@ -69,31 +75,54 @@ impl Tree {
         if self.traces.changes.len() > CHANGES_PER_NODE * self.nodes.len() {
             self.traces.changes.clear();
         }
-        let status = self.with_context(now, host, |root, observers, cx| {
-            for node in observers.iter().map(|position| &root.nodes[*position]) {
-                cx.node = node.id;
-                match node.kind.behavior().observe(cx) {
-                    Err(error) if !error.is_no_data() => cx.traces.report(node.id, error),
-                    _ => {}
-                }
+        let status = self.with_context(now, host, |root, chores, cx| {
+            if let Some(chores) = chores {
+                return Self::walk_with(chores, root, cx);
             }
-            let status = cx.traces.error.is_none().then(|| walk::tick(root.nodes, 0, cx))??;
-            if status.is_finished() {
-                root.reset(cx);
-            }
-            Some(status)
+            Self::walk(root, cx)
         })?;
         Ok(status.unwrap_or(Status::Failure))
+    }
+
+    #[inline(always)]
+    fn walk(root: NodeRef, cx: &mut Context) -> Option<Status> {
+        let status = walk::tick(root.nodes, 0, cx)?;
+        if status.is_finished() {
+            root.reset(cx);
+        }
+        Some(status)
+    }
+
+    #[inline(never)]
+    fn walk_with(chores: &Chores, root: NodeRef, cx: &mut Context) -> Option<Status> {
+        chores.note_time(cx);
+        chores.observe(root.nodes, cx);
+        let status = if cx.traces.error.is_none() { Self::walk(root, cx) } else { None };
+        chores.note_running(root.nodes, cx);
+        status
+    }
+
+    /// Makes `now()` give the time `ros` at the tree's time `now`. Without this they are the same.
+    pub fn set_ros_time(&mut self, now: Time, ros: Time) {
+        if let Some(chores) = &mut self.chores {
+            chores.clock_offset = ros.0.saturating_sub(now.0);
+        }
     }
 
     /// Halts whatever is running, and ends the run: the next tick begins a new one.
     ///
     /// An error, as in an `_onHalted` script, does not keep the other nodes from being halted.
     pub fn halt(&mut self, now: Time, host: &mut dyn Any) -> Result<(), TickError> {
-        self.with_context(now, host, |root, _, cx| {
+        self.with_context(now, host, |root, chores, cx| {
+            if let Some(chores) = chores {
+                chores.note_time(cx);
+            }
             root.reset(cx);
             for node in root.nodes {
                 node.kind.behavior().reset(NodeRef { node, ..root }, Reset::EndOfRun, cx);
+            }
+            if let Some(chores) = chores {
+                chores.note_running(root.nodes, cx);
             }
             cx.traces.wake_up.set(None);
         })
@@ -104,14 +133,14 @@ impl Tree {
         &mut self,
         now: Time,
         host: &mut dyn Any,
-        work: impl FnOnce(NodeRef, &[usize], &mut Context) -> T,
+        work: impl FnOnce(NodeRef, Option<&Chores>, &mut Context) -> T,
     ) -> Result<T, TickError> {
         self.now = now;
         self.traces.wake_up.set(None);
         let mut cx =
             Context::new(&mut self.blackboard, &mut self.traces, host, now, self.nodes.len());
         let root = NodeRef { node: &self.nodes[0], nodes: &self.nodes };
-        let result = work(root, &self.observers, &mut cx);
+        let result = work(root, self.chores.as_deref(), &mut cx);
         match self.traces.error.take() {
             None => Ok(result),
             Some((node, error)) => {
@@ -150,6 +179,11 @@ impl Tree {
     /// Whether any node may write the entry.
     pub(crate) fn writes(&self, slot: Slot) -> bool {
         self.uses.get(slot.index()).is_some_and(|access| access.is_written)
+    }
+
+    /// Where a script first calls `transform`.
+    pub(crate) fn transform_call(&self) -> Option<&Span> {
+        self.transform_call.as_ref()
     }
 
     /// The structure, which never changes and can be shared with other threads.
@@ -203,6 +237,11 @@ impl Tree {
     /// Takes the changes since the last call, in their order. Call it after every tick or never.
     pub fn drain_changes(&mut self) -> vec::Drain<'_, Change> {
         self.traces.changes.drain(..)
+    }
+
+    /// Takes what `Log` nodes have said since the last call, up to 1000 lines.
+    pub fn drain_log(&mut self) -> vec::Drain<'_, LogLine> {
+        self.traces.log.drain(..)
     }
 
     /// Takes what conditions read as they changed their answers, and keeps up to `next` more.

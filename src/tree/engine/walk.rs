@@ -121,17 +121,20 @@ fn recover(node: &Node, nodes: &[Node], error: NodeError, cx: &mut Context) -> T
     if node.child_count > 0 {
         node.state.set(NodeState::Running);
     }
-    if let Some(topic) = error.silent_topic() {
+    if error.is_no_data() {
         at.reset(cx);
         at.blame(cx);
-        let key = cx.blackboard.key(topic);
-        cx.traces.set_reason(node.id, format_args!("`{key}` has no data"));
+        match error.silent_topic().map(|topic| cx.blackboard.key(topic)) {
+            Some(key) => cx.traces.set_reason(node.id, format_args!("`{key}` has no data")),
+            None => cx.traces.set_reason(node.id, &error),
+        }
         return Turn::Up(Status::Failure);
     }
     cx.traces.report(node.id, error);
     // Children may have started in this tick. The halt that follows must find its way to them.
     let parent = |node: &Node| nodes.get(node.parent as usize);
-    for ancestor in std::iter::successors(parent(node), |node| parent(node)) {
+    let ancestors = std::iter::successors(parent(node), |node| parent(node));
+    for ancestor in ancestors.take_while(|ancestor| Some(ancestor.id) != cx.traces.catcher) {
         ancestor.state.set(NodeState::Running);
     }
     Turn::Stop

@@ -10,7 +10,11 @@ use super::library::TreeIndex;
 use super::lookup::{Lookup, Meaning};
 use crate::base::{Diagnostic, Diagnostics};
 use crate::tree::blackboard::ScopeId;
-use crate::tree::engine::{Access, Assembly, Mentions, Node, Record, guarded_sequence, with_hooks};
+use crate::tree::engine::{
+    Access, Assembly, Chores, FactUses, Mentions, Node, Record, guarded_sequence, with_hooks,
+    with_reason,
+};
+use crate::tree::script::Fact;
 use crate::tree::xml::Element;
 use crate::tree::{Blackboard, LoadOptions, NodeBuilder, NodeId, Outline, Registry, Tree, lint};
 
@@ -64,16 +68,20 @@ pub(super) fn build<'l>(
     }
     let is_whole = builder.build_all(tree);
     let Builder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
-    let Assembly { blackboard, mentions, observers, mut diagnostics, .. } = assembly;
-    let is_sound = is_whole && !diagnostics.has_errors();
+    let Assembly { blackboard, mentions, observers, facts, mut diagnostics, .. } = assembly;
 
     for index in (1..records.len()).rev() {
         let (end, parent) = (records[index].end, records[index].parent.unwrap_or(NodeId::ROOT));
         records[parent.index()].end = records[parent.index()].end.max(end);
     }
-    let observers = observers.iter().map(|id| records[id.index()].position as usize).collect();
     let documents = Arc::clone(&lookup.library.documents);
     let outline = Outline { id: id.to_owned(), documents, records };
+    if is_whole && is_main && !outline.nodes().any(|node| node.is_unknown()) {
+        let is_defined =
+            |id: &str| lookup.registry.get(id).is_some() || lookup.library.find(id).is_some();
+        diagnostics.extend(facts.unknown_names(&outline, is_defined));
+    }
+    let is_sound = is_whole && !diagnostics.has_errors();
     if is_whole {
         let knows_all_writers = is_main && !shares_keys_with_unknown;
         let subject = lint::Subject {
@@ -87,9 +95,12 @@ pub(super) fn build<'l>(
     found.extend(diagnostics);
     let uses = mentions.keys.iter().map(|key| Access {
         is_read: key.is_read,
-        is_written: key.is_written || key.assigned_at.is_some() || shares_keys_with_unknown,
+        is_written: key.is_written || key.is_changed || shares_keys_with_unknown,
     });
-    is_sound.then(|| Tree::new(nodes, observers, outline, blackboard, uses.collect()))
+    let chores = Chores::of(&observers, &facts, &outline, &blackboard);
+    let tree =
+        || Tree::new(nodes, chores, outline, blackboard, uses.collect(), facts.transform_call);
+    is_sound.then(tree)
 }
 
 fn assembly(options: &LoadOptions) -> Assembly<'_> {
@@ -104,11 +115,19 @@ fn assembly(options: &LoadOptions) -> Assembly<'_> {
         blackboard.mark_topic(slot);
         mentions.of(slot).is_given = true;
     }
+    if options.has_frames {
+        blackboard.ensure_root_slot(&Fact::Transforms.to_string());
+    }
+    for (key, kind) in &options.read_only {
+        let slot = blackboard.ensure_root_slot(key);
+        blackboard.mark_read_only(slot, *kind);
+    }
     Assembly {
         options,
         blackboard,
         mentions,
         observers: Vec::new(),
+        facts: FactUses::default(),
         diagnostics: Diagnostics::default(),
     }
 }
@@ -218,6 +237,7 @@ impl<'l> Builder<'l> {
         if has_underscores {
             behavior = with_hooks(behavior, &mut node);
         }
+        behavior = with_reason(behavior, &node);
         let built = &mut self.nodes[position as usize];
         (built.kind, built.id) = (behavior, id);
         self.records.push(Record {

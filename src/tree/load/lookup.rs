@@ -15,6 +15,7 @@ pub(crate) const UNKNOWN_NODE_HELP: &str =
 pub(super) struct Lookup<'l> {
     pub library: &'l Library,
     pub registry: &'l Registry,
+    pub allow_unknown: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +33,24 @@ impl<'l> Lookup<'l> {
             self.registry.get(id).or_else(old).filter(|_| !is_call(element))
         };
         let call = || self.library.find(id).map(Meaning::Call);
-        node().map(Meaning::Node).or_else(call).unwrap_or(Meaning::Unknown)
+        let own = || self.own_node(element).map(Meaning::Node);
+        node().map(Meaning::Node).or_else(call).or_else(own).unwrap_or(Meaning::Unknown)
+    }
+
+    /// `Log` and the like, unless the file means a node of that name which is defined elsewhere.
+    fn own_node(self, element: Element) -> Option<&'l Registration> {
+        let id = element.type_id();
+        let own = Registry::own(id).filter(|_| !is_call(element))?;
+        let model = &own.model;
+        let mut ports = element.attributes().filter(|attribute| attribute.is_port());
+        let fits = ports.all(|port| model.find_port(port.name()).is_some())
+            && model
+                .ports
+                .iter()
+                .all(|port| !port.required || element.attribute(&port.name).is_some())
+            && element.child_count() == usize::from(model.kind == NodeKind::Decorator);
+        let may_be_foreign = self.allow_unknown || self.library.model(id).is_some();
+        (fits || !may_be_foreign).then_some(own)
     }
 
     pub fn kind(self, element: Element, meaning: Meaning) -> NodeKind {

@@ -1,10 +1,10 @@
 //! The evaluator, which defines what every script means.
 
-use super::expr::{Assignment, Expr, MAX_COMPUTED_PATH, Operations, Path, Root};
-use super::functions::Function;
+use super::expr::{Assignment, Expr, Operations};
 use super::operators::{self, Comparison, from_truth};
 use super::{Dialect, numeric};
-use crate::base::{PathError, Peek, Step, Time, Value};
+use crate::base::pose::Cursor;
+use crate::base::{Peek, Step, Time, Value};
 use crate::tree::{Blackboard, NodeError, Slot};
 
 pub(super) enum Store<'b> {
@@ -19,17 +19,27 @@ pub(super) struct Evaluator<'b> {
 }
 
 /// A value, or a part of one that is left where it lies because taking it out would allocate.
-struct Operand<'s> {
-    value: Value,
-    path: &'s [Step],
+pub(super) struct Operand<'s> {
+    pub value: Value,
+    pub path: &'s [Step],
 }
 
 impl Operand<'_> {
-    fn peek(&self) -> Peek<'_> {
+    pub fn peek(&self) -> Peek<'_> {
         self.value.peek(self.path).unwrap_or(Peek::Empty)
     }
 
-    fn into_value(self) -> Value {
+    pub fn cursor(&self) -> Result<Cursor<'_>, NodeError> {
+        Cursor::new(&self.value, self.path).ok_or_else(|| NodeError::new("the path is too long"))
+    }
+
+    pub fn items(&self) -> Result<impl Iterator<Item = Cursor<'_>>, NodeError> {
+        let len = if let Peek::List { len } = self.peek() { len } else { 0 };
+        let list = self.cursor()?;
+        Ok((0..len).map(move |index| list.item(index)))
+    }
+
+    pub fn into_value(self) -> Value {
         self.value.get(self.path).unwrap_or_default()
     }
 }
@@ -40,7 +50,7 @@ impl<T: Into<Value>> From<T> for Operand<'_> {
     }
 }
 
-type Evaluated<'s> = Result<Operand<'s>, NodeError>;
+pub(super) type Evaluated<'s> = Result<Operand<'s>, NodeError>;
 
 impl Evaluator<'_> {
     pub fn run(&mut self, expr: &Expr) -> Result<(), NodeError> {
@@ -56,14 +66,14 @@ impl Evaluator<'_> {
         Ok(self.eval(expr)?.into_value())
     }
 
-    fn blackboard(&self) -> &Blackboard {
+    pub fn blackboard(&self) -> &Blackboard {
         match &self.store {
             Store::ReadOnly(blackboard) => blackboard,
             Store::Writable(blackboard) => blackboard,
         }
     }
 
-    fn eval<'s>(&mut self, expr: &'s Expr) -> Evaluated<'s> {
+    pub fn eval<'s>(&mut self, expr: &'s Expr) -> Evaluated<'s> {
         let dialect = self.dialect;
         match expr {
             Expr::Float(number) => Ok((*number).into()),
@@ -72,19 +82,22 @@ impl Evaluator<'_> {
             Expr::Key(slot, _) => self.blackboard().read(*slot).map(|value| value.clone().into()),
             Expr::Path(path, _) => self.path(path),
             Expr::Unary(sign, operand) => {
-                self.eval(operand).and_then(|it| sign.apply(it.peek(), dialect)).map(Into::into)
+                sign.apply(self.eval(operand)?.peek(), dialect).map(Into::into)
             }
             Expr::Arithmetic(operations) => self.arithmetic(operations),
             Expr::Binary(sign, sides) => self.both(sides, |a, b| sign.apply(a, b, dialect)),
             Expr::Compare(sign, sides) => {
-                self.both(sides, |a, b| Ok(from_truth(sign.apply(a, b, dialect)?).into()))
+                let left = self.eval(&sides[0])?;
+                let right = self.eval(&sides[1])?;
+                Ok(from_truth(self.compare(*sign, left.peek(), right.peek())?).into())
             }
             Expr::Chain(first, links) => self.chain(first, links),
             Expr::Choice(parts) => self.choice(parts),
-            Expr::Call(Function::Len, _, arguments) => self.length(&arguments[0]),
-            Expr::Call(function, _, arguments) => self.fold(*function, arguments),
+            Expr::Call(function, _, arguments) => self.call(*function, arguments),
+            Expr::Make(making, _) => self.make(making),
             Expr::Age(slot, _) => Ok(self.age(*slot).into()),
             Expr::Assign(how, slot, value) => self.assign(*how, *slot, value),
+            Expr::AssignPart(how, slot, sides) => self.assign_part(*how, *slot, &sides.0, &sides.1),
             Expr::Statements(statements) => self.statements(statements),
         }
     }
@@ -98,6 +111,21 @@ impl Evaluator<'_> {
         apply(left.peek(), right.peek()).map(Into::into)
     }
 
+    /// Text that is compared with a number may name a constant.
+    #[inline]
+    pub fn compare(
+        &self,
+        sign: Comparison,
+        left: Peek,
+        right: Peek,
+    ) -> Result<Option<bool>, NodeError> {
+        if matches!(left, Peek::Text(_)) == matches!(right, Peek::Text(_)) {
+            return sign.apply(left, right, self.dialect);
+        }
+        let blackboard = self.blackboard();
+        sign.apply(blackboard.or_constant(left), blackboard.or_constant(right), self.dialect)
+    }
+
     fn arithmetic<'s>(&mut self, Operations { first, rest }: &'s Operations) -> Evaluated<'s> {
         rest.iter().try_fold(self.eval(first)?, |left, (sign, right)| {
             sign.apply(left.peek(), self.eval(right)?.peek(), self.dialect).map(Into::into)
@@ -109,7 +137,7 @@ impl Evaluator<'_> {
         let mut all = Some(true);
         for (sign, right) in links {
             let right = self.eval(right)?;
-            match sign.apply(left.peek(), right.peek(), self.dialect)? {
+            match self.compare(*sign, left.peek(), right.peek())? {
                 Some(false) => return Ok(0.0.into()),
                 holds => all = all.and(holds),
             }
@@ -127,79 +155,9 @@ impl Evaluator<'_> {
         self.eval(if operators::coerced(condition.peek())? == 0.0 { otherwise } else { then })
     }
 
-    fn length<'s>(&mut self, argument: &Expr) -> Evaluated<'s> {
-        let argument = self.eval(argument)?;
-        let length = match argument.peek() {
-            Peek::List { len } => len,
-            Peek::Text(text) => text.chars().count(),
-            Peek::Record => match argument.into_value() {
-                Value::Map(map) => map.len(),
-                message => message.fields().len(),
-            },
-            other if self.dialect.is_unknown(other) => return Ok(argument.into_value().into()),
-            other => return Err(operators::mismatch(other, "a list or text")),
-        };
-        Ok((length as u64).into())
-    }
-
-    fn fold<'s>(&mut self, function: Function, arguments: &[Expr]) -> Evaluated<'s> {
-        let mut result = function.start();
-        for argument in arguments {
-            let argument = self.eval(argument)?;
-            result = match argument.peek() {
-                Peek::List { .. } if function != Function::Abs => function
-                    .fold_list(result, &argument.value, argument.path)
-                    .map_err(NodeError::new)?,
-                other => function.fold(result, self.dialect.number(other)?),
-            };
-        }
-        Ok(result.into())
-    }
-
     fn age(&self, slot: Option<Slot>) -> f64 {
         let stamp = slot.and_then(|slot| self.blackboard().stamp(slot));
         stamp.map_or(f64::INFINITY, |stamp| self.now.secs_since(stamp).max(0.0))
-    }
-
-    fn path<'s>(&mut self, path: &'s Path) -> Evaluated<'s> {
-        let root = match &path.root {
-            Root::Entry(slot) => self.blackboard().read(*slot)?.clone(),
-            Root::Constant(value) => value.clone(),
-            Root::Absent(name) => {
-                return Err(NodeError::new(format_args!("`{name}` has no value")));
-            }
-        };
-        if !path.computed.is_empty() {
-            return self.computed_path(path, &root);
-        }
-        match root.peek(&path.steps) {
-            Ok(_) => Ok(Operand { value: root, path: &path.steps }),
-            Err(error) => self.dead_end(&path.root, &path.steps, &error),
-        }
-    }
-
-    fn computed_path<'s>(&mut self, path: &Path, root: &Value) -> Evaluated<'s> {
-        let mut steps = [const { Step::Index(0) }; MAX_COMPUTED_PATH];
-        let steps = &mut steps[..path.steps.len()];
-        steps.clone_from_slice(&path.steps);
-        for (position, index) in &path.computed {
-            let index = self.eval(index)?;
-            if self.dialect.is_unknown(index.peek()) {
-                return Ok(f64::NAN.into());
-            }
-            steps[*position] = Step::Index(operators::whole(index.peek())?);
-        }
-        root.get(steps).map(Into::into).or_else(|error| self.dead_end(&path.root, steps, &error))
-    }
-
-    fn dead_end<'s>(&self, root: &Root, steps: &[Step], error: &PathError) -> Evaluated<'s> {
-        match (error, root) {
-            (PathError::OutOfRange { .. }, _) if self.dialect == Dialect::Manifest => {
-                Ok(f64::NAN.into())
-            }
-            (_, Root::Entry(slot)) => Err(self.blackboard().path_error(*slot, steps, error)),
-            _ => Err(NodeError::new(error)),
-        }
     }
 
     fn assign<'s>(&mut self, how: Assignment, slot: Slot, value: &Expr) -> Evaluated<'s> {
@@ -214,11 +172,15 @@ impl Evaluator<'_> {
                 sign.apply(self.blackboard().read(slot)?.shallow(), operand.peek(), self.dialect)?
             }
         };
+        self.store(slot, value)?;
+        Ok(self.blackboard().value(slot).clone().into())
+    }
+
+    pub fn store(&mut self, slot: Slot, value: Value) -> Result<(), NodeError> {
         let Store::Writable(blackboard) = &mut self.store else {
             return Err(NodeError::new("nothing can be assigned here"));
         };
-        blackboard.assign(slot, value, self.now)?;
-        Ok(blackboard.value(slot).clone().into())
+        blackboard.assign(slot, value, self.now)
     }
 
     fn statements<'s>(&mut self, statements: &'s [Expr]) -> Evaluated<'s> {

@@ -20,9 +20,8 @@ impl Script {
         let evaluator = self.evaluator(Store::ReadOnly(blackboard), now);
         let mut writer = Writer { evaluator, source: &self.text, copied: 0, text: String::new() };
         // Of alternatives, the first that holds is reason enough.
-        let mut alternatives = self.alternatives().into_iter();
-        let decisive =
-            alternatives.find(|it| matches!(writer.evaluator.truth(it.0), Ok(Some(true))));
+        let holds = |(expr, _): &(&Expr, _)| matches!(writer.evaluator.truth(expr), Ok(Some(true)));
+        let decisive = self.alternatives().into_iter().find(holds);
         let (expr, bytes) = decisive.unwrap_or((&self.body, 0..self.text.len()));
         writer.copied = bytes.start;
         writer.expression(expr, Form::Bare);
@@ -32,7 +31,9 @@ impl Script {
 
     /// The operands of the `||` signs outside all brackets, each with its place in the text.
     fn alternatives(&self) -> Vec<(&Expr, Range<usize>)> {
-        let (mut lexer, mut depth, mut signs) = (Lexer::new(&self.text), 0, Vec::new());
+        let mut lexer = Lexer::new(&self.text);
+        let mut depth = 0;
+        let mut signs = Vec::new();
         while let Ok((token, bytes)) = lexer.next()
             && token != Token::End
         {
@@ -43,12 +44,17 @@ impl Script {
                 _ => {}
             }
         }
-        let (mut alternatives, mut rest, mut end) = (Vec::new(), &self.body, self.text.len());
+        let mut alternatives = Vec::new();
+        let mut rest = &self.body;
+        let mut end = self.text.len();
         while let (Expr::Binary(Binary::Or, sides), Some(sign)) = (rest, signs.pop()) {
             alternatives.push((&sides[1], sign.end..end));
-            (rest, end) = (&sides[0], sign.start);
+            rest = &sides[0];
+            end = sign.start;
         }
-        alternatives.extend((!alternatives.is_empty()).then_some((rest, 0..end)));
+        if !alternatives.is_empty() {
+            alternatives.push((rest, 0..end));
+        }
         alternatives.reverse();
         alternatives
     }
@@ -75,24 +81,32 @@ impl Writer<'_> {
         self.copied = end;
     }
 
+    fn all(&mut self, parts: &[Expr], form: Form) {
+        for part in parts {
+            self.expression(part, form);
+        }
+    }
+
     fn expression(&mut self, expr: &Expr, form: Form) {
-        let mut all = |parts: &[Expr], form| parts.iter().for_each(|it| self.expression(it, form));
         match expr {
             Expr::Float(_) | Expr::Int(..) | Expr::Literal(_) => {}
-            Expr::Key(..) | Expr::Path(..) | Expr::Call(..) | Expr::Age(..) => {
+            Expr::Key(..) | Expr::Path(..) | Expr::Call(..) | Expr::Make(..) | Expr::Age(..) => {
                 let value = self.evaluator.value(expr);
                 self.operand(expr, &describe_outcome(&value), form);
             }
             Expr::Unary(_, operand) | Expr::Assign(_, _, operand) => {
                 self.expression(operand, Form::Bracketed);
             }
-            Expr::Binary(Binary::And | Binary::Or, sides) => all(&**sides, Form::Bare),
-            Expr::Binary(_, sides) => all(&**sides, Form::Bracketed),
-            Expr::Choice(parts) => all(&**parts, Form::Bracketed),
-            Expr::Statements(statements) => all(statements, Form::Bare),
+            Expr::AssignPart(_, _, sides) => self.expression(&sides.1, Form::Bracketed),
+            Expr::Binary(Binary::And | Binary::Or, sides) => self.all(&**sides, Form::Bare),
+            Expr::Binary(_, sides) => self.all(&**sides, Form::Bracketed),
+            Expr::Choice(parts) => self.all(&**parts, Form::Bracketed),
+            Expr::Statements(statements) => self.all(statements, Form::Bare),
             Expr::Arithmetic(operations) => {
                 self.expression(&operations.first, Form::Bracketed);
-                operations.rest.iter().for_each(|(_, it)| self.expression(it, Form::Bracketed));
+                for (_, operand) in &operations.rest {
+                    self.expression(operand, Form::Bracketed);
+                }
             }
             Expr::Compare(_, sides) => self.comparison(&sides[0], [&sides[1]]),
             Expr::Chain(first, links) => self.comparison(first, links.iter().map(|link| &link.1)),
@@ -101,7 +115,11 @@ impl Writer<'_> {
 
     /// Writes an expression whose value is known, so that no call is evaluated twice.
     fn operand(&mut self, expr: &Expr, value: &str, form: Form) {
-        let (Expr::Key(_, at) | Expr::Path(_, at) | Expr::Call(_, at, _) | Expr::Age(_, at)) = expr
+        let (Expr::Key(_, at)
+        | Expr::Path(_, at)
+        | Expr::Call(_, at, _)
+        | Expr::Make(_, at)
+        | Expr::Age(_, at)) = expr
         else {
             return self.expression(expr, form);
         };
@@ -119,7 +137,7 @@ impl Writer<'_> {
 
     fn comparison<'e>(&mut self, first: &'e Expr, rest: impl IntoIterator<Item = &'e Expr>) {
         let operands: Vec<_> = [first].into_iter().chain(rest).collect();
-        let values: Vec<_> = operands.iter().map(|it| self.evaluator.value(it)).collect();
+        let values: Vec<_> = operands.iter().map(|operand| self.evaluator.value(operand)).collect();
         let mut texts: Vec<_> = values.iter().map(describe_outcome).collect();
         // As a `float32`, 0.9 is less than 0.9, which only all of its digits can show.
         for right in 1..values.len() {
@@ -139,15 +157,16 @@ impl Writer<'_> {
 
     /// Copies the next sign of comparison, and marks it if it does not hold between `sides`.
     fn sign(&mut self, sides: Option<(&Value, &Value)>) {
-        let (start, dialect) = (self.copied, self.evaluator.dialect);
+        let start = self.copied;
         let mut lexer = Lexer::new(&self.source[start..]);
         let mut end_of_operand = start;
         while let Ok((token, bytes)) = lexer.next()
             && token != Token::End
         {
             if let Token::Compare(sign) = token {
-                let holds =
-                    |(a, b): (&Value, &Value)| sign.apply(a.shallow(), b.shallow(), dialect);
+                let holds = |(a, b): (&Value, &Value)| {
+                    self.evaluator.compare(sign, a.shallow(), b.shallow())
+                };
                 if matches!(sides.map(holds), Some(Ok(Some(false) | None))) {
                     self.copy_to(end_of_operand);
                     self.text.push_str(", not ");
@@ -163,8 +182,15 @@ impl Writer<'_> {
 fn describe_outcome(outcome: &Result<Value, NodeError>) -> String {
     match outcome {
         Ok(value) => describe(value.shallow()),
-        Err(error) if error.is_no_data() => "(no data)".to_owned(),
-        Err(_) => "(no value)".to_owned(),
+        Err(error) => describe_error(error),
+    }
+}
+
+pub(super) fn describe_error(error: &NodeError) -> String {
+    match error.missing_transform() {
+        Some(why) => format!("(no data: {why})"),
+        None if error.is_no_data() => "(no data)".to_owned(),
+        None => "(no value)".to_owned(),
     }
 }
 

@@ -1,8 +1,9 @@
 //! The compiled form of a script.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
-use super::functions::Function;
+use super::functions::{Function, Maker};
 use super::operators::{Arithmetic, Binary, Comparison, Unary};
 use crate::base::{Step, Value};
 use crate::tree::Slot;
@@ -30,7 +31,7 @@ pub(super) enum Expr {
     Float(f64),
     /// A whole number, and the same as a real one.
     Int(i32, f64),
-    /// Text, or a whole number too large for `Int`.
+    /// Text, a list, or a whole number too large for `Int`.
     Literal(Box<Value>),
     /// A whole blackboard entry.
     Key(Slot, Extent),
@@ -45,9 +46,12 @@ pub(super) enum Expr {
     /// `condition ? a : b`
     Choice(Box<[Expr; 3]>),
     Call(Function, Extent, Box<[Expr]>),
+    Make(Box<Making>, Extent),
     /// `age(key)`, or of a name that is no entry.
     Age(Option<Slot>, Extent),
     Assign(Assignment, Slot, Box<Expr>),
+    /// The part of the entry, and its new value.
+    AssignPart(Assignment, Slot, Box<(Path, Expr)>),
     Statements(Box<[Expr]>),
 }
 
@@ -57,7 +61,41 @@ pub(super) struct Operations {
     pub rest: Vec<(Arithmetic, Expr)>,
 }
 
-/// A part of an entry, or a named constant or a part of one.
+/// A call that makes a value, with the memory that it can use again.
+#[derive(Clone, Debug)]
+pub(super) struct Making {
+    pub maker: Maker,
+    pub arguments: Box<[Expr]>,
+    /// The entry that holds TF's frames.
+    pub transforms: Option<Slot>,
+    /// The last two results. An entry may still hold the newer, but the older is mostly free.
+    spares: RefCell<[Value; 2]>,
+    pub scratch: RefCell<String>,
+}
+
+impl Making {
+    pub fn new(maker: Maker, arguments: Vec<Expr>) -> Self {
+        Self {
+            maker,
+            arguments: arguments.into(),
+            transforms: None,
+            spares: RefCell::default(),
+            scratch: RefCell::default(),
+        }
+    }
+
+    pub fn take_spare(&self) -> Value {
+        let mut spares = self.spares.borrow_mut();
+        spares.swap(0, 1);
+        std::mem::take(&mut spares[0])
+    }
+
+    pub fn keep_spare(&self, value: Value) {
+        self.spares.borrow_mut()[0] = value;
+    }
+}
+
+/// A named constant, or a part of one, of an entry or of a result.
 #[derive(Clone, Debug)]
 pub(super) struct Path {
     pub root: Root,
@@ -69,7 +107,10 @@ pub(super) struct Path {
 #[derive(Clone, Debug)]
 pub(super) enum Root {
     Entry(Slot),
+    /// The entry if it exists, and otherwise `pi` or a message's constant.
+    EntryOr(Slot, Value),
     Constant(Value),
+    Computed(Expr),
     /// A port that was given no value.
     Absent(Box<str>),
 }

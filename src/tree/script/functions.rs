@@ -1,69 +1,137 @@
-//! The functions of numbers, lists and text. `age` is not here, as it takes a key and no value.
+//! The names of the functions, and what each takes.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::SyntaxError;
-use crate::base::{PathError, Step, Value};
+use crate::base::diagnostic::near_match;
 
+/// A function that gives a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Function {
     Min,
     Max,
-    Abs,
     Hypot,
+    Abs,
+    Sin,
+    Cos,
+    Tan,
+    Atan2,
+    Sqrt,
+    Floor,
+    Ceil,
+    Round,
+    Clamp,
     Len,
+    Has,
+    Yaw,
+    Distance,
+    Inside,
 }
 
-impl Function {
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "min" => Self::Min,
-            "max" => Self::Max,
-            "abs" => Self::Abs,
-            "hypot" => Self::Hypot,
-            "len" => Self::Len,
-            _ => return None,
-        })
+/// A function that makes a value which needs memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Maker {
+    /// `[a, b]`
+    List,
+    Append,
+    Text,
+    Kind,
+    Quaternion,
+    Pose,
+    Transform,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Callee {
+    Number(Function),
+    Maker(Maker),
+    Age,
+    Now,
+    Reason,
+    Running,
+}
+
+pub(super) struct Signature {
+    /// A call as the manual writes it.
+    usage: &'static str,
+    pub callee: Callee,
+    counts: RangeInclusive<usize>,
+}
+
+const fn number(usage: &'static str, function: Function, least: usize, most: usize) -> Signature {
+    Signature { usage, callee: Callee::Number(function), counts: least..=most }
+}
+
+const fn maker(usage: &'static str, maker: Maker, least: usize, most: usize) -> Signature {
+    Signature { usage, callee: Callee::Maker(maker), counts: least..=most }
+}
+
+static SIGNATURES: [Signature; 28] = [
+    number("min(a, b)", Function::Min, 1, usize::MAX),
+    number("max(a, b)", Function::Max, 1, usize::MAX),
+    number("hypot(x, y)", Function::Hypot, 1, usize::MAX),
+    number("abs(x)", Function::Abs, 1, 1),
+    number("sin(radians)", Function::Sin, 1, 1),
+    number("cos(radians)", Function::Cos, 1, 1),
+    number("tan(radians)", Function::Tan, 1, 1),
+    number("atan2(y, x)", Function::Atan2, 2, 2),
+    number("sqrt(x)", Function::Sqrt, 1, 1),
+    number("floor(x)", Function::Floor, 1, 1),
+    number("ceil(x)", Function::Ceil, 1, 1),
+    number("round(x)", Function::Round, 1, 1),
+    number("clamp(x, low, high)", Function::Clamp, 3, 3),
+    number("len(list)", Function::Len, 1, 1),
+    number("has(map, key)", Function::Has, 2, 2),
+    maker("append(list, item)", Maker::Append, 2, 2),
+    maker("text(x, decimals)", Maker::Text, 1, 2),
+    maker("kind(x)", Maker::Kind, 1, 1),
+    number("yaw(pose)", Function::Yaw, 1, 1),
+    maker("quaternion(yaw)", Maker::Quaternion, 1, 1),
+    maker("pose(x, y, yaw, 'frame')", Maker::Pose, 3, 4),
+    number("distance(a, b)", Function::Distance, 2, 2),
+    number("inside(point, polygon)", Function::Inside, 2, 2),
+    maker("transform(pose, 'frame')", Maker::Transform, 2, 3),
+    Signature { usage: "age(key)", callee: Callee::Age, counts: 1..=1 },
+    Signature { usage: "now()", callee: Callee::Now, counts: 0..=0 },
+    Signature { usage: "reason()", callee: Callee::Reason, counts: 0..=0 },
+    Signature { usage: "running(Name)", callee: Callee::Running, counts: 1..=1 },
+];
+
+impl Signature {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SIGNATURES.iter().find(|signature| signature.name() == name)
     }
 
-    pub fn unknown(name: &str, bytes: &Range<usize>) -> SyntaxError {
-        SyntaxError::new(format!("there is no function `{name}`"), bytes.clone())
-            .with_help("the functions are `min`, `max`, `abs`, `hypot`, `len` and `age`")
+    fn name(&self) -> &'static str {
+        self.usage.split_once('(').map_or(self.usage, |(name, _)| name)
     }
 
-    pub fn check_count(
-        self,
-        name: &str,
-        count: usize,
-        bytes: Range<usize>,
-    ) -> Result<(), SyntaxError> {
-        match self {
-            Self::Abs | Self::Len if count != 1 => {
-                Err(SyntaxError::new(format!("`{name}` takes one argument"), bytes))
-            }
-            _ => Ok(()),
+    /// Whether a key of this name can stand before a statement that starts with a bracket.
+    pub fn yields_to_a_key(&self) -> bool {
+        !matches!(self.name(), "min" | "max" | "hypot" | "abs" | "len" | "age")
+    }
+
+    pub fn unknown(name: &str, bytes: Range<usize>) -> SyntaxError {
+        let names: Vec<_> = SIGNATURES.iter().map(Self::name).collect();
+        let help = match near_match(name, &names) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => format!("the functions are: {}", names.join(", ")),
+        };
+        SyntaxError::new(format!("there is no function `{name}`"), bytes).with_help(help)
+    }
+
+    pub fn check_count(&self, count: usize, bytes: Range<usize>) -> Result<(), SyntaxError> {
+        if self.counts.contains(&count) {
+            return Ok(());
         }
-    }
-
-    /// The result for no numbers at all.
-    pub fn start(self) -> f64 {
-        if self == Self::Hypot { 0.0 } else { f64::NAN }
-    }
-
-    /// Takes one more number into the result. `min` and `max` pass over NaN.
-    #[inline]
-    pub fn fold(self, result: f64, number: f64) -> f64 {
-        match self {
-            Self::Min => result.min(number),
-            Self::Max => result.max(number),
-            Self::Hypot => result.hypot(number),
-            Self::Abs | Self::Len => number.abs(),
-        }
-    }
-
-    /// Takes every number of a list into the result.
-    pub fn fold_list(self, mut result: f64, list: &Value, path: &[Step]) -> Result<f64, PathError> {
-        list.each_number(path, &mut |number| result = self.fold(result, number))?;
-        Ok(result)
+        let needed = match (*self.counts.start(), *self.counts.end()) {
+            (0, 0) => "no arguments".to_owned(),
+            (1, 1) => "one argument".to_owned(),
+            (_, usize::MAX) => "one or more arguments".to_owned(),
+            (least, most) if least == most => format!("{least} arguments"),
+            (least, most) => format!("{least} or {most} arguments"),
+        };
+        let error = SyntaxError::new(format!("`{}` takes {needed}", self.name()), bytes);
+        Err(error.with_help(format!("write `{}`", self.usage)))
     }
 }

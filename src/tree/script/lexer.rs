@@ -38,17 +38,19 @@ impl<'t> Lexer<'t> {
         let (token, length) = match rest.chars().next() {
             None => Ok((Token::End, 0)),
             Some('0'..='9') => number(rest),
-            Some('\'') => match rest[1..].split_once('\'') {
+            Some(quote @ ('\'' | '"')) => match rest[1..].split_once(quote) {
                 Some((text, _)) => Ok((Token::Text(text), text.len() + 2)),
-                None => Err(SyntaxError::new("this text has no closing `'`", 0..rest.len())),
+                None => Err(SyntaxError::new(
+                    format!("this text has no closing `{quote}`"),
+                    0..rest.len(),
+                )),
             },
             Some(first) if first.is_alphabetic() || first == '_' || first == '@' => {
                 let length = word_end(rest, first.len_utf8());
                 Ok((Token::Name(&rest[..length]), length))
             }
             Some(first) => operator(rest).ok_or_else(|| {
-                let error = SyntaxError::new(format!("unexpected {first:?}"), 0..first.len_utf8());
-                if first == '"' { error.with_help("put text in single quotes") } else { error }
+                SyntaxError::new(format!("unexpected {first:?}"), 0..first.len_utf8())
             }),
         }
         .map_err(|error| SyntaxError { bytes: start..start + error.bytes.end, ..error })?;
@@ -110,6 +112,7 @@ fn operator(text: &str) -> Option<(Token<'static>, usize)> {
         [b'>', ..] => (Token::Compare(Comparison::Greater), 1),
         [b'&', ..] => (Token::Binary(Binary::BitAnd), 1),
         [b'|', ..] => (Token::Binary(Binary::BitOr), 1),
+        [b'%', ..] => (Token::Binary(Binary::Remainder), 1),
         [b'^', ..] => (Token::Binary(Binary::BitXor), 1),
         [mark, ..] if b"!~?:;,.()[]".contains(&mark) => (Token::Mark(mark), 1),
         [sign, ..] => (Token::Arithmetic(arithmetic(sign)?), 1),

@@ -106,7 +106,7 @@ fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
         Expr::Compare(..) => as_number(truth(expr, blackboard)),
         Expr::Unary(Unary::Negate, operand) => -number(operand, blackboard),
         Expr::Unary(Unary::Not, operand) => {
-            as_number(as_truth(number(operand, blackboard)).map(|it| !it))
+            as_number(as_truth(number(operand, blackboard)).map(|truth| !truth))
         }
         Expr::Binary(sign @ (Binary::And | Binary::Or), sides) => {
             let [left, right] = sides.each_ref().map(|side| as_truth(number(side, blackboard)));
@@ -125,9 +125,17 @@ fn part(path: &Path, blackboard: &Blackboard) -> f64 {
     let root = match &path.root {
         Root::Entry(slot) => blackboard.direct(*slot),
         Root::Constant(value) => value,
-        Root::Absent(_) => return GIVE_UP,
+        _ => return known_constant(&path.root, blackboard),
     };
     if path.steps.is_empty() { stored(root) } else { within(root, path) }
+}
+
+#[inline(never)]
+fn known_constant(root: &Root, blackboard: &Blackboard) -> f64 {
+    match root {
+        Root::EntryOr(slot, value) if !blackboard.exists(*slot) => stored(value),
+        _ => GIVE_UP,
+    }
 }
 
 #[inline(never)]

@@ -30,6 +30,7 @@ pub(super) enum Arithmetic {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Binary {
     Join,
+    Remainder,
     BitAnd,
     BitOr,
     BitXor,
@@ -49,6 +50,9 @@ pub(super) enum Comparison {
 
 impl Unary {
     pub fn apply(self, operand: Peek, dialect: Dialect) -> Result<f64, NodeError> {
+        if let (Self::Not, Some(truth)) = (self, dialect.spelt_truth(operand)) {
+            return Ok((!truth).into());
+        }
         let number = dialect.number(operand)?;
         match self {
             Self::Negate => Ok(-number),
@@ -89,6 +93,7 @@ impl Binary {
                 }
             }
             _ if dialect.is_unknown(left) || dialect.is_unknown(right) => f64::NAN,
+            Self::Remainder => remainder(dialect.number(left)?, dialect.number(right)?),
             Self::BitAnd => (whole(left)? & whole(right)?) as f64,
             Self::BitOr => (whole(left)? | whole(right)?) as f64,
             Self::BitXor => (whole(left)? ^ whole(right)?) as f64,
@@ -153,11 +158,15 @@ impl Dialect {
         number(spelt.as_ref().map_or(operand, Value::shallow))
     }
 
+    /// The truth that a text spells. In a tree only the words do, and not `1` or `0`.
+    fn spelt_truth(self, operand: Peek) -> Option<bool> {
+        let Peek::Text(text) = operand else { return None };
+        Value::parse_truth(text).filter(|_| self == Self::Manifest || text.trim().len() > 1)
+    }
+
     /// A value as a condition, or `None` if that is unknown.
     pub(super) fn truth(self, operand: Peek) -> Result<Option<bool>, NodeError> {
-        if let (Self::Manifest, Peek::Text(text)) = (self, operand)
-            && let Some(truth) = Value::parse_truth(text)
-        {
+        if let Some(truth) = self.spelt_truth(operand) {
             return Ok(Some(truth));
         }
         let is_doubtful = |number: f64| number < 0.0 || (number > 1.0 && exact(operand).is_some());
@@ -169,6 +178,12 @@ impl Dialect {
             _ => Err(mismatch(operand, "true or false")),
         }
     }
+}
+
+/// It has the sign of the divisor, so that an index or an angle wraps round.
+fn remainder(left: f64, right: f64) -> f64 {
+    let rest = left % right;
+    if rest != 0.0 && (rest < 0.0) != (right < 0.0) { rest + right } else { rest + 0.0 }
 }
 
 pub(super) fn from_truth(truth: Option<bool>) -> f64 {

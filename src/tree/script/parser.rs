@@ -3,17 +3,15 @@
 use std::mem;
 use std::ops::Range;
 
-use super::expr::{Assignment, Expr, Extent, MAX_COMPUTED_PATH, Path, Root};
-use super::functions::Function;
+use super::expr::Expr;
 use super::lexer::{Lexer, Token};
+use super::names::Constants;
 use super::operators::{Arithmetic, Binary, Comparison, Unary};
-use super::{Dialect, MAX_DEPTH, MAX_LENGTH, Name, SyntaxError, Usage};
-use crate::base::{Step, Value};
-use crate::tree::{Input, Key};
+use super::{Dialect, MAX_DEPTH, MAX_LENGTH, Names, SyntaxError};
 
 /// How tightly operators bind, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Level {
+pub(super) enum Level {
     Statement,
     Assignment,
     Choice,
@@ -27,26 +25,29 @@ enum Level {
     Prefix,
 }
 
-type Parsed<T = Expr> = Result<T, SyntaxError>;
+pub(super) type Parsed<T = Expr> = Result<T, SyntaxError>;
 
-struct Parser<'t, 'r> {
+pub(super) struct Parser<'t, 'r> {
+    pub text: &'t str,
     lexer: Lexer<'t>,
-    token: Token<'t>,
-    bytes: Range<usize>,
+    pub token: Token<'t>,
+    pub bytes: Range<usize>,
     /// Where the token before `token` ended.
-    end: usize,
+    pub end: usize,
     /// How many expressions are open.
     depth: usize,
     /// The height of the expression that was last parsed.
     height: usize,
-    dialect: Dialect,
-    resolve: &'r mut dyn FnMut(Name) -> Input,
+    pub dialect: Dialect,
+    pub names: &'r mut dyn Names,
+    pub constants: &'r Constants,
 }
 
 pub(super) fn parse(
     text: &str,
     dialect: Dialect,
-    resolve: &mut dyn FnMut(Name) -> Input,
+    names: &mut dyn Names,
+    constants: &Constants,
 ) -> Parsed {
     if text.len() > MAX_LENGTH {
         let message = format!("the script is longer than the limit of {MAX_LENGTH} bytes");
@@ -57,7 +58,8 @@ pub(super) fn parse(
     if token == Token::End {
         return Err(SyntaxError::new("the script is empty", 0..text.len()));
     }
-    Parser { lexer, token, bytes, end: 0, depth: 0, height: 0, dialect, resolve }.statements()
+    Parser { text, lexer, token, bytes, end: 0, depth: 0, height: 0, dialect, names, constants }
+        .statements()
 }
 
 impl<'t> Parser<'t, '_> {
@@ -137,9 +139,9 @@ impl<'t> Parser<'t, '_> {
         }
     }
 
-    fn misplaced_assignment(&self, bytes: Range<usize>) -> SyntaxError {
+    pub fn misplaced_assignment(&self, bytes: Range<usize>) -> SyntaxError {
         let message = match self.dialect {
-            Dialect::Tree => "only a whole blackboard entry can be assigned to",
+            Dialect::Tree => "only a blackboard entry or a part of one can be assigned to",
             Dialect::Manifest => "an expression in a manifest cannot assign",
         };
         SyntaxError::new(message, bytes).with_help("to compare, write `==`")
@@ -165,7 +167,7 @@ impl<'t> Parser<'t, '_> {
     }
 
     /// Parses an expression beside the last one, and keeps the greater height.
-    fn sibling(&mut self, outer: Level) -> Parsed {
+    pub fn sibling(&mut self, outer: Level) -> Parsed {
         let height = self.height;
         let expr = self.expression(outer)?;
         self.height = self.height.max(height);
@@ -185,6 +187,7 @@ impl<'t> Parser<'t, '_> {
             Token::Mark(b'!') => return self.prefixed(Unary::Not),
             Token::Mark(b'~') => return self.prefixed(Unary::Complement),
             Token::Mark(b'(') => return self.bracketed(),
+            Token::Mark(b'[') => return self.list(),
             _ => return Err(self.expected("a value")),
         };
         self.advance()?;
@@ -203,118 +206,13 @@ impl<'t> Parser<'t, '_> {
         Ok(inner)
     }
 
-    fn named(&mut self, name: &'t str, outer: Level) -> Parsed {
-        let bytes = self.bytes.clone();
-        self.advance()?;
-        match self.token {
-            Token::Mark(b'(') if name == "age" => self.age(bytes.start),
-            Token::Mark(b'(')
-                if self.bytes.start == self.end || Function::named(name).is_some() =>
-            {
-                self.call(name, bytes)
-            }
-            Token::Assign(how) if outer == Level::Statement && self.dialect == Dialect::Tree => {
-                self.assignment(name, how, bytes)
-            }
-            _ => self.path(name, bytes.start),
-        }
-    }
-
-    fn assignment(&mut self, root: &str, how: Assignment, bytes: Range<usize>) -> Parsed {
-        let usage = match how {
-            Assignment::Create => Usage::Create,
-            Assignment::Set => Usage::Assign,
-            Assignment::Update(_) => Usage::Update,
-        };
-        self.advance()?;
-        match (self.resolve)(Name { root, steps: &[], bytes: bytes.clone(), usage }) {
-            Input::Key(Key { slot, path }) if path.is_empty() => {
-                Ok(Expr::Assign(how, slot, Box::new(self.expression(Level::Statement)?)))
-            }
-            _ => Err(self.misplaced_assignment(bytes)),
-        }
-    }
-
-    fn age(&mut self, start: usize) -> Parsed {
-        self.advance()?;
-        let Token::Name(root) = self.token else { return Err(self.expected("a blackboard key")) };
-        let name = Name { root, steps: &[], bytes: self.bytes.clone(), usage: Usage::Age };
-        let slot = if let Input::Key(key) = (self.resolve)(name) { Some(key.slot) } else { None };
-        self.advance()?;
-        self.expect(b')')?;
-        Ok(Expr::Age(slot, Extent::new(start..self.end)))
-    }
-
-    fn call(&mut self, name: &str, bytes: Range<usize>) -> Parsed {
-        let function = Function::named(name).ok_or_else(|| Function::unknown(name, &bytes))?;
-        self.advance()?;
-        let mut arguments = vec![self.expression(Level::Statement)?];
-        while self.take(b',')? {
-            arguments.push(self.sibling(Level::Statement)?);
-        }
-        self.expect(b')')?;
-        function.check_count(name, arguments.len(), bytes.start..self.end)?;
-        Ok(Expr::Call(function, Extent::new(bytes.start..self.end), arguments.into()))
-    }
-
-    fn path(&mut self, root: &str, start: usize) -> Parsed {
-        let (mut steps, mut computed) = (Vec::new(), Vec::new());
-        loop {
-            if self.take(b'.')? {
-                let Token::Name(field) = self.token else { return Err(self.expected("a field")) };
-                steps.push(Step::field(field));
-                self.advance()?;
-            } else if self.take(b'[')? {
-                let index = self.sibling(Level::Statement)?;
-                let literal = literal_index(&index);
-                computed.extend(literal.is_none().then_some((steps.len(), index)));
-                steps.push(Step::Index(literal.unwrap_or(0)));
-                self.expect(b']')?;
-            } else {
-                return self.bind(root, steps, computed, start..self.end);
-            }
-        }
-    }
-
-    fn bind(
-        &mut self,
-        name: &str,
-        mut steps: Vec<Step>,
-        mut computed: Vec<(usize, Expr)>,
-        bytes: Range<usize>,
-    ) -> Parsed {
-        let extent = Extent::new(bytes.clone());
-        let mention = Name { root: name, steps: &steps, bytes, usage: Usage::Read };
-        let root = match (self.resolve)(mention) {
-            Input::Key(Key { slot, path }) if path.is_empty() && steps.is_empty() => {
-                return Ok(Expr::Key(slot, extent));
-            }
-            Input::Key(Key { slot, path }) => {
-                computed.iter_mut().for_each(|(position, _)| *position += path.len());
-                steps.splice(..0, path);
-                Root::Entry(slot)
-            }
-            Input::Literal(Value::Empty) | Input::Default(Value::Empty) | Input::Absent => {
-                Root::Absent(name.into())
-            }
-            Input::Literal(value) | Input::Default(value) => Root::Constant(value),
-        };
-        if !computed.is_empty() && steps.len() > MAX_COMPUTED_PATH {
-            let message =
-                format!("a computed index needs a path of {MAX_COMPUTED_PATH} steps or fewer");
-            return Err(SyntaxError::new(message, extent.bytes()));
-        }
-        let path = Path { root, steps: steps.into(), computed: computed.into() };
-        Ok(Expr::Path(Box::new(path), extent))
-    }
-
-    fn advance(&mut self) -> Parsed<Token<'t>> {
+    pub fn advance(&mut self) -> Parsed<Token<'t>> {
         let (token, bytes) = self.lexer.next()?;
         self.end = mem::replace(&mut self.bytes, bytes).end;
         Ok(mem::replace(&mut self.token, token))
     }
 
-    fn take(&mut self, mark: u8) -> Parsed<bool> {
+    pub fn take(&mut self, mark: u8) -> Parsed<bool> {
         let found = matches!(self.token, Token::Mark(next) if next == mark);
         if found {
             self.advance()?;
@@ -322,11 +220,11 @@ impl<'t> Parser<'t, '_> {
         Ok(found)
     }
 
-    fn expect(&mut self, mark: u8) -> Parsed<()> {
+    pub fn expect(&mut self, mark: u8) -> Parsed<()> {
         if self.take(mark)? { Ok(()) } else { Err(self.expected(&format!("`{}`", mark as char))) }
     }
 
-    fn expected(&self, what: &str) -> SyntaxError {
+    pub fn expected(&self, what: &str) -> SyntaxError {
         let place = if self.token == Token::End { "at the end of the script" } else { "here" };
         SyntaxError::new(format!("expected {what} {place}"), self.bytes.clone())
     }
@@ -344,15 +242,7 @@ fn binding(token: Token) -> Option<Level> {
         Token::Binary(Binary::Join) | Token::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) => {
             Level::Sum
         }
-        Token::Arithmetic(_) => Level::Product,
+        Token::Arithmetic(_) | Token::Binary(Binary::Remainder) => Level::Product,
         _ => return None,
     })
-}
-
-fn literal_index(index: &Expr) -> Option<i64> {
-    match index {
-        Expr::Int(index, _) => Some((*index).into()),
-        Expr::Unary(Unary::Negate, index) => literal_index(index).map(|index| -index),
-        _ => None,
-    }
 }

@@ -67,7 +67,9 @@ impl Behavior for SetBlackboard {
             Target::Fixed(slot) => *slot,
             Target::Named(name, scope) => {
                 let name = cx.get(name).map_err(|error| error.within("output_key"))?;
-                cx.blackboard.resolve(*scope, key_name(&name)?)
+                let slot = cx.blackboard.resolve(*scope, key_name(&name)?);
+                cx.blackboard.check_writable(slot).map_err(NodeError::new)?;
+                slot
             }
         };
         let source = if let Input::Key(key) = &self.value { Some(key) } else { None };

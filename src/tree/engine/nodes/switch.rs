@@ -3,15 +3,18 @@
 //! With no match or no value it is the last child. The old branch is halted before the new is ticked.
 
 use super::prelude::*;
-use crate::base::{Peek, Value};
-use crate::tree::Input;
+use crate::base::{Map, Peek, Value};
 use crate::tree::blackboard::Type;
+use crate::tree::{Blackboard, Input};
 
 const CASES: [&str; 6] = ["case_1", "case_2", "case_3", "case_4", "case_5", "case_6"];
 
-struct Switch {
+/// With `NAMED`, text may stand for a constant.
+struct Switch<const NAMED: bool> {
     variable: Input,
     cases: Vec<Input>,
+    /// The constants beside `variable`, if it is a field of a message.
+    constants: Map,
 }
 
 pub(super) fn register(registry: &mut Registry) {
@@ -25,7 +28,14 @@ pub(super) fn register(registry: &mut Registry) {
             let mut input = |port| node.typed_input(port, Some(Type::Text));
             let variable = input("variable");
             let cases = CASES[..count].iter().map(|port| input(port)).collect();
-            Kind::other(Switch { variable, cases })
+            let constants = match &variable {
+                Input::Key(key) => node.constants_beside(key.slot, &key.path),
+                _ => Map::new(),
+            };
+            if constants.is_empty() && !node.assembly.blackboard.has_constants() {
+                return Kind::other(Switch::<false> { variable, cases, constants });
+            }
+            Kind::other(Switch::<true> { variable, cases, constants })
         });
     }
 }
@@ -46,11 +56,28 @@ fn is_match(left: Peek, right: Peek) -> bool {
     }
 }
 
-impl Behavior for Switch {
+impl<const NAMED: bool> Switch<NAMED> {
+    fn is_named_match(&self, variable: Peek, case: Peek, blackboard: &Blackboard) -> bool {
+        let case = match blackboard.or_constant(case) {
+            Peek::Text(name) => {
+                self.constants.get(name.trim()).map_or(Peek::Text(name), Value::shallow)
+            }
+            value => value,
+        };
+        is_match(blackboard.or_constant(variable), case)
+    }
+}
+
+impl<const NAMED: bool> Behavior for Switch<NAMED> {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let found = self.variable.peek(cx.blackboard).and_then(|variable| {
             let mut cases = self.cases.iter().map(|case| case.peek(cx.blackboard));
-            cases.position(|case| case.is_some_and(|case| is_match(variable, case)))
+            cases.position(|case| {
+                case.is_some_and(|case| {
+                    is_match(variable, case)
+                        || (NAMED && self.is_named_match(variable, case, cx.blackboard))
+                })
+            })
         });
         let chosen = found.unwrap_or(self.cases.len());
         for other in (0..at.child_count()).filter(|index| *index != chosen) {

@@ -1,0 +1,61 @@
+//! `CatchError`, which answers as its child does. An error below it halts the child, and is FAILURE.
+
+use super::prelude::*;
+use crate::tree::engine::walk;
+use crate::tree::{NodeId, Slot};
+
+struct CatchError {
+    message: Option<Slot>,
+}
+
+pub(super) fn register(registry: &mut Registry) {
+    let model = NodeModel::new("CatchError")
+        .describe("Turns an error below it into FAILURE")
+        .port(Port::output("message").describe("The text of the error"));
+    registry.built_in(NodeKind::Decorator, model, |node| {
+        Kind::other(CatchError { message: node.output("message") })
+    });
+}
+
+impl CatchError {
+    /// An error ends the walk that meets it, so the child has a walk of its own.
+    fn tick_child(at: NodeRef, cx: &mut Context) -> Option<Status> {
+        let observed = cx.traces.to_catch.iter().find(|(catcher, ..)| *catcher == at.node.id);
+        if let Some((_, node, error)) = observed.cloned() {
+            cx.traces.report(node, error);
+            return None;
+        }
+        let outer = cx.traces.catcher.replace(at.node.id);
+        let answer = walk::tick(at.nodes, at.node.first_child as usize, cx);
+        cx.traces.catcher = outer;
+        answer
+    }
+
+    fn tell(&self, at: NodeRef, culprit: NodeId, error: &NodeError, cx: &mut Context) {
+        let name = cx.traces.outline.as_ref().map_or("", |outline| outline.node(culprit).name());
+        let text = format!("{name}: {error}");
+        cx.traces.set_reason(at.node.id, &text);
+        if let Some(slot) = self.message {
+            cx.set(slot, text);
+        }
+    }
+}
+
+impl Behavior for CatchError {
+    fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
+        cx.traces.clear_reason(at.node.id);
+        // A halt earlier in this tick may have met an error, which is not this node's to catch.
+        let earlier = cx.traces.error.take();
+        let answer = Self::tick_child(at, cx).unwrap_or(Status::Failure);
+        if answer.is_finished() || cx.traces.error.is_some() {
+            at.reset_children(cx);
+        }
+        let Some((culprit, error)) = std::mem::replace(&mut cx.traces.error, earlier) else {
+            return Ok(Next::Answer(answer));
+        };
+        self.tell(at, culprit, &error, cx);
+        Ok(Next::Answer(Status::Failure))
+    }
+
+    fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}
+}

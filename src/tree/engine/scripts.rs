@@ -1,0 +1,187 @@
+//! Gives the names in a node's scripts their meaning, at load or when an entry holds the script.
+
+use std::ops::Range;
+
+use super::NodeBuilder;
+use crate::base::{Diagnostic, Map, Span, Step, Value};
+use crate::tree::blackboard::ScopeId;
+use crate::tree::script::{Dialect, Fact, Name, Names, Script, SyntaxError, Usage};
+use crate::tree::xml::Attribute;
+use crate::tree::{Blackboard, Input, NodeError, Slot};
+
+impl<'b> NodeBuilder<'b, '_> {
+    /// Compiles the script in an attribute, if the node has that attribute and it is sound.
+    pub(super) fn script(&mut self, attribute: &str) -> Option<Script> {
+        let attribute = self.attribute(attribute)?;
+        self.script_within(attribute, 0..attribute.value().len())
+    }
+
+    /// Compiles a part of an attribute.
+    pub(super) fn script_within(
+        &mut self,
+        attribute: Attribute<'b>,
+        bytes: Range<usize>,
+    ) -> Option<Script> {
+        let mut names = LoadedNames { node: self, attribute, start: bytes.start };
+        match Script::compile_with(&attribute.value()[bytes], Dialect::Tree, &mut names) {
+            Ok(script) => Some(script),
+            Err(error) => {
+                let diagnostic = Diagnostic::error(error.message).at(&names.span(error.bytes));
+                self.report(Diagnostic { help: error.help, ..diagnostic });
+                None
+            }
+        }
+    }
+
+    /// The entry in which the tree keeps `fact`, which a script at `span` asks for.
+    pub(crate) fn fact(&mut self, fact: Fact, span: Span) -> Slot {
+        let slot = self.assembly.blackboard.ensure_root_slot(&fact.to_string());
+        let uses = &mut self.assembly.facts;
+        let first_value: Value = match fact {
+            Fact::Now => {
+                self.note_clock_read();
+                0.0.into()
+            }
+            Fact::Reason => {
+                uses.last_reason_reader = Some((self.id, slot));
+                "".into()
+            }
+            Fact::Running(name) => {
+                uses.running.entry(name.to_owned()).or_insert((slot, span));
+                false.into()
+            }
+            Fact::Transforms => {
+                uses.transform_call.get_or_insert(span);
+                Value::Empty
+            }
+        };
+        self.assembly.blackboard.set_hidden(slot, first_value);
+        self.assembly.mentions.of(slot).is_read = true;
+        slot
+    }
+
+    /// The entry of `reason()`, if a script of this node has asked for it.
+    pub(super) fn reason_entry(&self) -> Option<Slot> {
+        let (reader, slot) = self.assembly.facts.last_reason_reader?;
+        (reader == self.id).then_some(slot)
+    }
+
+    /// The constants beside a field of a topic's message.
+    pub(crate) fn constants_beside(&self, slot: Slot, path: &[Step]) -> Map {
+        let of = self.topic_type(slot);
+        of.map(|message| message.constants_beside(path)).unwrap_or_default()
+    }
+
+    /// The same for a field of what a port is bound to.
+    pub(crate) fn constants_beside_port(&mut self, port: &str, steps: &[Step]) -> Map {
+        let Input::Key(key) = self.input(port) else { return Map::new() };
+        self.constants_beside(key.slot, &[&key.path, steps].concat())
+    }
+
+    /// The root entry `key`, which the node reads if it exists.
+    pub(crate) fn read_root_if_any(&mut self, key: &str) -> Slot {
+        let slot = self.assembly.blackboard.ensure_root_slot(key);
+        self.assembly.mentions.of(slot).is_read = true;
+        slot
+    }
+}
+
+struct LoadedNames<'n, 'b, 'o> {
+    node: &'n mut NodeBuilder<'b, 'o>,
+    attribute: Attribute<'b>,
+    /// Where the script starts in the attribute.
+    start: usize,
+}
+
+impl LoadedNames<'_, '_, '_> {
+    fn span(&self, bytes: Range<usize>) -> Span {
+        self.attribute.span_within(self.start + bytes.start..self.start + bytes.end)
+    }
+
+    fn find(&self, name: &str) -> Option<Slot> {
+        self.node.assembly.blackboard.find(self.node.scope, name)
+    }
+}
+
+impl Names for LoadedNames<'_, '_, '_> {
+    fn resolve(&mut self, name: Name) -> Input {
+        let attribute = self.attribute;
+        let bytes = self.start + name.bytes.start..self.start + name.bytes.end;
+        let span = |_: &NodeBuilder| attribute.span_within(bytes.clone());
+        let node = &mut *self.node;
+        let slot = node.local_key(name.root);
+        if name.usage.writes() {
+            node.check_writable(slot, span);
+            node.assembly.mentions.of(slot).is_changed = true;
+        }
+        match name.usage {
+            Usage::Constant if !node.assembly.blackboard.exists(slot) => {
+                node.assembly.mentions.of(slot).is_read = true;
+            }
+            Usage::Read | Usage::Constant | Usage::Update => node.note_read(slot, span),
+            Usage::Age => {
+                node.assembly.mentions.of(slot).is_read = true;
+                node.note_clock_read();
+            }
+            Usage::Create => node.assembly.mentions.of(slot).is_written = true,
+            Usage::Assign => {
+                let place = || attribute.span_within(bytes.clone());
+                node.assembly.mentions.of(slot).assigned_at.get_or_insert_with(place);
+            }
+        }
+        if !name.steps.is_empty() {
+            node.check_path(slot, name.steps, span);
+        }
+        slot.into()
+    }
+
+    fn fact(&mut self, fact: Fact, bytes: Range<usize>) -> Result<Option<Slot>, SyntaxError> {
+        let span = self.span(bytes);
+        Ok(Some(self.node.fact(fact, span)))
+    }
+
+    fn is_key(&self, name: &str) -> bool {
+        self.find(name).is_some()
+    }
+
+    fn constants_beside(&mut self, root: &str, steps: &[Step]) -> Map {
+        self.find(root).map(|slot| self.node.constants_beside(slot, steps)).unwrap_or_default()
+    }
+}
+
+/// Compiles a script during a tick.
+pub(super) fn compile_late(
+    text: &str,
+    blackboard: &mut Blackboard,
+    scope: ScopeId,
+) -> Result<Script, NodeError> {
+    let mut names = LateNames { blackboard, scope, refusal: None };
+    let script = Script::compile_with(text, Dialect::Tree, &mut names).map_err(NodeError::new)?;
+    names.refusal.map_or(Ok(script), Err)
+}
+
+struct LateNames<'b> {
+    blackboard: &'b mut Blackboard,
+    scope: ScopeId,
+    refusal: Option<NodeError>,
+}
+
+impl Names for LateNames<'_> {
+    fn resolve(&mut self, name: Name) -> Input {
+        let slot = self.blackboard.resolve(self.scope, name.root);
+        if name.usage.writes()
+            && let Err(error) = self.blackboard.check_writable(slot)
+        {
+            self.refusal = Some(NodeError::new(error));
+        }
+        slot.into()
+    }
+
+    fn fact(&mut self, fact: Fact, bytes: Range<usize>) -> Result<Option<Slot>, SyntaxError> {
+        Err(SyntaxError::new(format!("`{fact}` works only in a script that a file holds"), bytes))
+    }
+
+    fn is_key(&self, name: &str) -> bool {
+        self.blackboard.find(self.scope, name).is_some()
+    }
+}

@@ -1,0 +1,256 @@
+//! Parses what starts with a name or a square bracket: calls, paths, lists and assignments.
+
+use std::f64::consts::PI;
+use std::ops::Range;
+
+use super::expr::{Assignment, Expr, Extent, MAX_COMPUTED_PATH, Making, Path, Root};
+use super::functions::{Callee, Maker, Signature};
+use super::lexer::Token;
+use super::operators::Unary;
+use super::parser::{Level, Parsed, Parser};
+use super::{Dialect, Fact, Name, SyntaxError, Usage};
+use crate::base::{Map, Step, Value};
+use crate::tree::{Input, Key};
+
+/// The fields and indices after a name or a call.
+#[derive(Default)]
+struct Suffix {
+    steps: Vec<Step>,
+    computed: Vec<(usize, Expr)>,
+}
+
+impl Suffix {
+    fn into_path(self, root: Root, bytes: Range<usize>) -> Parsed<Path> {
+        if !self.computed.is_empty() && self.steps.len() > MAX_COMPUTED_PATH {
+            return Err(too_long("a computed index", bytes));
+        }
+        Ok(Path { root, steps: self.steps.into(), computed: self.computed.into() })
+    }
+}
+
+impl<'t> Parser<'t, '_> {
+    pub fn named(&mut self, name: &'t str, outer: Level) -> Parsed {
+        let bytes = self.bytes.clone();
+        self.advance()?;
+        if self.token == Token::Mark(b'(') && self.is_call(name) {
+            let call = self.call(name, bytes.clone())?;
+            return self.part_of(call, bytes.start);
+        }
+        let suffix = self.suffix()?;
+        let bytes = bytes.start..self.end;
+        match self.token {
+            Token::Assign(how) if outer == Level::Statement && self.dialect == Dialect::Tree => {
+                self.assignment(name, suffix, how, bytes)
+            }
+            _ => self.read(name, suffix, bytes),
+        }
+    }
+
+    /// Since `;` is optional, `key (…)` is two statements.
+    fn is_call(&self, name: &str) -> bool {
+        let is_function = |function: &Signature| {
+            self.dialect == Dialect::Manifest
+                || !(function.yields_to_a_key() && self.names.is_key(name))
+        };
+        self.bytes.start == self.end || Signature::named(name).is_some_and(is_function)
+    }
+
+    fn call(&mut self, name: &str, bytes: Range<usize>) -> Parsed {
+        let start = bytes.start;
+        let signature = Signature::named(name).ok_or_else(|| Signature::unknown(name, bytes))?;
+        self.advance()?;
+        match signature.callee {
+            Callee::Age => return self.age(start),
+            Callee::Running => return self.running(start),
+            _ => {}
+        }
+        let arguments = self.items(b')')?;
+        let bytes = start..self.end;
+        signature.check_count(arguments.len(), bytes.clone())?;
+        match signature.callee {
+            Callee::Number(function) => {
+                Ok(Expr::Call(function, Extent::new(bytes), arguments.into()))
+            }
+            Callee::Maker(maker) => {
+                let mut making = Making::new(maker, arguments);
+                if maker == Maker::Transform {
+                    making.transforms = self.names.fact(Fact::Transforms, bytes.clone())?;
+                }
+                Ok(Expr::Make(Box::new(making), Extent::new(bytes)))
+            }
+            Callee::Now => self.fact(Fact::Now, bytes),
+            _ => self.fact(Fact::Reason, bytes),
+        }
+    }
+
+    fn fact(&mut self, fact: Fact, bytes: Range<usize>) -> Parsed {
+        let slot = self.names.fact(fact, bytes.clone())?;
+        Ok(slot.map_or(Expr::Float(f64::NAN), |slot| Expr::Key(slot, Extent::new(bytes))))
+    }
+
+    fn running(&mut self, start: usize) -> Parsed {
+        let (Token::Name(name) | Token::Text(name)) = self.token else {
+            return Err(self.expected("the `name` or ID of a node"));
+        };
+        self.advance()?;
+        self.expect(b')')?;
+        self.fact(Fact::Running(name), start..self.end)
+    }
+
+    fn age(&mut self, start: usize) -> Parsed {
+        let Token::Name(root) = self.token else { return Err(self.expected("a blackboard key")) };
+        let bytes = self.bytes.clone();
+        let name = Name { root, steps: &[], bytes, usage: Usage::Age, constants: &Map::new() };
+        let slot =
+            if let Input::Key(key) = self.names.resolve(name) { Some(key.slot) } else { None };
+        self.advance()?;
+        self.expect(b')')?;
+        Ok(Expr::Age(slot, Extent::new(start..self.end)))
+    }
+
+    /// Parses expressions with commas between them, up to and including `closing`.
+    fn items(&mut self, closing: u8) -> Parsed<Vec<Expr>> {
+        let mut items = Vec::new();
+        while !self.take(closing)? {
+            items.push(self.sibling(Level::Statement)?);
+            if !self.take(b',')? {
+                self.expect(closing)?;
+                break;
+            }
+        }
+        Ok(items)
+    }
+
+    pub fn list(&mut self) -> Parsed {
+        let start = self.bytes.start;
+        self.advance()?;
+        let items = self.items(b']')?;
+        let list = match items.iter().map(literal).collect() {
+            Some(values) => Expr::Literal(Box::new(Value::List(values))),
+            None => {
+                Expr::Make(Box::new(Making::new(Maker::List, items)), Extent::new(start..self.end))
+            }
+        };
+        self.part_of(list, start)
+    }
+
+    fn part_of(&mut self, whole: Expr, start: usize) -> Parsed {
+        let suffix = self.suffix()?;
+        if suffix.steps.is_empty() {
+            return Ok(whole);
+        }
+        let path = suffix.into_path(Root::Computed(whole), start..self.end)?;
+        Ok(Expr::Path(Box::new(path), Extent::new(start..self.end)))
+    }
+
+    fn suffix(&mut self) -> Parsed<Suffix> {
+        let mut suffix = Suffix::default();
+        loop {
+            let step = if self.take(b'.')? {
+                let Token::Name(field) = self.token else { return Err(self.expected("a field")) };
+                self.advance()?;
+                Step::field(field)
+            } else if self.take(b'[')? {
+                let index = self.sibling(Level::Statement)?;
+                self.expect(b']')?;
+                match literal(&index) {
+                    Some(Value::Int(index)) => Step::Index(index),
+                    Some(Value::Text(key)) => Step::Field(key),
+                    _ => {
+                        suffix.computed.push((suffix.steps.len(), index));
+                        Step::Index(0)
+                    }
+                }
+            } else {
+                return Ok(suffix);
+            };
+            suffix.steps.push(step);
+        }
+    }
+
+    fn assignment(
+        &mut self,
+        root: &str,
+        suffix: Suffix,
+        how: Assignment,
+        bytes: Range<usize>,
+    ) -> Parsed {
+        let usage = match how {
+            Assignment::Create => Usage::Create,
+            Assignment::Set if suffix.steps.is_empty() => Usage::Assign,
+            _ => Usage::Update,
+        };
+        self.advance()?;
+        let steps = &suffix.steps;
+        let name = Name { root, steps, bytes: bytes.clone(), usage, constants: &Map::new() };
+        let slot = match self.names.resolve(name) {
+            Input::Key(Key { slot, path }) if path.is_empty() => slot,
+            _ => return Err(self.misplaced_assignment(bytes)),
+        };
+        let value = self.sibling(Level::Statement)?;
+        if suffix.steps.is_empty() {
+            return Ok(Expr::Assign(how, slot, Box::new(value)));
+        }
+        if suffix.steps.len() > MAX_COMPUTED_PATH {
+            return Err(too_long("an assignment", bytes));
+        }
+        let path = suffix.into_path(Root::Entry(slot), bytes)?;
+        Ok(Expr::AssignPart(how, slot, Box::new((path, value))))
+    }
+
+    fn read(&mut self, name: &str, mut suffix: Suffix, bytes: Range<usize>) -> Parsed {
+        let extent = Extent::new(bytes.clone());
+        let beside = self.constants.beside(self.text, &bytes);
+        let constants = beside.unwrap_or(self.constants.shared());
+        let constant = match name {
+            _ if !suffix.steps.is_empty() => None,
+            "pi" => Some(Value::Float(PI)),
+            _ => constants.get(name).or(self.constants.shared().get(name)).cloned(),
+        };
+        let usage = if constant.is_some() { Usage::Constant } else { Usage::Read };
+        let mention = Name { root: name, steps: &suffix.steps, bytes, usage, constants };
+        let root = match self.names.resolve(mention) {
+            Input::Key(Key { slot, path }) if path.is_empty() && suffix.steps.is_empty() => {
+                let Some(constant) = constant else { return Ok(Expr::Key(slot, extent)) };
+                Root::EntryOr(slot, constant)
+            }
+            Input::Key(Key { slot, path }) => {
+                for (position, _) in &mut suffix.computed {
+                    *position += path.len();
+                }
+                suffix.steps.splice(..0, path);
+                Root::Entry(slot)
+            }
+            Input::Literal(Value::Empty) | Input::Default(Value::Empty) | Input::Absent => {
+                Root::Absent(name.into())
+            }
+            Input::Literal(value) | Input::Default(value) => {
+                // A port may name a constant of the field that it is compared with.
+                let named = value.as_str().and_then(|name| beside?.get(name.trim()));
+                Root::Constant(
+                    named.filter(|named| named.as_f64().is_some()).unwrap_or(&value).clone(),
+                )
+            }
+        };
+        Ok(Expr::Path(Box::new(suffix.into_path(root, extent.bytes())?), extent))
+    }
+}
+
+fn too_long(what: &str, bytes: Range<usize>) -> SyntaxError {
+    SyntaxError::new(format!("{what} needs a path of {MAX_COMPUTED_PATH} steps or fewer"), bytes)
+}
+
+/// The value of an expression that is written out.
+pub(super) fn literal(expr: &Expr) -> Option<Value> {
+    match expr {
+        Expr::Int(number, _) => Some((*number).into()),
+        Expr::Float(number) => Some((*number).into()),
+        Expr::Literal(value) => Some(Value::clone(value)),
+        Expr::Unary(Unary::Negate, operand) => match literal(operand)? {
+            Value::Int(number) => number.checked_neg().map(Value::Int),
+            Value::Float(number) => Some(Value::Float(-number)),
+            _ => None,
+        },
+        _ => None,
+    }
+}
