@@ -18,11 +18,15 @@ pub(crate) use id::{GoalId, Prefix};
 pub(crate) use ledger::Ledger;
 pub(crate) use record::{Address, Record};
 
-/// An action server, numbered by [`Ledger::add_server`].
+/// An action server. The driver gives each name a number, and never uses a number twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ServerId(pub usize);
 
-/// Something that only one goal at a time should command, numbered by the caller.
+/// A topic, service or publisher, numbered like a [`ServerId`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PeerId(pub usize);
+
+/// Something that only one goal at a time should command, numbered by [`Ledger::route`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ResourceId(pub usize);
 

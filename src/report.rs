@@ -6,6 +6,7 @@
 pub(crate) mod draw;
 mod events;
 pub(crate) mod health;
+mod inputs;
 mod limit;
 mod queue;
 mod reporter;
@@ -21,7 +22,6 @@ mod worker;
 
 pub(crate) use health::Health;
 pub use queue::At;
-pub(crate) use queue::{GoalNews, GoalPhase, Transition};
+pub(crate) use queue::Transition;
 pub use reporter::Reporter;
 pub(crate) use sink::Sink;
-pub(crate) use wire::{Input, InputState, RunState};

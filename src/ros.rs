@@ -1,33 +1,35 @@
 //! The ROS node.
 //!
-//! Start with [`run`]. Inside, `executor` is the state machine, `handle` shares it among threads,
-//! and `dispatcher` is its way to the servers.
+//! Start with [`run`]. It drives the runner with what rclrs hears, and sends what that asks for.
 
 mod clients;
+mod error;
 mod messages;
 pub(crate) mod monitor;
+mod names;
 mod node;
 mod raw;
 mod send_queue;
 mod threads;
 mod topics;
 
-use std::error::Error;
+use std::sync::LazyLock;
+use std::time::Instant;
 
 pub use node::run;
 pub(crate) use raw::installed_types;
 #[doc(hidden)]
 pub use raw::tree_with_messages;
 
-const CLOSING: &str = "the node is shutting down";
+use crate::base::Time;
 
-/// Text for a message or the log. The middleware refuses a string with a NUL in it.
-pub(crate) fn without_nul(text: &str) -> String {
-    text.replace('\0', "�")
+/// The steady clock, which starts when it is first read.
+fn wall_time() -> Time {
+    static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+    Time::ZERO + ORIGIN.elapsed()
 }
 
-/// What rcl said, where the error's own text only names the return code.
-fn cause(error: rclrs::RclrsError) -> String {
-    let text = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source()).last();
-    text.map(ToString::to_string).unwrap_or_default()
+/// Text for a message or the log. The middleware refuses a string with a NUL in it.
+fn without_nul(text: &str) -> String {
+    text.replace('\0', "�")
 }

@@ -1,5 +1,26 @@
 //! The run logic, with no thread, file, socket or clock.
+//!
+//! A driver feeds a [`Runner`] with [`RunInput`]s and carries out its [`Effect`]s. The driver also
+//! reads the clocks and decides when to tick, for which it can use [`Clock`] and [`TickSchedule`].
 
-pub(crate) mod clock;
-pub(crate) mod schedule;
-pub(crate) mod settings;
+mod clock;
+mod effect;
+mod input;
+mod keys;
+mod peers;
+mod program;
+mod runner;
+mod schedule;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use clock::{Clock, Now};
+pub(crate) use effect::{Effect, GoalNews, GoalPhase, RunState, TickWish};
+pub(crate) use input::RunInput;
+pub(crate) use keys::KeyOutcome;
+pub(crate) use peers::{Mismatch, Presence};
+pub(crate) use program::{Peer, PeerRole, Program};
+pub(crate) use runner::{RunPhase, Runner};
+pub(crate) use schedule::TickSchedule;
+pub(crate) use settings::{OnFinish, Settings, TreeFiles};

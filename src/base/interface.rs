@@ -122,19 +122,6 @@ pub(crate) struct MessageType {
     pub constants: Map,
 }
 
-impl MessageType {
-    /// Whether a message may well be large: it has an open list of bytes or of messages.
-    pub fn is_bulky(&self) -> bool {
-        self.fields.iter().any(|(_, of)| match of {
-            Type::Message(message) => message.is_bulky(),
-            Type::List(element, Length::Any) => {
-                matches!(**element, Type::Integer { bits: 8, .. } | Type::Message(_))
-            }
-            _ => false,
-        })
-    }
-}
-
 /// The type of a field.
 #[derive(Clone, Debug)]
 pub(crate) enum Type {

@@ -1,6 +1,6 @@
-//! Tree time, which comes from whoever ticks the tree.
+//! Time as a plain number, which comes from whoever reads a clock.
 
-use std::ops::Add;
+use std::ops::{Add, AddAssign, Sub};
 use std::time::Duration;
 
 /// A moment, in nanoseconds since the start of the clock that drives the tree.
@@ -16,6 +16,11 @@ impl Time {
         Self((seconds * 1e9).round() as i64)
     }
 
+    /// The time from `earlier` to this moment, or zero if that is later.
+    pub(crate) fn since(self, earlier: Self) -> Duration {
+        Duration::from_nanos(self.0.saturating_sub(earlier.0).max(0).unsigned_abs())
+    }
+
     /// The seconds from `earlier` to this moment.
     pub fn secs_since(self, earlier: Self) -> f64 {
         self.0.saturating_sub(earlier.0) as f64 / 1e9
@@ -27,5 +32,19 @@ impl Add<Duration> for Time {
 
     fn add(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(duration.as_nanos().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl AddAssign<Duration> for Time {
+    fn add_assign(&mut self, duration: Duration) {
+        *self = *self + duration;
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(duration.as_nanos().try_into().unwrap_or(i64::MAX)))
     }
 }

@@ -1,9 +1,10 @@
 //! One goal's state machine: how far the goal has come, and whether anybody still wants it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::retry::Retry;
 use super::{Answer, Command, End, Fate, GoalId, News, Progress, Report, Request, Route};
+use crate::base::Time;
 
 /// How long a reply gets before it is asked for again, once it is known to be due.
 const SHORT_PAUSE: Duration = Duration::from_millis(250);
@@ -19,7 +20,7 @@ const BLIND_CANCELS: u32 = 8;
 
 /// What a goal's transitions need, and where their effects go.
 pub(super) struct Outbox {
-    pub now: Instant,
+    pub now: Time,
     pub halt_timeout: Duration,
     pub commands: Vec<Command>,
     pub reports: Vec<Report>,
@@ -29,17 +30,17 @@ pub(super) struct Outbox {
 pub(super) enum Stage {
     /// Waiting for its resource or its server.
     Queued {
-        deadline: Instant,
+        deadline: Time,
     },
     /// Sent, with no sign yet of whether it runs.
     Sent {
-        deadline: Instant,
+        deadline: Time,
     },
     Live,
     /// The status says that it ended, but its node still waits for the result.
     Over {
         end: End,
-        deadline: Instant,
+        deadline: Time,
     },
     /// Finished with. Unless its end is `certain`, a later sign of life brings it back.
     Closed {
@@ -53,7 +54,7 @@ pub(super) enum Interest {
     /// The server should drop it for the goal `by`, which it has `until` then to do.
     Replaced {
         by: GoalId,
-        until: Option<Instant>,
+        until: Option<Time>,
     },
     Unwanted(Cancellation),
 }
@@ -62,9 +63,9 @@ pub(super) enum Interest {
 pub(super) struct Cancellation {
     why: String,
     /// New goals on the resource wait until then.
-    hold_until: Instant,
+    hold_until: Time,
     /// When to report that the end is overdue, unless that has been done.
-    report_at: Option<Instant>,
+    report_at: Option<Time>,
     /// Absent once the server has agreed to cancel.
     retry: Option<Retry>,
     refused: bool,
@@ -81,7 +82,7 @@ pub(super) struct Goal {
     server_timeout: Duration,
     result: Retry,
     /// When the server first denied knowing the goal.
-    denied_at: Option<Instant>,
+    denied_at: Option<Time>,
     /// Whether the server's last status had it.
     listed: bool,
     was_replaced: bool,
@@ -89,7 +90,7 @@ pub(super) struct Goal {
 }
 
 impl Goal {
-    pub fn new(id: GoalId, route: Route, server_timeout: Duration, now: Instant) -> Self {
+    pub fn new(id: GoalId, route: Route, server_timeout: Duration, now: Time) -> Self {
         Self {
             id,
             route,
@@ -152,6 +153,13 @@ impl Goal {
         }
     }
 
+    /// An unwanted goal that counted as sent never left.
+    pub fn withdraw(&mut self, outbox: &mut Outbox) {
+        if let Interest::Unwanted(cancellation) = &self.interest {
+            self.close(Fate::NotSent, cancellation.why.clone(), outbox);
+        }
+    }
+
     pub fn hear(&mut self, answer: Answer, outbox: &mut Outbox) {
         let now = outbox.now;
         match (answer, self.stage) {
@@ -201,7 +209,7 @@ impl Goal {
     }
 
     /// Asks for the result again, which a restarted server answers with "no such goal".
-    pub fn doubt(&mut self, now: Instant) {
+    pub fn doubt(&mut self, now: Time) {
         self.result.hurry(now, SHORT_PAUSE);
     }
 
@@ -302,7 +310,7 @@ impl Goal {
     }
 
     /// When [`Self::advance`] or [`Self::depart`] next has something to do, holds apart.
-    pub fn next_deadline(&self, ready: bool) -> Option<Instant> {
+    pub fn next_deadline(&self, ready: bool) -> Option<Time> {
         let stage = match self.stage {
             Stage::Queued { deadline } if !ready => Some(deadline),
             Stage::Sent { deadline } if !self.is_unwanted() => Some(deadline),
@@ -319,7 +327,7 @@ impl Goal {
     }
 
     /// Until when new goals on this goal's resource must wait for it.
-    pub fn holds_until(&self) -> Option<Instant> {
+    pub fn holds_until(&self) -> Option<Time> {
         match &self.interest {
             Interest::Unwanted(cancellation) if !self.is_closed() => Some(cancellation.hold_until),
             _ => None,

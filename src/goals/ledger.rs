@@ -1,15 +1,17 @@
 //! All goals that may be running, and the handover between them.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use super::goal::{Goal, Interest, Outbox, Stage};
 use super::{
-    Answer, Command, Event, GoalId, Order, Prefix, Progress, Report, Request, ResourceId, Route,
-    ServerId,
+    Address, Answer, Command, Event, GoalId, Order, Prefix, Progress, Record, Report, Request,
+    ResourceId, Route, ServerId,
 };
+use crate::base::Time;
 
 /// How many goals are kept after their cancel is overdue. One that is dropped for this limit is
 /// taken up again if its server lists it.
@@ -22,15 +24,20 @@ const STATUS_GRACE: Duration = Duration::from_millis(500);
 const LEFT_BEHIND: &str = "left behind by an earlier process";
 
 struct Server {
+    name: Arc<str>,
+    /// As the latest route to it says.
+    type_name: Arc<str>,
     ready: bool,
     /// What its latest goal commanded, and so presumably a stray one does.
     resource: ResourceId,
 }
 
+type Servers = IndexMap<ServerId, Server, FxBuildHasher>;
+
 /// A route on which an earlier process may have left a goal that it had not yet listed.
 struct Suspect {
     route: Route,
-    hold_until: Instant,
+    hold_until: Time,
     /// The ids that such a goal would have. The status topic can take seconds to say, so they are
     /// cancelled on suspicion.
     guesses: Vec<GoalId>,
@@ -43,7 +50,9 @@ pub(crate) struct Ledger {
     /// Ours first, then those of dead processes.
     prefixes: Vec<Prefix>,
     issued: u64,
-    servers: Vec<Server>,
+    servers: Servers,
+    resources: IndexMap<ResourceId, Arc<str>, FxBuildHasher>,
+    resources_named: usize,
     /// Oldest first. There are few.
     goals: Vec<Goal>,
     suspects: Vec<Suspect>,
@@ -52,11 +61,13 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(prefix: Prefix, halt_timeout: Duration, now: Instant) -> Self {
+    pub fn new(prefix: Prefix, halt_timeout: Duration, now: Time) -> Self {
         Self {
             prefixes: vec![prefix],
             issued: 0,
-            servers: Vec::new(),
+            servers: Servers::default(),
+            resources: IndexMap::default(),
+            resources_named: 0,
             goals: Vec::new(),
             suspects: Vec::new(),
             ended: IndexSet::default(),
@@ -65,7 +76,7 @@ impl Ledger {
     }
 
     /// Sets the time for the calls that follow.
-    pub fn set_time(&mut self, now: Instant) {
+    pub fn set_time(&mut self, now: Time) {
         self.outbox.now = now;
     }
 
@@ -73,9 +84,93 @@ impl Ledger {
         self.outbox.halt_timeout = halt_timeout;
     }
 
-    pub fn add_server(&mut self, resource: ResourceId) -> ServerId {
-        self.servers.push(Server { ready: false, resource });
-        ServerId(self.servers.len() - 1)
+    /// Makes a server known, before any news of it. Saying so again changes nothing.
+    pub fn add_server(&mut self, id: ServerId, name: &Arc<str>) {
+        if !self.servers.contains_key(&id) {
+            let resource = self.resource(name);
+            let server = Server {
+                name: Arc::clone(name),
+                type_name: Arc::default(),
+                ready: false,
+                resource,
+            };
+            self.servers.insert(id, server);
+        }
+    }
+
+    /// The route to the server `id`, which is the one that `address` names.
+    pub fn route(&mut self, id: ServerId, address: &Address) -> Route {
+        self.add_server(id, &address.server);
+        self.servers[&id].type_name = Arc::clone(&address.type_name);
+        Route { server: id, resource: self.resource(&address.resource) }
+    }
+
+    fn resource(&mut self, name: &Arc<str>) -> ResourceId {
+        if let Some((id, _)) = self.resources.iter().find(|(_, known)| *known == name) {
+            return *id;
+        }
+        let id = ResourceId(self.resources_named);
+        self.resources_named += 1;
+        self.resources.insert(id, Arc::clone(name));
+        id
+    }
+
+    /// A route in names.
+    pub fn address(&self, route: Route) -> Address {
+        let server = &self.servers[&route.server];
+        Address {
+            server: Arc::clone(&server.name),
+            type_name: Arc::clone(&server.type_name),
+            resource: Arc::clone(&self.resources[&route.resource]),
+        }
+    }
+
+    /// Whether a goal of ours may be on the server, so that it has to be followed further.
+    pub fn needs(&self, server: ServerId) -> bool {
+        self.busy_routes().any(|route| route.server == server)
+    }
+
+    /// Forgets a server that no tree uses, unless the ledger [needs](Self::needs) it.
+    pub fn remove_server(&mut self, server: ServerId) {
+        if !self.needs(server) {
+            self.servers.shift_remove(&server);
+        }
+    }
+
+    /// Forgets the resources that neither `routes` nor a goal or server has.
+    pub fn forget_resources_but(&mut self, routes: impl Iterator<Item = Route>) {
+        let routes = routes.chain(self.busy_routes()).map(|route| route.resource);
+        let kept: IndexSet<_> =
+            routes.chain(self.servers.values().map(|server| server.resource)).collect();
+        self.resources.retain(|id, _| kept.contains(id));
+    }
+
+    fn busy_routes(&self) -> impl Iterator<Item = Route> {
+        let goals = self.goals.iter().map(|goal| goal.route);
+        let reports = self.outbox.reports.iter().map(|report| report.route);
+        goals.chain(reports).chain(self.suspects.iter().map(|suspect| suspect.route))
+    }
+
+    /// Cancels what dead processes have left on those of their servers that have been added.
+    pub fn inherit(&mut self, record: &Record) {
+        for prefix in &record.prefixes {
+            self.inherit_prefix(*prefix);
+        }
+        for address in &record.routes {
+            if let Some(route) = self.known_route(address) {
+                self.inherit_route(route, record.upcoming.clone());
+            }
+        }
+        for (id, address) in &record.goals {
+            if let Some(route) = self.known_route(address) {
+                self.inherit_goal(*id, route);
+            }
+        }
+    }
+
+    fn known_route(&mut self, address: &Address) -> Option<Route> {
+        let (id, _) = self.servers.iter().find(|(_, server)| server.name == address.server)?;
+        Some(self.route(*id, address))
     }
 
     /// Treats the goals of a dead process as ours, and so as unwanted, wherever they show up.
@@ -101,7 +196,7 @@ impl Ledger {
         if let Some(old) = self.goals.iter_mut().find(|goal| Some(goal.id) == order.replaces) {
             old.replace_with(id, &mut self.outbox);
         }
-        self.servers[order.route.server.0].resource = order.route.resource;
+        self.servers[&order.route.server].resource = order.route.resource;
         self.goals.push(Goal::new(id, order.route, order.server_timeout, self.outbox.now));
         id
     }
@@ -126,15 +221,27 @@ impl Ledger {
         }
     }
 
+    /// The goal did not leave after all, since it was no longer wanted when its turn came.
+    pub fn withdraw(&mut self, id: GoalId) {
+        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
+            goal.withdraw(&mut self.outbox);
+        }
+    }
+
+    /// Whether a goal that is on its way out should still leave.
+    pub fn wants(&self, id: GoalId) -> bool {
+        self.goals.iter().any(|goal| goal.id == id && !goal.is_closed() && !goal.is_unwanted())
+    }
+
     pub fn handle(&mut self, server: ServerId, event: Event) {
         self.sweep();
         let outbox = &mut self.outbox;
-        let was_ready = self.servers[server.0].ready;
+        let Some(was_ready) = self.servers.get(&server).map(|known| known.ready) else { return };
         let mut goals = self.goals.iter_mut().filter(|goal| goal.route.server == server);
         match event {
             Event::Ready if was_ready => {}
             Event::Ready => {
-                self.servers[server.0].ready = true;
+                self.servers[&server].ready = true;
                 goals.for_each(|goal| goal.server_is_back(outbox));
                 for suspect in self.suspects.iter_mut().filter(|it| it.route.server == server) {
                     suspect.hold_until = outbox.now + STATUS_GRACE.min(outbox.halt_timeout);
@@ -142,9 +249,9 @@ impl Ledger {
                     outbox.commands.extend(suspect.guesses.drain(..).map(cancel));
                 }
             }
-            Event::NotReady => self.servers[server.0].ready = false,
+            Event::NotReady => self.servers[&server].ready = false,
             Event::Gone => {
-                self.servers[server.0].ready = false;
+                self.servers[&server].ready = false;
                 goals.for_each(|goal| goal.server_left(outbox));
             }
             Event::Changed => goals.for_each(|goal| goal.doubt(outbox.now)),
@@ -171,7 +278,7 @@ impl Ledger {
     /// Acts on everything that has happened and every deadline that has passed.
     pub fn advance(&mut self) {
         let now = self.outbox.now;
-        let is_ready = |servers: &[Server], route: Route| servers[route.server.0].ready;
+        let is_ready = |servers: &Servers, route: Route| servers[&route.server].ready;
         self.suspects.retain(|it| now < it.hold_until || !is_ready(&self.servers, it.route));
         // Newest first, so that the end of a goal reaches all that it replaced in one pass.
         for index in (0..self.goals.len()).rev() {
@@ -193,7 +300,7 @@ impl Ledger {
     pub fn abandon(&mut self) {
         self.sweep();
         for goal in &mut self.goals {
-            goal.abandon(self.servers[goal.route.server.0].ready, &mut self.outbox);
+            goal.abandon(self.servers[&goal.route.server].ready, &mut self.outbox);
         }
     }
 
@@ -208,12 +315,12 @@ impl Ledger {
     }
 
     /// When [`Ledger::advance`] must next be called, if nothing happens before.
-    pub fn next_deadline(&self) -> Option<Instant> {
+    pub fn next_deadline(&self) -> Option<Time> {
         let deadlines = self.goals.iter().flat_map(|goal| {
             let is_queued = matches!(goal.stage, Stage::Queued { .. });
             let orphaned = self.successor(goal).is_some_and(|successor| successor.is_none());
             [
-                goal.next_deadline(self.servers[goal.route.server.0].ready),
+                goal.next_deadline(self.servers[&goal.route.server].ready),
                 is_queued.then(|| self.hold(goal.route.resource)).flatten(),
                 orphaned.then_some(self.outbox.now),
             ]
@@ -240,11 +347,11 @@ impl Ledger {
     }
 
     pub fn is_ready(&self, server: ServerId) -> bool {
-        self.servers[server.0].ready
+        self.servers.get(&server).is_some_and(|server| server.ready)
     }
 
     /// Until when a new goal on `resource` has to wait, if it has to.
-    fn hold(&self, resource: ResourceId) -> Option<Instant> {
+    fn hold(&self, resource: ResourceId) -> Option<Time> {
         let goals = self.goals.iter().map(|goal| (goal.route, goal.holds_until()));
         let suspects = self.suspects.iter().map(|it| (it.route, Some(it.hold_until)));
         let holds = goals.chain(suspects).filter(|(route, _)| route.resource == resource);
@@ -281,7 +388,7 @@ impl Ledger {
             return;
         };
         let suspect = self.suspects.iter().find(|suspect| suspect.route.server == server);
-        let resource = suspect.map_or(self.servers[server.0].resource, |it| it.route.resource);
+        let resource = suspect.map_or(self.servers[&server].resource, |it| it.route.resource);
         let why = if owner == 0 { "found running after it was given up" } else { LEFT_BEHIND };
         self.adopt(id, Route { server, resource }, why);
     }

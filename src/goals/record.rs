@@ -16,6 +16,13 @@ pub(crate) struct Address {
     pub resource: Arc<str>,
 }
 
+#[cfg(test)]
+impl Address {
+    pub fn sample(server: &str, resource: &str) -> Self {
+        Self { server: server.into(), type_name: "a/action/Go".into(), resource: resource.into() }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub version: u64,

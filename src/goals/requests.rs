@@ -4,11 +4,12 @@
 //! and halted within one tick sends nothing, and cancels always leave before new goals.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use super::{Command, GoalId, Ledger, News, Order, Report, Request, Route};
+use super::{Command, GoalId, Ledger, News, Order, PeerId, Report, Request, Route};
+use crate::base::Time;
 use crate::base::{State, StateVisitor, Value};
 
 /// A place in [`Wiring::endpoints`](crate::manifest::Wiring::endpoints) of the running tree.
@@ -22,12 +23,11 @@ pub(crate) struct Connection {
     pub name: Arc<str>,
 }
 
-/// Services and publishers are numbered by the caller.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Target {
     Action(Route),
-    Service(usize),
-    Publisher(usize),
+    Service(PeerId),
+    Publisher(PeerId),
 }
 
 /// One run of an action or service node. No two runs share one.
@@ -78,9 +78,9 @@ impl Pending {
 
 struct Call {
     number: u64,
-    service: usize,
+    service: PeerId,
     server_timeout: Duration,
-    deadline: Instant,
+    deadline: Time,
 }
 
 /// Something to send.
@@ -89,12 +89,12 @@ pub(crate) enum Outgoing {
     /// Only a goal has a message.
     Action(Command, Value),
     Call {
-        service: usize,
+        service: PeerId,
         number: u64,
         request: Value,
     },
     Publish {
-        publisher: usize,
+        publisher: PeerId,
         message: Value,
     },
 }
@@ -108,7 +108,7 @@ pub(crate) struct Requests {
     pub ros_time: i64,
     /// The reason that a halted goal's fate is given.
     pub why_halted: &'static str,
-    now: Instant,
+    now: Time,
     runs: FxHashMap<Ticket, Pending>,
     /// The nodes of the runs that have ended since the last reports were taken.
     ended: Vec<(Ticket, usize)>,
@@ -122,7 +122,7 @@ pub(crate) struct Requests {
 pub(crate) const HALTED: &str = "its node was halted";
 
 impl Requests {
-    pub fn new(ledger: Ledger, now: Instant) -> Self {
+    pub fn new(ledger: Ledger, now: Time) -> Self {
         Self {
             ledger,
             connections: Vec::new(),
@@ -138,7 +138,7 @@ impl Requests {
         }
     }
 
-    pub fn set_time(&mut self, now: Instant, ros_time: i64) {
+    pub fn set_time(&mut self, now: Time, ros_time: i64) {
         (self.now, self.ros_time) = (now, ros_time);
         self.ledger.set_time(now);
     }
@@ -181,6 +181,11 @@ impl Requests {
         self.runs.get_mut(&ticket).map(|run| &mut run.inbox)
     }
 
+    /// Whether a node still waits for this run.
+    pub fn is_pending(&self, ticket: Ticket) -> bool {
+        self.runs.contains_key(&ticket)
+    }
+
     /// Ends a run. A goal that still runs is cancelled, and a later reply is dropped.
     pub fn end(&mut self, ticket: Ticket, why: &str) {
         self.ended.extend(self.runs.remove(&ticket).map(|run| (ticket, run.node)));
@@ -216,7 +221,7 @@ impl Requests {
     }
 
     /// Acts on all notes, replies and deadlines, and returns what to send, in order.
-    pub fn advance(&mut self, service_is_ready: impl Fn(usize) -> bool) -> Vec<Outgoing> {
+    pub fn advance(&mut self, service_is_ready: impl Fn(PeerId) -> bool) -> Vec<Outgoing> {
         self.ledger.advance();
         let mut outgoing = Vec::new();
         for command in self.ledger.take_commands() {
@@ -277,7 +282,7 @@ impl Requests {
     }
 
     /// When [`Requests::advance`] must next be called, if nothing happens before.
-    pub fn next_deadline(&self) -> Option<Instant> {
+    pub fn next_deadline(&self) -> Option<Time> {
         self.calls.iter().map(|call| call.deadline).chain(self.ledger.next_deadline()).min()
     }
 }

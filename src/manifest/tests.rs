@@ -5,14 +5,14 @@ mod mistakes;
 mod requests;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{Manifest, Wiring};
 use crate::base::interface::samples::{DOUBLE, TEXT, message, stamped_point, time};
 use crate::base::interface::{Length, MessageType, Part, Sort, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Source, Time, Value};
 use crate::goals::requests::{Connection, Requests, Target};
-use crate::goals::{Event, Ledger, Prefix, ResourceId, Route};
+use crate::goals::{Address, Event, Ledger, PeerId, Prefix, Route, ServerId};
 use crate::tree::{LoadOptions, Registry, Status, Tree};
 
 fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic> {
@@ -56,16 +56,16 @@ impl Rig {
         let wiring = binding.finish(tree.as_ref(), &mut found);
         let Some(tree) = tree.filter(|_| !found.has_errors()) else { return Err(found) };
 
-        let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), Instant::now());
-        let route = Route { server: ledger.add_server(ResourceId(0)), resource: ResourceId(0) };
+        let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), Time::ZERO);
+        let route = ledger.route(ServerId(0), &Address::sample("base", "base"));
         ledger.handle(route.server, Event::Ready);
-        let mut requests = Requests::new(ledger, Instant::now());
+        let mut requests = Requests::new(ledger, Time::ZERO);
         requests.connections.extend(wiring.endpoints.keys().map(|endpoint| Connection {
             name: endpoint.name.as_str().into(),
             target: match endpoint.type_name.sort {
                 Sort::Action => Target::Action(route),
-                Sort::Service => Target::Service(0),
-                Sort::Message => Target::Publisher(0),
+                Sort::Service => Target::Service(PeerId(0)),
+                Sort::Message => Target::Publisher(PeerId(0)),
             },
         }));
         Ok((Self { tree, wiring, requests, now: Time::ZERO, route }, found))

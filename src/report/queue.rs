@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::health::Health;
 use super::values::SharedSample;
 use super::wire::{RunState, Shown};
-use crate::goals::GoalId;
+use crate::run::GoalNews;
 use crate::tree::Outline;
 
 /// When something happened.
@@ -24,22 +24,6 @@ impl At {
     pub(super) fn stamp(self) -> f64 {
         self.now as f64 / 1e9
     }
-}
-
-/// A step in the life of a goal.
-pub(crate) struct GoalNews {
-    pub id: GoalId,
-    /// Absent for a goal that an earlier process left behind.
-    pub node: Option<usize>,
-    pub server: Arc<str>,
-    pub resource: Arc<str>,
-    pub phase: GoalPhase,
-}
-
-pub(crate) enum GoalPhase {
-    Sent,
-    Accepted,
-    Ended { fate: &'static str, reason: String },
 }
 
 /// A node's new status, with its explanation if it has one.

@@ -7,13 +7,14 @@ use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use super::health::Health;
-use super::queue::{At, Gauges, GoalNews, GoalPhase, Report, Transition};
+use super::queue::{At, Gauges, Report, Transition};
 use super::sink::Sink;
 use super::values::SharedSample;
 use super::wire::RunState;
 use super::worker::Worker;
 use crate::base::Value;
 use crate::goals::GoalId;
+use crate::run::{Effect, GoalNews, GoalPhase, Runner};
 use crate::tree::{Change, NodeKind, NodeState, Tree};
 
 /// The backlog, by [`Report::weight`], past which status changes are dropped.
@@ -84,6 +85,31 @@ impl Reporter {
         }
         if self.gauges.wants_sample.load(Relaxed) {
             self.take_sample(at, tree);
+        }
+    }
+
+    /// Reports the effects of one input. `now` is ROS time in nanoseconds.
+    pub(crate) fn report(&mut self, now: i64, effects: &mut [Effect], runner: &mut Runner) {
+        // What comes before a load concerns the tree that it has replaced.
+        let load = effects.iter().position(|effect| matches!(effect, Effect::Loaded(_)));
+        let (before, rest) = effects.split_at_mut(load.unwrap_or(0));
+        if let Some(Effect::Loaded(old)) = rest.first_mut() {
+            self.report_on(old.as_mut().map(|program| &mut program.tree), now, before);
+        }
+        self.report_on(runner.tree_mut(), now, rest);
+    }
+
+    fn report_on(&mut self, mut tree: Option<&mut Tree>, now: i64, effects: &[Effect]) {
+        let at = At { tick: tree.as_ref().map_or(0, |tree| tree.ticks()), now };
+        for effect in effects {
+            match (effect, &mut tree) {
+                (Effect::Observe, Some(tree)) => self.observe(at, tree),
+                (Effect::Loaded(_), Some(tree)) => self.tree_loaded(at, tree),
+                (Effect::State(state, reason), _) => self.state(at, *state, reason),
+                (Effect::Goal(news), _) => self.goal(at, news.clone()),
+                (Effect::Feedback(goal, feedback), _) => self.feedback(*goal, feedback.clone()),
+                _ => {}
+            }
         }
     }
 

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+pub(crate) use crate::run::RunState;
 use crate::tree::NodeState;
 
 /// Raised when a field changes its meaning or goes. Adding fields and kinds does not raise it.
@@ -69,19 +70,6 @@ impl From<NodeState> for Shown {
             NodeState::Halted => Self::Halted,
         }
     }
-}
-
-/// What the executor is doing with its tree.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum RunState {
-    #[default]
-    Idle,
-    Running,
-    Succeeded,
-    Failed,
-    Halted,
-    Error,
 }
 
 /// Everything about a run but its values.

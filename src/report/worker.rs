@@ -11,13 +11,14 @@ use indexmap::IndexMap;
 use super::events::Events;
 use super::health::{HealthChecks, Level, pairs};
 use super::limit::Limit;
-use super::queue::{At, Gauges, GoalNews, GoalPhase, Report, Transition};
+use super::queue::{At, Gauges, Report, Transition};
 use super::sink::Sink;
 use super::statuses::Run;
 use super::structure::Structure;
 use super::values::{SharedSample, Values};
 use super::wire::{Change, EventKind, Goal, Input, Phase, RunState, Shown, Snapshot};
 use crate::goals::GoalId;
+use crate::run::{GoalNews, GoalPhase};
 
 /// After a preemption, the cores belong to the cancel and its server for this long.
 const HEAD_START: Duration = Duration::from_millis(3);
@@ -214,7 +215,9 @@ impl Worker {
         (goal.phase, goal.fate, goal.reason) = match news.phase {
             GoalPhase::Sent => (Phase::Sent, None, None),
             GoalPhase::Accepted => (Phase::Accepted, None, None),
-            GoalPhase::Ended { fate, reason } => (Phase::Ended, Some(fate.into()), Some(reason)),
+            GoalPhase::Ended { fate, reason } => {
+                (Phase::Ended, Some(fate.as_str().into()), Some(reason))
+            }
         };
         let phase = goal.phase;
         let is_alarming = self.health.note_goal(&goal, Instant::now());

@@ -1,5 +1,10 @@
 //! The clients of services and actions.
 
-pub(super) mod action;
-pub(super) mod action_watch;
-pub(super) mod service;
+mod action;
+mod action_watch;
+pub(super) mod protocol;
+mod service;
+
+pub(super) use action::ActionClient;
+pub(super) use action_watch::ActionWatch;
+pub(super) use service::ServiceClient;

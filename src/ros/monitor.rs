@@ -25,11 +25,12 @@ pub enum StartError {
 impl Reporter {
     /// Reports on topics under `node`, and with an address to Groot2.
     pub fn start(node: &rclrs::Node, groot: Option<SocketAddr>) -> Result<Self, StartError> {
-        let mut sinks: Vec<Box<dyn Sink>> = vec![Box::new(Topics::new(node)?)];
+        let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
         if let Some(address) = groot {
             let groot = serve_groot(address).map_err(|why| StartError::Groot(address, why))?;
             sinks.push(groot);
         }
+        sinks.push(Box::new(Topics::new(node)?));
         Ok(Self::new(Box::new(sinks))?)
     }
 }

@@ -6,7 +6,9 @@
 
 #![allow(unsafe_code)]
 
+mod error;
 mod layout;
+mod log;
 mod message;
 mod place;
 mod sample;
@@ -15,8 +17,10 @@ mod tests;
 mod transport;
 mod types;
 
+pub(crate) use error::TypeError;
 pub(super) use layout::{MessageSupport, ServiceSupport};
-pub(super) use message::RawMessage;
+pub(super) use log::write_log;
+pub(super) use message::{RawMessage, is_large};
 pub use sample::tree_with_messages;
 pub(super) use transport::{Client, Publisher, Reply, Subscription};
 pub(crate) use types::installed_types;

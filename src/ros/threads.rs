@@ -1,37 +1,87 @@
-//! Shuts the node down when it loses a thread that it cannot do without.
+//! The threads on which messages are taken, and the guard that notices when one is lost.
 //!
 //! rclrs ends a worker's thread at its first error, and tells nobody while other workers run.
 //! The tree would drive on, deaf to its emergencies.
 
 use std::cell::Cell;
+use std::sync::Arc;
+use std::time::Duration;
 
-use rclrs::{Node, Worker};
+use rclrs::{Node, RclrsError, Timer, Worker};
 
-use super::node::driver::Handle;
+use super::node::DriverHandle;
+use crate::run::RunInput;
 
-/// Belongs to a thread, and acts when it is dropped, unless the executor has finished by then.
+/// For each message, a worker looks at all of its subscriptions. So a busy topic costs less, and
+/// delays an emergency less, the fewer topics share its worker.
+const TOPICS_PER_WORKER: usize = 4;
+const MAX_TOPIC_WORKERS: usize = 16;
+
+/// Belongs to a thread, and shuts the node down when it is dropped, unless that has ended by then.
 pub(super) struct ThreadGuard {
     job: &'static str,
-    executor: Handle,
+    driver: DriverHandle,
 }
 
 impl ThreadGuard {
-    pub fn new(job: &'static str, executor: &Handle) -> Self {
-        Self { job, executor: executor.clone() }
+    pub fn new(job: &'static str, driver: &DriverHandle) -> Self {
+        Self { job, driver: driver.clone() }
     }
 
     /// Makes a worker whose thread is watched.
     pub fn over_worker(self, node: &Node) -> Worker<()> {
-        thread_local!(static KEPT: Cell<Option<ThreadGuard>> = const { Cell::new(None) });
         let worker = node.create_worker(());
-        drop(worker.run(move |()| KEPT.set(Some(self))));
+        drop(worker.run(move |()| self.stay()));
         worker
+    }
+
+    /// Watches the node's own thread, which takes all replies and requests, and runs its timers.
+    pub fn over_node(self, node: &Node) -> Result<Timer, RclrsError> {
+        node.create_timer_oneshot(Duration::from_millis(1), move || self.stay())
+    }
+
+    /// Stays with the calling thread until that ends.
+    fn stay(self) {
+        thread_local!(static KEPT: Cell<Option<ThreadGuard>> = const { Cell::new(None) });
+        KEPT.set(Some(self));
     }
 }
 
 impl Drop for ThreadGuard {
     fn drop(&mut self) {
-        let reason = format!("the thread for {} has ended", self.job);
-        self.executor.update(|executor| executor.fail(&reason));
+        self.driver.apply(RunInput::Fail(format!("the thread for {} has ended", self.job)));
+    }
+}
+
+pub(super) struct Workers {
+    pub goals: Worker<()>,
+    /// Images and clouds take a while to deserialise, and an emergency must not wait for that.
+    pub large_topics: Worker<()>,
+    topics: Vec<Worker<()>>,
+    topics_placed: usize,
+    node: Node,
+    driver: DriverHandle,
+}
+
+impl Workers {
+    pub fn new(node: &Node, driver: &DriverHandle) -> Self {
+        Self {
+            goals: ThreadGuard::new("goals", driver).over_worker(node),
+            large_topics: ThreadGuard::new("large topics", driver).over_worker(node),
+            topics: Vec::new(),
+            topics_placed: 0,
+            node: Arc::clone(node),
+            driver: driver.clone(),
+        }
+    }
+
+    /// The worker for one more topic of small messages.
+    pub fn for_topic(&mut self) -> Worker<()> {
+        let index = self.topics_placed / TOPICS_PER_WORKER % MAX_TOPIC_WORKERS;
+        self.topics_placed += 1;
+        if index == self.topics.len() {
+            self.topics.push(ThreadGuard::new("topics", &self.driver).over_worker(&self.node));
+        }
+        Arc::clone(&self.topics[index])
     }
 }

@@ -1,5 +1,31 @@
 //! The subscriptions and publishers that a tree uses.
 
-pub(super) mod publisher;
-pub(super) mod subscription;
-pub(super) mod workers;
+mod arrivals;
+mod publisher;
+mod subscription;
+
+use std::time::Duration;
+
+pub(super) use publisher::{PublisherWatch, TopicPublisher};
+use rclrs::QoSProfile;
+pub(super) use subscription::TopicSubscription;
+
+use crate::base::Time;
+use crate::manifest::Qos;
+
+/// How long it takes at most to discover other processes, and to match with one that is known.
+const DISCOVERY: Duration = Duration::from_secs(1);
+const MATCHING: Duration = Duration::from_millis(200);
+/// How long a peer that the graph shows gets to be matched, or to hand over its latched message.
+const HANDSHAKE: Duration = Duration::from_secs(3);
+
+/// Until when the graph may not yet show the peers of an entity that was made at `made_at`.
+fn discovered_at(made_at: Time) -> Time {
+    (Time::ZERO + DISCOVERY).max(made_at + MATCHING)
+}
+
+pub(super) fn profile(qos: Qos) -> QoSProfile {
+    let profile = QoSProfile::topics_default().keep_last(qos.depth);
+    let profile = if qos.reliable { profile.reliable() } else { profile.best_effort() };
+    if qos.latched { profile.transient_local() } else { profile.volatile() }
+}

@@ -1,9 +1,12 @@
 //! Decides when to tick: on the timer, and at a bounded rate in between.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::clock::{Clock, Now};
+use rustc_hash::FxHashMap;
+
+use super::{Clock, Now, Settings, TickWish};
 use crate::base::Time;
+use crate::goals::PeerId;
 
 /// The mean distance between the extra ticks that one topic causes. A topic that is usually
 /// quiet is thus seen at once, however busy the others are.
@@ -18,35 +21,35 @@ const CORE_SHARE: u32 = 4;
 /// Allows a burst, and then one use for each cost that has passed.
 #[derive(Clone, Copy, Debug)]
 struct Budget {
-    ready_at: Instant,
+    ready_at: Time,
     savings: Duration,
 }
 
 impl Budget {
-    fn new(now: Instant, interval: Duration, burst: u32) -> Self {
+    fn new(now: Time, interval: Duration, burst: u32) -> Self {
         let savings = interval * (burst - 1);
-        Self { ready_at: now.checked_sub(savings).unwrap_or(now), savings }
+        Self { ready_at: now - savings, savings }
     }
 
-    fn spend(&mut self, now: Instant, cost: Duration) {
-        self.ready_at = self.ready_at.max(now.checked_sub(self.savings).unwrap_or(now)) + cost;
+    fn spend(&mut self, now: Time, cost: Duration) {
+        self.ready_at = self.ready_at.max(now - self.savings) + cost;
     }
 }
 
 /// One topic's share of the extra ticks.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct TopicBudget {
+struct TopicBudget {
     budget: Budget,
-    claimed: Instant,
+    claimed: Time,
 }
 
 impl TopicBudget {
-    pub fn new(now: Instant) -> Self {
+    fn new(now: Time) -> Self {
         Self { budget: Budget::new(now, TOPIC_INTERVAL, TOPIC_BURST), claimed: now }
     }
 
     /// When a message that has just come may be ticked for. Those that have to wait share a tick.
-    pub fn claim(&mut self, now: Instant) -> Instant {
+    fn claim(&mut self, now: Time) -> Time {
         if self.claimed <= now {
             self.claimed = self.budget.ready_at.max(now);
             self.budget.spend(self.claimed, TOPIC_INTERVAL);
@@ -56,7 +59,7 @@ impl TopicBudget {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub(crate) enum TickCause {
     Timer,
     Event,
     WakeUp,
@@ -64,7 +67,7 @@ pub(crate) enum Cause {
 
 /// What has been measured of the ticks.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tally {
+pub(crate) struct TickTally {
     pub timer_ticks: u64,
     /// The timer's ticks that were left out, since the start.
     pub overruns: u64,
@@ -73,71 +76,89 @@ pub(crate) struct Tally {
 
 pub(crate) struct TickSchedule {
     period: Duration,
+    tick_on_event: bool,
+    topics: FxHashMap<PeerId, TopicBudget>,
     timer_at: Time,
-    event_at: Option<Instant>,
+    event_at: Option<Time>,
     wake_up: Option<Time>,
     events: Budget,
     wake_ups: Budget,
-    tally: Tally,
+    tally: TickTally,
 }
 
 impl TickSchedule {
-    pub fn new(rate: f64, now: Now) -> Self {
+    pub fn new(settings: &Settings, now: Now) -> Self {
         let budget = Budget::new(now.wall, EXTRA_INTERVAL, EXTRA_BURST);
         Self {
-            period: Duration::from_secs_f64(1.0 / rate),
+            period: Duration::from_secs_f64(1.0 / settings.tick_rate),
+            tick_on_event: settings.tick_on_event,
+            topics: FxHashMap::default(),
             timer_at: now.tree,
             event_at: None,
             wake_up: None,
             events: budget,
             wake_ups: budget,
-            tally: Tally::default(),
+            tally: TickTally::default(),
         }
     }
 
-    pub fn set_rate(&mut self, rate: f64, now: Now) {
-        self.period = Duration::from_secs_f64(1.0 / rate);
+    pub fn configure(&mut self, settings: &Settings, now: Now) {
+        self.period = Duration::from_secs_f64(1.0 / settings.tick_rate);
+        self.tick_on_event = settings.tick_on_event;
         self.timer_at = self.timer_at.min(now.tree + self.period);
     }
 
-    /// Makes the timer due now.
-    pub fn restart(&mut self, now: Now) {
-        self.timer_at = now.tree;
+    /// Takes note of a tick that the runner wants.
+    pub fn wish(&mut self, wish: TickWish, now: Now) {
+        match wish {
+            TickWish::First => {
+                self.timer_at = now.tree;
+                self.topics.clear();
+            }
+            _ if !self.tick_on_event => {}
+            TickWish::Message(topic) => {
+                let budget = self.topics.entry(topic).or_insert(TopicBudget::new(now.wall));
+                let earliest = budget.claim(now.wall);
+                self.note_event(earliest);
+            }
+            TickWish::Event => self.note_event(now.wall),
+        }
     }
 
     /// Asks for a tick, at `earliest` or soon after.
-    pub fn note_event(&mut self, earliest: Instant) {
+    fn note_event(&mut self, earliest: Time) {
         self.event_at = Some(self.event_at.map_or(earliest, |other| other.min(earliest)));
     }
 
-    pub fn due(&self, now: Now) -> Option<Cause> {
+    pub fn due(&self, now: Now) -> Option<TickCause> {
         if now.tree >= self.timer_at {
-            Some(Cause::Timer)
+            Some(TickCause::Timer)
         } else if self.event_at.is_some_and(|at| now.wall >= at.max(self.events.ready_at)) {
-            Some(Cause::Event)
+            Some(TickCause::Event)
         } else {
             let is_due = self.wake_up.is_some_and(|at| now.tree >= at);
-            (is_due && now.wall >= self.wake_ups.ready_at).then_some(Cause::WakeUp)
+            (is_due && now.wall >= self.wake_ups.ready_at).then_some(TickCause::WakeUp)
         }
     }
 
     /// Books a tick from `start` to `end`, after which the tree wants another at `wake_up`.
     pub fn ticked(
         &mut self,
-        cause: Cause,
+        cause: TickCause,
         start: Now,
         end: Now,
         wake_up: Option<Time>,
         clock: &Clock,
     ) {
-        let took = end.wall - start.wall;
-        (self.event_at, self.wake_up) = (None, wake_up);
+        let took = end.wall.since(start.wall);
+        self.event_at = None;
+        self.wake_up = wake_up;
         self.tally.longest = self.tally.longest.max(took);
         let cost = EXTRA_INTERVAL.max(took * CORE_SHARE);
         match cause {
-            Cause::Event => self.events.spend(start.wall, cost),
-            Cause::WakeUp => self.wake_ups.spend(start.wall, cost),
-            Cause::Timer => {
+            TickCause::Event => self.events.spend(start.wall, cost),
+            TickCause::WakeUp => self.wake_ups.spend(start.wall, cost),
+            TickCause::Timer => {
                 // Counted from the tick's end, so that even a slow tree lets the inputs in.
                 let period = self.period.as_nanos() as i64;
                 let missed = end.tree.0.saturating_sub(self.timer_at.0) / period;
@@ -151,10 +172,10 @@ impl TickSchedule {
     }
 
     /// When a tick will be due, unless that is up to `/clock`.
-    pub fn next_deadline(&self, now: Now, clock: &Clock) -> Option<Instant> {
-        let wake_up = self.wake_up.and_then(|at| clock.instant_of(at, now));
+    pub fn next_deadline(&self, now: Now, clock: &Clock) -> Option<Time> {
+        let wake_up = self.wake_up.and_then(|at| clock.wall_time_of(at, now));
         let deadlines = [
-            clock.instant_of(self.timer_at, now),
+            clock.wall_time_of(self.timer_at, now),
             self.event_at.map(|at| at.max(self.events.ready_at)),
             wake_up.map(|at| at.max(self.wake_ups.ready_at)),
         ];
@@ -162,9 +183,9 @@ impl TickSchedule {
     }
 
     /// The tally since the last call.
-    pub fn take_tally(&mut self) -> Tally {
+    pub fn take_tally(&mut self) -> TickTally {
         let overruns = self.tally.overruns;
-        std::mem::replace(&mut self.tally, Tally { overruns, ..Tally::default() })
+        std::mem::replace(&mut self.tally, TickTally { overruns, ..TickTally::default() })
     }
 }
 
@@ -173,16 +194,19 @@ mod tests {
     use super::*;
 
     struct Bench {
-        pace: TickSchedule,
+        schedule: TickSchedule,
         clock: Clock,
-        origin: Instant,
+        origin: Time,
     }
 
     impl Bench {
         fn new(rate: f64) -> Self {
-            let (clock, origin) = (Clock::new(false), Instant::now());
+            let (clock, origin) = (Clock::new(false), Time::ZERO);
             Self {
-                pace: TickSchedule::new(rate, Now { wall: origin, tree: Time::ZERO, ros: 0 }),
+                schedule: TickSchedule::new(
+                    &Settings { tick_rate: rate, ..Settings::default() },
+                    Now::default(),
+                ),
                 clock,
                 origin,
             }
@@ -190,13 +214,13 @@ mod tests {
 
         fn at(&self, micros: u64) -> Now {
             let passed = Duration::from_micros(micros);
-            Now { wall: self.origin + passed, tree: Time::ZERO + passed, ros: 0 }
+            Now { wall: self.origin + passed, tree: Time::ZERO + passed, ros: None }
         }
 
-        fn tick(&mut self, micros: u64, takes: u64) -> Option<Cause> {
+        fn tick(&mut self, micros: u64, takes: u64) -> Option<TickCause> {
             let (start, end) = (self.at(micros), self.at(micros + takes));
-            let cause = self.pace.due(start)?;
-            self.pace.ticked(cause, start, end, None, &self.clock);
+            let cause = self.schedule.due(start)?;
+            self.schedule.ticked(cause, start, end, None, &self.clock);
             Some(cause)
         }
     }
@@ -207,7 +231,7 @@ mod tests {
         let ticks = [0, 9_999, 10_000, 55_000, 55_001, 59_999, 60_000]
             .map(|at| bench.tick(at, 0).is_some());
         assert_eq!(ticks, [true, false, true, true, false, false, true]);
-        assert_eq!(bench.pace.take_tally().overruns, 3);
+        assert_eq!(bench.schedule.take_tally().overruns, 3);
     }
 
     #[test]
@@ -215,7 +239,7 @@ mod tests {
         let mut bench = Bench::new(1000.0);
         bench.tick(0, 2_500);
         assert_eq!(
-            bench.pace.next_deadline(bench.at(2_500), &bench.clock),
+            bench.schedule.next_deadline(bench.at(2_500), &bench.clock),
             Some(bench.at(3_000).wall)
         );
     }
@@ -228,23 +252,23 @@ mod tests {
         let mut causes = Vec::new();
         for micros in (0..1_000_000).step_by(100) {
             let wall = bench.at(micros).wall;
-            bench.pace.note_event(busy.claim(wall));
+            bench.schedule.note_event(busy.claim(wall));
             causes.extend(bench.tick(micros, 0));
             if micros % 100_000 == 33_300 {
-                bench.pace.note_event(quiet.claim(wall));
-                assert_eq!(bench.tick(micros, 0), Some(Cause::Event));
+                bench.schedule.note_event(quiet.claim(wall));
+                assert_eq!(bench.tick(micros, 0), Some(TickCause::Event));
             }
         }
-        let count = |cause| causes.iter().filter(|it| **it == cause).count();
-        assert_eq!(count(Cause::Timer), 100);
-        assert!((100..=203).contains(&count(Cause::Event)), "{}", count(Cause::Event));
+        let count = |cause| causes.iter().filter(|other| **other == cause).count();
+        assert_eq!(count(TickCause::Timer), 100);
+        assert!((100..=203).contains(&count(TickCause::Event)), "{}", count(TickCause::Event));
     }
 
     #[test]
     fn slow_extra_ticks_take_a_quarter_of_the_time_at_most() {
         let mut bench = Bench::new(0.1);
         let ticks = (0..1_000_000).step_by(2_000).filter(|&micros| {
-            bench.pace.note_event(bench.at(micros).wall);
+            bench.schedule.note_event(bench.at(micros).wall);
             bench.tick(micros, 2_000).is_some()
         });
         assert!((125..=131).contains(&ticks.count()));

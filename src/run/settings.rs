@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 /// How trees are run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Settings {
     pub tick_rate: f64,
     pub tick_on_event: bool,
@@ -13,11 +13,36 @@ pub(crate) struct Settings {
     pub halt_timeout: Duration,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            tick_rate: 100.0,
+            tick_on_event: true,
+            autostart: true,
+            on_finish: OnFinish::Stop,
+            halt_timeout: Duration::from_secs(2),
+        }
+    }
+}
+
+/// What follows a run that has ended by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum OnFinish {
     Stop,
     Repeat,
     Exit,
+}
+
+impl OnFinish {
+    /// The choice that `word` names.
+    pub fn parse(word: &str) -> Option<Self> {
+        match word.trim() {
+            "stop" => Some(Self::Stop),
+            "repeat" => Some(Self::Repeat),
+            "exit" => Some(Self::Exit),
+            _ => None,
+        }
+    }
 }
 
 /// Which tree is run.

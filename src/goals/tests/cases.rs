@@ -1,27 +1,29 @@
 //! One test for each rule of the ledger.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::base::Time;
 use crate::goals::ledger::MAX_WRITTEN_OFF;
 use crate::goals::*;
 
 const BASE: Route = Route { server: ServerId(0), resource: ResourceId(0) };
 /// Another server on the same resource.
 const DOCK: Route = Route { server: ServerId(1), resource: ResourceId(0) };
-const HORN: Route = Route { server: ServerId(2), resource: ResourceId(1) };
+const HORN: Route = Route { server: ServerId(2), resource: ResourceId(2) };
 
 struct Bench {
     ledger: Ledger,
-    now: Instant,
+    now: Time,
     news: Vec<(GoalId, News)>,
 }
 
 impl Bench {
     fn without_servers() -> Self {
-        let now = Instant::now();
+        let now = Time::ZERO;
         let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), now);
-        for route in [BASE, DOCK, HORN] {
-            assert_eq!(ledger.add_server(route.resource), route.server);
+        let names = [(BASE, "base", "base"), (DOCK, "dock", "base"), (HORN, "horn", "horn")];
+        for (route, server, resource) in names {
+            assert_eq!(ledger.route(route.server, &Address::sample(server, resource)), route);
         }
         Self { ledger, now, news: Vec::new() }
     }

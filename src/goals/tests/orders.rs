@@ -1,7 +1,8 @@
 //! Every order of everything that can happen to one goal, repeats included.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::base::Time;
 use crate::goals::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,9 +30,9 @@ const HAPPENINGS: [Happening; 12] = [
 ];
 const LENGTH: u32 = 5;
 
-fn check(happenings: &[Happening], prefix: Prefix, mut now: Instant) {
+fn check(happenings: &[Happening], prefix: Prefix, mut now: Time) {
     let mut ledger = Ledger::new(prefix, Duration::from_secs(2), now);
-    let route = Route { server: ledger.add_server(ResourceId(0)), resource: ResourceId(0) };
+    let route = ledger.route(ServerId(0), &Address::sample("base", "base"));
     ledger.handle(route.server, Event::Ready);
     let id = ledger.open(Order { route, server_timeout: Duration::from_secs(5), replaces: None });
     ledger.advance();
@@ -81,7 +82,7 @@ fn check(happenings: &[Happening], prefix: Prefix, mut now: Instant) {
 
 #[test]
 fn in_every_order_an_unwanted_goal_is_cancelled_or_known_to_end() {
-    let (prefix, now, kinds) = (Prefix::random(), Instant::now(), HAPPENINGS.len());
+    let (prefix, now, kinds) = (Prefix::random(), Time::ZERO, HAPPENINGS.len());
     for number in 0..kinds.pow(LENGTH) {
         let pick = |place: usize| HAPPENINGS[number / kinds.pow(place as u32) % kinds];
         check(&std::array::from_fn::<_, { LENGTH as usize }, _>(pick), prefix, now);

@@ -1,11 +1,12 @@
 //! Many goals against a model server, over a network that loses, delays and repeats.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::base::Time;
 use crate::goals::*;
 
 const ROUTE: Route = Route { server: ServerId(0), resource: ResourceId(0) };
@@ -48,7 +49,7 @@ fn step() -> impl Strategy<Value = Step> {
 
 struct World {
     ledger: Ledger,
-    now: Instant,
+    now: Time,
     network: Vec<Packet>,
     /// The goals that the server knows, a stranger's among them.
     server: BTreeMap<GoalId, Progress>,
@@ -59,9 +60,9 @@ struct World {
 
 impl World {
     fn new() -> Self {
-        let now = Instant::now();
+        let now = Time::ZERO;
         let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), now);
-        ledger.add_server(ROUTE.resource);
+        ledger.route(ROUTE.server, &Address::sample("base", "base"));
         ledger.handle(ROUTE.server, Event::Ready);
         let stranger = Prefix::random().goal(1);
         let server = BTreeMap::from([(stranger, Progress::Active)]);

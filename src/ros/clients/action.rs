@@ -1,133 +1,109 @@
-//! The action protocol: three services and two topics, in the ledger's terms.
+//! The clients and subscriptions of one action.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rclrs::Node;
+use rclrs::{IntoPrimitiveOptions, Node, Worker, WorkerSubscription};
 
-use super::service::ServiceClient;
+use super::ServiceClient;
+use super::protocol::{self, part_name};
 use crate::base::interface::{Sort, TypeName};
-use crate::base::{Map, Peek, Step, Value};
-use crate::goals::{Answer, End, GoalId, Progress, Request};
+use crate::goals::{Request, ServerId};
+use crate::manifest::Qos;
+use crate::ros::error::RosError;
 use crate::ros::messages::GoalStatusArray;
+use crate::ros::node::DriverHandle;
+use crate::ros::raw::{MessageSupport, RawMessage, Subscription};
+use crate::ros::topics::profile;
+use crate::run::RunInput;
 
-// The constants of `action_msgs/msg/GoalStatus`.
-const ACCEPTED: i64 = 1;
-const EXECUTING: i64 = 2;
-const CANCELING: i64 = 3;
-const SUCCEEDED: i64 = 4;
-const CANCELED: i64 = 5;
-const ABORTED: i64 = 6;
-// The constants of `action_msgs/srv/CancelGoal`.
-const ERROR_UNKNOWN_GOAL_ID: i64 = 2;
-const ERROR_GOAL_TERMINATED: i64 = 3;
+/// Two servers of one name each have a status, and neither may hide the other's.
+const STATUS_DEPTH: u32 = 16;
 
-/// The three clients of one action server.
+/// Cancels and the status have one type for all actions, so a name is enough to stop a goal.
 pub(crate) struct ActionClient {
+    pub id: ServerId,
     /// After expansion and remapping.
     pub name: Arc<str>,
-    pub type_name: Arc<str>,
-    goal: Arc<ServiceClient>,
     cancel: Arc<ServiceClient>,
+    status: WorkerSubscription<GoalStatusArray, ()>,
+    typed: OnceLock<TypedParts>,
+}
+
+/// What it takes to send goals as well.
+struct TypedParts {
+    type_name: TypeName,
+    goal: Arc<ServiceClient>,
     result: Arc<ServiceClient>,
+    _feedback: Subscription,
 }
 
 impl ActionClient {
-    pub fn new(node: &Node, name: &Arc<str>, of: &TypeName) -> Result<Self, String> {
-        let cancel = TypeName {
+    pub fn new(
+        id: ServerId,
+        name: &Arc<str>,
+        node: &Node,
+        worker: &Worker<()>,
+        driver: &DriverHandle,
+    ) -> Result<Self, RosError> {
+        let cancel_type = TypeName {
             package: "action_msgs".into(),
             sort: Sort::Service,
             name: "CancelGoal".into(),
         };
-        let caller =
-            |service, of, suffix| ServiceClient::new(node, &part_name(name, service), of, suffix);
-        Ok(Self {
-            name: Arc::clone(name),
-            type_name: of.to_string().into(),
-            goal: caller("send_goal", of, "_SendGoal")?,
-            cancel: caller("cancel_goal", &cancel, "")?,
-            result: caller("get_result", of, "_GetResult")?,
-        })
+        let cancel = ServiceClient::new(node, &part_name(name, "cancel_goal"), &cancel_type, "")?;
+        let driver = driver.clone();
+        let on_status = move |_: &mut (), status: GoalStatusArray| {
+            driver.apply(RunInput::Status(id, protocol::read_status(&status)));
+        };
+        let topic = part_name(name, "status");
+        let qos = profile(Qos { depth: STATUS_DEPTH, ..Qos::LATCHED });
+        let status = worker.create_subscription(topic.as_str().qos(qos), on_status)?;
+        Ok(Self { id, name: Arc::clone(name), cancel, status, typed: OnceLock::new() })
     }
 
-    pub fn callers(&self) -> [&Arc<ServiceClient>; 3] {
-        [&self.goal, &self.cancel, &self.result]
-    }
-
-    /// Where a request goes, and its message. Only a goal uses `goal`.
-    pub fn request(
+    /// Makes the client ready to send goals of the type `of`.
+    pub fn use_type(
         &self,
-        request: Request,
-        id: GoalId,
-        goal: Value,
-    ) -> (&Arc<ServiceClient>, Value) {
-        let uuid = Value::List(id.0.map(|byte| Value::Int(byte.into())).into());
-        let id = ("goal_id", record([("uuid", uuid)]));
+        of: &TypeName,
+        node: &Node,
+        worker: &Worker<()>,
+        driver: &DriverHandle,
+    ) -> Result<(), RosError> {
+        match self.typed.get() {
+            Some(typed) if typed.type_name == *of => return Ok(()),
+            Some(typed) => return Err(RosError::TypeInUse(typed.type_name.clone())),
+            None => {}
+        }
+        let server = self.id;
+        let driver = driver.clone();
+        let on_feedback = move |message: RawMessage, _| {
+            let (goal, feedback) = protocol::read_feedback(&message.into_value());
+            driver.apply(RunInput::Feedback(server, goal, feedback));
+        };
+        let part = |part| part_name(&self.name, part);
+        let support = MessageSupport::load(of, "_FeedbackMessage")?;
+        // Best effort hears every kind of publisher, and the next feedback makes up for a lost one.
+        let qos = profile(Qos::BEST_EFFORT);
+        let typed = TypedParts {
+            type_name: of.clone(),
+            goal: ServiceClient::new(node, &part("send_goal"), of, "_SendGoal")?,
+            result: ServiceClient::new(node, &part("get_result"), of, "_GetResult")?,
+            _feedback: Subscription::new(worker, &part("feedback"), support, qos, on_feedback)?,
+        };
+        self.typed.get_or_init(|| typed);
+        Ok(())
+    }
+
+    /// The client that sends such a request, if there is one.
+    pub fn client_for(&self, request: Request) -> Option<&Arc<ServiceClient>> {
         match request {
-            Request::Goal => (&self.goal, record([id, ("goal", goal)])),
-            // With an id and a zero stamp, the server cancels that goal and no other.
-            Request::Cancel => (&self.cancel, record([("goal_info", record([id]))])),
-            Request::Result => (&self.result, record([id])),
+            Request::Cancel => Some(&self.cancel),
+            Request::Goal => self.typed.get().map(|typed| &typed.goal),
+            Request::Result => self.typed.get().map(|typed| &typed.result),
         }
     }
-}
 
-/// The name of one of an action's services or topics.
-pub(crate) fn part_name(action: &str, part: &str) -> String {
-    format!("{action}/_action/{part}")
-}
-
-/// What a reply to `request` says, and the result if it has one.
-pub(crate) fn read_reply(request: Request, reply: &Value) -> (Answer, Option<Value>) {
-    let number = |name| field(reply, name).as_f64().map_or(0, |number| number as i64);
-    match request {
-        Request::Goal if number("accepted") != 0 => (Answer::Accepted, None),
-        Request::Goal => (Answer::Rejected, None),
-        Request::Result => match progress(number("status")) {
-            Some(Progress::Ended(end)) => (Answer::Result(end), Some(field(reply, "result"))),
-            Some(_) => (Answer::Accepted, None),
-            None => (Answer::NoSuchGoal, None),
-        },
-        Request::Cancel => match (number("return_code"), field(reply, "goals_canceling").shallow())
-        {
-            (ERROR_UNKNOWN_GOAL_ID | ERROR_GOAL_TERMINATED, _) => (Answer::NotCancellable, None),
-            // rclpy reports a refusal as no error, with no goal listed.
-            (0, Peek::List { len: 1.. }) => (Answer::CancelAccepted, None),
-            _ => (Answer::CancelRefused, None),
-        },
+    pub(super) fn status_topic(&self) -> String {
+        self.status.topic_name()
     }
-}
-
-pub(crate) fn read_status(status: &GoalStatusArray) -> Vec<(GoalId, Progress)> {
-    let goals = status.status_list.iter();
-    goals
-        .filter_map(|it| Some((GoalId(it.goal_info.goal_id.uuid), progress(it.status.into())?)))
-        .collect()
-}
-
-pub(crate) fn read_feedback(message: &Value) -> (GoalId, Value) {
-    let mut id = GoalId([0; 16]);
-    let uuid = field(&field(message, "goal_id"), "uuid");
-    for (byte, item) in id.0.iter_mut().zip(uuid.items()) {
-        *byte = item.as_f64().unwrap_or_default() as u8;
-    }
-    (id, field(message, "feedback"))
-}
-
-fn progress(status: i64) -> Option<Progress> {
-    Some(match status {
-        ACCEPTED | EXECUTING => Progress::Active,
-        CANCELING => Progress::Cancelling,
-        SUCCEEDED => Progress::Ended(End::Succeeded),
-        CANCELED => Progress::Ended(End::Cancelled),
-        ABORTED => Progress::Ended(End::Aborted),
-        _ => return None,
-    })
-}
-
-fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
-    Map::from(fields.map(|(name, value)| (name.to_owned(), value))).into()
-}
-
-fn field(message: &Value, name: &str) -> Value {
-    message.get(&[Step::field(name)]).unwrap_or_default()
 }

@@ -1,153 +1,63 @@
-//! Mends the parameters that are natural to write, but that ROS cannot take.
+//! Takes from the command line what the node reads itself.
 //!
-//! rclrs panics on an empty list, and on a `use_sim_time` that is not a truth value. The YAML
-//! parser of rcl refuses a URL without quotes in a list, and most XML.
+//! Parameters are kept from rcl, whose parser refuses most XML and a URL in a list, and from
+//! rclrs, which panics on an empty list and follows neither rcl's order nor its wildcards.
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::PathBuf;
-use std::sync::Arc;
+/// Values for parameters, as given on the command line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum OverrideSource {
+    /// `[node:]name:=value`
+    Rule(String),
+    File(String),
+}
 
-use crate::base::yaml::{self, Content, Node};
-use crate::base::{Diagnostic, Source};
-
-/// The command line. The mended copies of parameter files last as long as this does.
-pub(crate) struct Arguments {
-    pub words: Vec<String>,
-    copies: Vec<PathBuf>,
+#[derive(Default)]
+pub(super) struct Arguments {
+    /// All but the parameters.
+    pub for_rcl: Vec<String>,
+    pub overrides: Vec<OverrideSource>,
+    pub remaps: Vec<String>,
 }
 
 impl Arguments {
-    pub fn mend(given: impl IntoIterator<Item = String>) -> Result<Self, Diagnostic> {
-        let mut arguments = Self { words: Vec::new(), copies: Vec::new() };
-        for word in given {
-            let mended = match (arguments.words.last().map(String::as_str), word.split_once(":=")) {
-                (Some("--params-file"), _) => arguments.mend_file(&word)?,
-                (Some("-p" | "--param"), Some(("tree_xml", xml)))
-                    if xml.trim_start().starts_with('<') =>
-                {
-                    Some(format!("tree_xml:={}", quote(xml)))
+    pub fn split(words: Vec<String>) -> Self {
+        let mut arguments = Self::default();
+        let mut words = words.into_iter().peekable();
+        let mut is_ros = false;
+        while let Some(word) = words.next() {
+            match (word.as_str(), words.peek()) {
+                ("--ros-args", _) => is_ros = true,
+                ("--", _) => is_ros = false,
+                ("-p" | "--param", Some(_)) if is_ros => {
+                    arguments.overrides.extend(words.next().map(OverrideSource::Rule));
+                    continue;
                 }
-                (Some("-p" | "--param"), Some((name, value))) => {
-                    let key = name.rsplit(':').next().unwrap_or(name);
-                    mend(&Source::from_text(name, value)?, key)?
-                        .map(|value| format!("{name}:={value}"))
+                ("--params-file", Some(_)) if is_ros => {
+                    arguments.overrides.extend(words.next().map(OverrideSource::File));
+                    continue;
                 }
-                _ => None,
-            };
-            arguments.words.push(mended.unwrap_or(word));
-        }
-        Ok(arguments)
-    }
-
-    /// The path of a copy, if the file needs mending or ROS could not find it.
-    fn mend_file(&mut self, location: &str) -> Result<Option<String>, Diagnostic> {
-        let source = Source::read(location)?;
-        let Some(text) = mend(&source, "")? else {
-            return Ok(source.path().map(|path| path.display().to_string()));
-        };
-        let copy = std::env::temp_dir().join(format!("bt_executor_{}.yaml", uuid::Uuid::new_v4()));
-        self.copies.push(copy.clone());
-        let written = File::create_new(&copy).and_then(|mut file| file.write_all(text.as_bytes()));
-        written
-            .map_err(|why| Diagnostic::error(format!("cannot write {}: {why}", copy.display())))?;
-        Ok(Some(copy.display().to_string()))
-    }
-}
-
-impl Drop for Arguments {
-    fn drop(&mut self) {
-        self.copies.iter().for_each(|copy| drop(fs::remove_file(copy)));
-    }
-}
-
-/// The YAML in a form that ROS can take, if it is not in one. Malformed YAML is left to ROS.
-fn mend(source: &Arc<Source>, key: &str) -> Result<Option<String>, Diagnostic> {
-    let Ok(document) = yaml::parse(source) else { return Ok(None) };
-    let mut edits = BTreeMap::new();
-    find_edits(&document, key, &mut edits)?;
-    let mut text = source.text().to_owned();
-    for (&start, (length, new)) in edits.iter().rev() {
-        text.replace_range(start..start + length, new);
-    }
-    Ok((!edits.is_empty()).then_some(text))
-}
-
-/// Notes, by its start, the length of each stretch to replace and its new text.
-fn find_edits(
-    node: &Node,
-    key: &str,
-    edits: &mut BTreeMap<usize, (usize, String)>,
-) -> Result<(), Diagnostic> {
-    const TRUTHS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "y", "n"];
-    let mut replace = |node: &Node, old: &str, new: String| {
-        let start = node.span.bytes().start;
-        if node.span.source().text()[start..].starts_with(old) {
-            edits.insert(start, (old.len(), new));
-        }
-    };
-    match &node.content {
-        Content::Scalar { text, plain: true } if TRUTHS.contains(&&*text.to_lowercase()) => {}
-        _ if key == "use_sim_time" => {
-            return Err(node.expected("`true` or `false` for `use_sim_time`"));
-        }
-        Content::Scalar { .. } => {}
-        Content::List(items) if items.is_empty() => replace(node, "[", "[''".into()),
-        Content::List(items) => {
-            for item in items.iter() {
-                if let Content::Scalar { text, plain: true } = &item.content
-                    && text.contains("://")
-                {
-                    replace(item, text, quote(text));
-                }
+                ("-r" | "--remap", Some(rule)) if is_ros => arguments.remaps.push(rule.clone()),
+                // The old form of a rule, which rcl still takes.
+                (rule, _) if !is_ros && rule.contains(":=") => arguments.remaps.push(word.clone()),
+                _ => {}
             }
+            arguments.for_rcl.push(word);
         }
-        Content::Map(entries) => {
-            entries.iter().try_for_each(|entry| find_edits(&entry.value, &entry.key, edits))?;
-        }
+        arguments
     }
-    Ok(())
-}
-
-fn quote(text: &str) -> String {
-    serde_json::Value::from(text).to_string()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn mended(words: [&str; 2]) -> Result<Arguments, Diagnostic> {
-        Arguments::mend(words.map(String::from))
-    }
-
     #[test]
-    fn only_what_ros_cannot_read_is_changed() {
-        for (given, expected) in [
-            ("tree_dirs:=[ ]", "tree_dirs:=['' ]"),
-            (
-                "node_files:=[é, package://a/b, 'c://d']",
-                r#"node_files:=[é, "package://a/b", 'c://d']"#,
-            ),
-            ("tree_file:=package://a/b", "tree_file:=package://a/b"),
-            ("tree_xml:=<a b=\"c: #\">\n</a>", r#"tree_xml:="<a b=\"c: #\">\n</a>""#),
-            ("use_sim_time:=True", "use_sim_time:=True"),
-            ("broken:=[", "broken:=["),
-        ] {
-            assert_eq!(mended(["-p", given]).unwrap().words[1], expected);
-        }
-        assert!(mended(["-p", "bt_executor:use_sim_time:=1"]).is_err());
-    }
-
-    #[test]
-    fn the_copy_of_a_file_is_removed() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        fs::write(&file, "# é\r\na: {b: [], c: [\r\n]}").unwrap();
-        let arguments = mended(["--params-file", file.path().to_str().unwrap()]).unwrap();
-        let copy = arguments.words[1].clone();
-        assert_eq!(fs::read_to_string(&copy).unwrap(), "# é\r\na: {b: [''], c: [''\r\n]}");
-        drop(arguments);
-        assert!(!fs::exists(copy).unwrap());
+    fn only_parameters_are_kept_from_rcl() {
+        let line = "bt a:=b --ros-args -p x:=1 -r c:=d --params-file f -- -p y --ros-args -p";
+        let arguments = Arguments::split(line.split(' ').map(String::from).collect());
+        assert_eq!(arguments.for_rcl.join(" "), "bt a:=b --ros-args -r c:=d -- -p y --ros-args -p");
+        assert_eq!(arguments.remaps, ["a:=b", "c:=d"]);
+        let expected = [OverrideSource::Rule("x:=1".into()), OverrideSource::File("f".into())];
+        assert_eq!(arguments.overrides, expected);
     }
 }

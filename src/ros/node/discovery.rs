@@ -17,49 +17,71 @@ use crate::ros::threads::ThreadGuard;
 /// change is followed by looks at doubling distances.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(640);
+/// The longest pause while a first tick may be waiting for a match.
+const MATCHING_PAUSE: Duration = Duration::from_millis(20);
 /// A graph that keeps changing takes no more than about this part of a core.
 const CORE_SHARE: u32 = 10;
 
-pub(crate) struct GraphWatch {
-    changed: SyncSender<()>,
+pub(super) struct GraphWatch {
+    waker: GraphWaker,
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
     _notifications: Promise<()>,
 }
 
+/// Has the graph looked at soon.
+#[derive(Clone)]
+pub(super) struct GraphWaker(SyncSender<()>);
+
+impl GraphWaker {
+    pub fn wake(&self) {
+        self.0.try_send(()).ok();
+    }
+}
+
 impl GraphWatch {
-    pub fn start(node: &Node, pool: Arc<Mutex<Endpoints>>, vigil: ThreadGuard) -> io::Result<Self> {
+    pub fn start(
+        node: &Node,
+        endpoints: &Arc<Mutex<Endpoints>>,
+        guard: ThreadGuard,
+    ) -> io::Result<Self> {
         let (changed, changes) = mpsc::sync_channel(1);
         let stop = Arc::new(AtomicBool::new(false));
         let is_stopped = Arc::clone(&stop);
+        let endpoints = Arc::clone(endpoints);
         let thread = thread::Builder::new().name("graph".into()).spawn(move || {
-            let _vigil = vigil;
+            let _guard = guard;
             let mut pause = FIRST_PAUSE;
             while !is_stopped.load(Ordering::Relaxed) {
-                let now = Instant::now();
-                let mut pool = pool.lock();
-                pool.examine_servers(now);
-                pool.examine_topics(now);
-                drop(pool);
-                thread::sleep((now.elapsed() * CORE_SHARE).min(LONGEST_PAUSE / 4));
-                let is_changed = changes.recv_timeout(pause).is_ok();
-                pause = if is_changed { FIRST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
+                let mut endpoints = endpoints.lock();
+                let began = Instant::now();
+                let longest = if endpoints.examine() { MATCHING_PAUSE } else { LONGEST_PAUSE };
+                endpoints.tidy();
+                drop(endpoints);
+                thread::sleep((began.elapsed() * CORE_SHARE).min(LONGEST_PAUSE / 4));
+                let is_changed = changes.recv_timeout(pause.min(longest)).is_ok();
+                pause = if is_changed { FIRST_PAUSE } else { (pause * 2).min(longest) };
             }
         })?;
-        let notify = changed.clone();
+        let waker = GraphWaker(changed);
+        let notify = waker.clone();
         let a_day = Duration::from_secs(24 * 3600);
         let notifications = node.notify_on_graph_change_with_period(a_day, move || {
-            notify.try_send(()).ok();
+            notify.wake();
             false
         });
-        Ok(Self { changed, stop, thread: Some(thread), _notifications: notifications })
+        Ok(Self { waker, stop, thread: Some(thread), _notifications: notifications })
+    }
+
+    pub fn waker(&self) -> GraphWaker {
+        self.waker.clone()
     }
 }
 
 impl Drop for GraphWatch {
     fn drop(&mut self) {
         self.stop.store(true, Ordering::Relaxed);
-        self.changed.try_send(()).ok();
+        self.waker.wake();
         drop(self.thread.take().map(JoinHandle::join));
     }
 }

@@ -1,87 +1,285 @@
-//! Shares the executor among the threads that hear from ROS.
+//! Feeds the runner from the threads that hear from ROS, and decides when it ticks.
 //!
 //! Whoever brings news also does what follows from it, a tick included. So no thread has to be
 //! woken between an emergency's message and its cancel. The lock lets one thread in at a time.
 
+use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
-use std::time::Instant;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
-use super::executor::Executor;
+use super::effects::Sender;
+use super::journal::Journal;
+use super::parameters::NodeConfig;
+use crate::base::Time;
+use crate::goals::Prefix;
+use crate::report::{Health, Reporter};
+use crate::ros::send_queue::SendQueue;
+use crate::ros::wall_time;
+use crate::run::{Clock, Effect, KeyOutcome, Now, RunInput, RunPhase, Runner, TickSchedule};
 
+const HEALTH_PERIOD: Duration = Duration::from_secs(1);
+/// How often the reporter gets to look at a tree that does not tick.
+const HEARTBEAT: Duration = Duration::from_millis(250);
+/// A peer discards what it has not yet taken from a process that is gone.
+const LINGER: Duration = Duration::from_millis(150);
+
+const ERRATIC_CLOCK: &str = "/clock jumps about: does it have more than one publisher?";
+
+/// The runner, and all that connects it to the world.
+pub(crate) struct Driver {
+    pub runner: Runner,
+    pub(super) sender: Sender,
+    /// What the graph shows to be amiss.
+    pub graph_warnings: Vec<String>,
+    /// What became of the last keys that were set.
+    pub key_outcomes: Vec<KeyOutcome>,
+    clock: Clock,
+    now: Now,
+    schedule: TickSchedule,
+    reporter: Reporter,
+    journal: Journal,
+    effects: Vec<Effect>,
+    /// What is slow to free, and so waits until the lock is released.
+    garbage: Vec<Effect>,
+    health_at: Time,
+    /// When the timer's thread will next look in.
+    alarm: Time,
+    success: bool,
+}
+
+impl Driver {
+    /// Gives the runner one input, and carries out its effects.
+    pub fn apply(&mut self, input: RunInput) {
+        let is_configuring = matches!(input, RunInput::Configure(_));
+        self.runner.apply(self.now, input, &mut self.effects);
+        if is_configuring {
+            self.schedule.configure(self.runner.settings(), self.now);
+        }
+        // Sending comes first, since reporting wakes a thread that would compete for a core.
+        for effect in &mut self.effects {
+            if let Effect::Send(outgoing) = effect {
+                self.sender.send(outgoing);
+            }
+        }
+        self.reporter.report(self.now.ros.unwrap_or(0), &mut self.effects, &mut self.runner);
+        let mut goals_changed = false;
+        for effect in self.effects.drain(..) {
+            match effect {
+                Effect::WantsTick(wish) => self.schedule.wish(wish, self.now),
+                Effect::Goal(_) => goals_changed = true,
+                Effect::KeysSet(outcomes) => self.key_outcomes = outcomes,
+                Effect::Exit { success } => self.success = success,
+                Effect::Loaded(_) | Effect::Discard(_) => self.garbage.push(effect),
+                _ => {}
+            }
+        }
+        if goals_changed {
+            self.record_goals();
+        }
+    }
+
+    /// Takes a message of `/clock`.
+    pub fn set_sim_time(&mut self, ros: i64) {
+        self.clock.set(ros, self.now.wall);
+        self.now = read(&self.clock);
+    }
+
+    /// Does all that is due.
+    fn step(&mut self) {
+        self.take_replies();
+        let is_running = self.runner.phase() == RunPhase::Running;
+        match self.schedule.due(self.now).filter(|_| is_running) {
+            Some(cause) => {
+                self.apply(RunInput::Tick);
+                let wake_up = self.runner.wake_up();
+                self.schedule.ticked(cause, self.now, read(&self.clock), wake_up, &self.clock);
+            }
+            None => self.apply(RunInput::Advance),
+        }
+        // This also asks the replies to new requests to wake the timer's thread.
+        self.take_replies();
+        if self.now.wall >= self.health_at + HEALTH_PERIOD {
+            self.report_health();
+        }
+    }
+
+    fn take_replies(&mut self) {
+        while let Some(reply) = self.sender.next_reply() {
+            self.apply(reply);
+        }
+    }
+
+    fn record_goals(&self) {
+        let ledger = &self.runner.requests().ledger;
+        let live = ledger.live().map(|(id, route)| (id, ledger.address(route)));
+        self.journal.set_goals(live.collect(), ledger.upcoming().collect());
+    }
+
+    fn report_health(&mut self) {
+        let passed = self.now.wall.secs_since(self.health_at);
+        self.health_at = self.now.wall;
+        let tally = self.schedule.take_tally();
+        let mut health = Health::of(&self.runner);
+        health.tick_rate = tally.timer_ticks as f64 / passed;
+        health.overruns = tally.overruns;
+        health.longest_tick = tally.longest;
+        health.warnings.extend(self.sender.take_failures().chain(self.journal.warning()));
+        health.warnings.extend(self.graph_warnings.iter().cloned());
+        health.warnings.extend(self.clock.is_erratic(self.now.wall).then(|| ERRATIC_CLOCK.into()));
+        self.reporter.health(health);
+    }
+
+    /// When [`Self::step`] is next due, if nothing happens before.
+    fn next_deadline(&self) -> Time {
+        let tick = match self.runner.phase() {
+            RunPhase::Running => self.schedule.next_deadline(self.now, &self.clock),
+            RunPhase::Closed => Some(self.now.wall),
+            _ => None,
+        };
+        let regular = (self.now.wall + HEARTBEAT).min(self.health_at + HEALTH_PERIOD);
+        tick.into_iter().chain(self.runner.next_deadline()).fold(regular, Time::min)
+    }
+
+    /// Applies `change` and does all that is due. There is no result after a panic.
+    fn work<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        let result = catch_unwind(AssertUnwindSafe(|| {
+            self.now = read(&self.clock);
+            let result = change(self);
+            self.step();
+            result
+        }));
+        result.map_err(|_| self.apply(RunInput::Panicked)).ok()
+    }
+
+    /// Waits until everything has left, and leaves the goals that still run to the next process.
+    pub fn finish(self) {
+        self.record_goals();
+        self.journal.close();
+        self.sender.finish();
+        let sent_at = wall_time();
+        self.reporter.close();
+        thread::sleep((sent_at + LINGER).since(wall_time()));
+    }
+}
+
+fn read(clock: &Clock) -> Now {
+    let system = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    clock.at(wall_time(), system.as_nanos() as i64)
+}
+
+/// Shares the driver among threads.
 #[derive(Clone)]
-pub(crate) struct Handle(Arc<Shared>);
+pub(crate) struct DriverHandle(Arc<SharedDriver>);
 
-struct Shared {
-    seat: Mutex<Seat>,
-    ticker: Arc<Ticker>,
+/// A handle that the driver itself can hold.
+#[derive(Clone)]
+pub(super) struct WeakDriver(Weak<SharedDriver>);
+
+struct SharedDriver {
+    /// It is taken away at the end.
+    driver: Mutex<Option<Driver>>,
+    timer: Arc<TimerThread>,
 }
 
-struct Seat {
-    executor: Option<Executor>,
-    /// When the ticker will next look in.
-    alarm: Instant,
-}
+/// The thread that acts when nothing happens but the passing of time, or a reply comes.
+struct TimerThread(Thread);
 
-/// The thread that acts when nothing happens but the passing of time.
-struct Ticker(Thread);
-
-impl Wake for Ticker {
+impl Wake for TimerThread {
     fn wake(self: Arc<Self>) {
         self.0.unpark();
     }
 }
 
-impl Handle {
-    /// The calling thread is to be the ticker. The executor gets a waker for it.
-    pub fn new(executor: impl FnOnce(Waker) -> Executor) -> Self {
-        let ticker = Arc::new(Ticker(thread::current()));
-        let seat =
-            Seat { executor: Some(executor(Arc::clone(&ticker).into())), alarm: Instant::now() };
-        Self(Arc::new(Shared { seat: Mutex::new(seat), ticker }))
+impl DriverHandle {
+    /// The calling thread is to keep the time, in [`Self::run`].
+    pub(super) fn new(
+        config: &NodeConfig,
+        prefix: Prefix,
+        reporter: Reporter,
+        journal: Journal,
+    ) -> io::Result<Self> {
+        let timer = Arc::new(TimerThread(thread::current()));
+        let waker = Waker::from(Arc::clone(&timer));
+        let requests = SendQueue::start("large requests")?;
+        let messages = SendQueue::start("large messages")?;
+        let clock = Clock::new(config.use_sim_time);
+        let now = read(&clock);
+        Ok(Self(Arc::new_cyclic(|shared| {
+            let driver = Driver {
+                runner: Runner::new(config.settings, prefix, now),
+                sender: Sender::new(requests, messages, WeakDriver(Weak::clone(shared)), waker),
+                graph_warnings: Vec::new(),
+                key_outcomes: Vec::new(),
+                clock,
+                now,
+                schedule: TickSchedule::new(&config.settings, now),
+                reporter,
+                journal,
+                effects: Vec::new(),
+                garbage: Vec::new(),
+                health_at: now.wall,
+                alarm: now.wall,
+                success: false,
+            };
+            SharedDriver { driver: Mutex::new(Some(driver)), timer }
+        })))
+    }
+
+    /// Gives the runner one input, and does all that is due.
+    pub fn apply(&self, input: RunInput) {
+        self.update(|driver| driver.apply(input));
     }
 
     /// Applies `change` and does all that is due. There is no result after a panic or the end.
-    pub fn update<T>(&self, change: impl FnOnce(&mut Executor) -> T) -> Option<T> {
-        let mut seat = self.0.seat.lock();
-        let executor = seat.executor.as_mut()?;
-        let result = work(executor, change);
-        let deadline = executor.next_deadline();
-        if deadline < seat.alarm {
-            seat.alarm = deadline;
-            drop(seat);
-            self.0.ticker.0.unpark();
+    pub fn update<T>(&self, change: impl FnOnce(&mut Driver) -> T) -> Option<T> {
+        let mut guard = self.0.driver.lock();
+        let driver = guard.as_mut()?;
+        let result = driver.work(change);
+        let garbage = std::mem::take(&mut driver.garbage);
+        let deadline = driver.next_deadline();
+        let is_sooner = deadline < driver.alarm;
+        driver.alarm = driver.alarm.min(deadline);
+        drop(guard);
+        if is_sooner {
+            self.0.timer.0.unpark();
         }
+        drop(garbage);
         result
     }
 
-    /// Keeps time until the executor is done, and then takes it away from the other threads.
-    pub fn run(&self) -> Option<Executor> {
-        loop {
-            let mut seat = self.0.seat.lock();
-            let executor = seat.executor.as_mut()?;
-            work(executor, |_| ());
-            if executor.is_done() {
-                return seat.executor.take();
+    /// Asks the runner something, unless it has ended.
+    pub fn ask<T>(&self, question: impl FnOnce(&Runner) -> T) -> Option<T> {
+        self.0.driver.lock().as_ref().map(|driver| question(&driver.runner))
+    }
+
+    /// Keeps time until the runner exits. Then takes the driver away from the other threads, and
+    /// tells whether the exit is a success.
+    pub(super) fn run(&self) -> (Option<Driver>, bool) {
+        let mut guard = self.0.driver.lock();
+        while let Some(driver) = guard.as_mut() {
+            driver.work(|_| ());
+            if driver.runner.phase() == RunPhase::Closed {
+                let success = driver.success;
+                return (guard.take(), success);
             }
-            let alarm = executor.next_deadline();
-            seat.alarm = alarm;
-            drop(seat);
-            thread::park_timeout(alarm.saturating_duration_since(Instant::now()));
+            let alarm = driver.next_deadline();
+            driver.alarm = alarm;
+            drop(guard);
+            thread::park_timeout(alarm.since(wall_time()));
+            guard = self.0.driver.lock();
         }
+        (None, false)
     }
 }
 
-fn work<T>(executor: &mut Executor, change: impl FnOnce(&mut Executor) -> T) -> Option<T> {
-    let result = catch_unwind(AssertUnwindSafe(|| {
-        executor.read_clock();
-        let result = change(executor);
-        executor.step();
-        result
-    }));
-    result.map_err(|_| executor.fail("the node panicked")).ok()
+impl WeakDriver {
+    /// As [`DriverHandle::ask`].
+    pub fn ask<T>(&self, question: impl FnOnce(&Runner) -> T) -> Option<T> {
+        DriverHandle(self.0.upgrade()?).ask(question)
+    }
 }

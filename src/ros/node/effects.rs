@@ -1,24 +1,31 @@
-//! Sends what the tree and the ledger have asked for, and brings the replies back to them.
+//! Sends what the runner asks for, and turns the replies into its inputs.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker};
 
+use futures::channel::oneshot;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use futures::{FutureExt, StreamExt, future};
-use indexmap::IndexSet;
+use futures::{FutureExt, StreamExt};
 use rustc_hash::FxHashMap;
 
-use super::journal::Journal;
-use super::program::Peers;
+use super::driver::WeakDriver;
 use crate::base::Value;
-use crate::goals::requests::{Outgoing, Requests, Ticket};
-use crate::goals::{Address, Command, Event, News, Request, ResourceId, Route, ServerId};
-use crate::report::{GoalNews, GoalPhase};
-use crate::ros::clients::action::{self, ActionClient};
-use crate::ros::clients::service::ServiceClient;
-use crate::ros::raw::RawMessage;
-use crate::ros::send_queue::{OVERLOADED, SendQueue};
+use crate::goals::requests::{Outgoing, Ticket};
+use crate::goals::{Command, Request};
+use crate::ros::clients::{ActionClient, ServiceClient, protocol};
+use crate::ros::error::RosError;
+use crate::ros::raw::{Reply, is_large};
+use crate::ros::send_queue::SendQueue;
+use crate::ros::topics::TopicPublisher;
+use crate::run::{RunInput, Runner};
+
+/// What can be sent to. The endpoints own these, and drop them away from the tick.
+pub(super) enum Recipient {
+    Action(Weak<ActionClient>),
+    Service(Weak<ServiceClient>),
+    Publisher(Weak<TopicPublisher>),
+}
 
 /// Whom a reply is for.
 #[derive(Clone, Copy)]
@@ -27,143 +34,150 @@ enum Asker {
     Call(u64),
 }
 
-/// A response, `None` if none will ever come, or why the request did not leave.
-type Response = Result<Option<RawMessage>, String>;
+/// The coming reply, `None` if the request was kept back, or why it could not leave.
+type Departure = Result<Option<Reply>, RosError>;
 
-pub(crate) struct Dispatcher {
-    pub link: Requests,
-    pub journal: Journal,
-    servers: FxHashMap<ServerId, Arc<ActionClient>>,
-    resources: IndexSet<Arc<str>>,
-    replies: FuturesUnordered<BoxFuture<'static, (Asker, Response)>>,
+pub(super) struct Sender {
+    /// By the number of their peer.
+    pub recipients: FxHashMap<usize, Recipient>,
+    replies: FuturesUnordered<BoxFuture<'static, Option<RunInput>>>,
     /// Woken when a reply has come.
     waker: Waker,
-    courier: SendQueue,
-    news: Vec<GoalNews>,
+    /// Large goals and calls have a lane of their own, so that no stream of images delays them.
+    large_requests: SendQueue,
+    large_messages: SendQueue,
+    driver: WeakDriver,
 }
 
-impl Dispatcher {
-    pub fn new(link: Requests, journal: Journal, courier: SendQueue, waker: Waker) -> Self {
-        let (servers, resources, replies, news) = Default::default();
-        Self { link, journal, servers, resources, replies, waker, courier, news }
-    }
-
-    pub fn add_server(&mut self, client: &Arc<ActionClient>) -> ServerId {
-        let resource = self.resource(&client.name);
-        let server = self.link.ledger.add_server(resource);
-        self.servers.insert(server, Arc::clone(client));
-        server
-    }
-
-    pub fn resource(&mut self, name: &Arc<str>) -> ResourceId {
-        ResourceId(self.resources.insert_full(Arc::clone(name)).0)
-    }
-
-    pub fn address(&self, route: Route) -> Address {
-        let client = &self.servers[&route.server];
-        Address {
-            server: Arc::clone(&client.name),
-            type_name: Arc::clone(&client.type_name),
-            resource: Arc::clone(&self.resources[route.resource.0]),
+impl Sender {
+    pub fn new(
+        large_requests: SendQueue,
+        large_messages: SendQueue,
+        driver: WeakDriver,
+        waker: Waker,
+    ) -> Self {
+        Self {
+            recipients: FxHashMap::default(),
+            replies: FuturesUnordered::new(),
+            waker,
+            large_requests,
+            large_messages,
+            driver,
         }
     }
 
-    /// Takes in the replies that have come, so that the next tick sees them.
-    pub fn receive(&mut self) {
+    /// Sends `outgoing`, and takes its message. Without a recipient, the request runs out of time.
+    pub fn send(&mut self, outgoing: &mut Outgoing) -> Option<()> {
+        match outgoing {
+            Outgoing::Action(command, goal) => {
+                let Recipient::Action(action) = self.recipients.get(&command.server.0)? else {
+                    return None;
+                };
+                let client = Arc::clone(action.upgrade()?.client_for(command.request)?);
+                let goal = std::mem::take(goal);
+                let request = protocol::write_request(command.request, command.goal, goal);
+                self.call(Asker::Ledger(*command), client, request);
+            }
+            Outgoing::Call { service, number, request } => {
+                let Recipient::Service(client) = self.recipients.get(&service.0)? else {
+                    return None;
+                };
+                self.call(Asker::Call(*number), client.upgrade()?, std::mem::take(request));
+            }
+            Outgoing::Publish { publisher, message } => {
+                let Recipient::Publisher(publisher) = self.recipients.get(&publisher.0)? else {
+                    return None;
+                };
+                publisher.upgrade()?.publish(std::mem::take(message), &self.large_messages);
+            }
+        }
+        Some(())
+    }
+
+    fn call(&mut self, asker: Asker, client: Arc<ServiceClient>, request: Value) {
+        if !is_large(&request) {
+            let departure = client.build(&request).and_then(|request| client.call(&request));
+            return self.replies.push(asker.await_reply(departure.map(Some)).boxed());
+        }
+        let (done, departure) = oneshot::channel();
+        let driver = self.driver.clone();
+        let job = move || drop(done.send(asker.send_if_wanted(&client, &request, &driver)));
+        // A job that is refused drops its end of the channel.
+        drop(self.large_requests.push(job));
+        let departure = departure.map(|departure| departure.unwrap_or(Err(RosError::Overloaded)));
+        self.replies.push(departure.then(move |departure| asker.await_reply(departure)).boxed());
+    }
+
+    /// A reply that has come, as an input.
+    pub fn next_reply(&mut self) -> Option<RunInput> {
         while !self.replies.is_empty()
-            && let Poll::Ready(Some((asker, response))) =
+            && let Poll::Ready(Some(reply)) =
                 self.replies.poll_next_unpin(&mut Context::from_waker(&self.waker))
         {
-            match (asker, response.map(|reply| reply.map(RawMessage::into_value)).transpose()) {
-                (Asker::Call(number), Some(response)) => self.link.answer_call(number, response),
-                (Asker::Ledger(command), Some(Ok(reply))) => self.answer(command, &reply),
-                (Asker::Ledger(Command { request: Request::Goal, goal, .. }), Some(Err(why))) => {
-                    self.link.ledger.fail(goal, &format!("the goal could not be sent: {why}"));
-                }
-                // The ledger asks again, and a call runs out of time.
-                _ => {}
+            if reply.is_some() {
+                return reply;
             }
         }
-        self.collect_news();
+        None
     }
 
-    fn answer(&mut self, Command { request, goal, server }: Command, reply: &Value) {
-        let (answer, result) = action::read_reply(request, reply);
-        if let Some(inbox) = self.link.inbox(Ticket::Goal(goal)).filter(|it| it.reply.is_none()) {
-            inbox.reply = result;
+    /// Why messages were not published, since the last call.
+    pub fn take_failures(&self) -> impl Iterator<Item = String> {
+        self.recipients.values().filter_map(|recipient| match recipient {
+            Recipient::Publisher(publisher) => publisher.upgrade()?.take_failure(),
+            _ => None,
+        })
+    }
+
+    /// Waits until everything has left.
+    pub fn finish(self) {
+        self.large_requests.finish();
+        self.large_messages.finish();
+    }
+}
+
+impl Asker {
+    /// Sends a request that has had to wait, unless its node has been halted meanwhile.
+    fn send_if_wanted(
+        self,
+        client: &ServiceClient,
+        request: &Value,
+        driver: &WeakDriver,
+    ) -> Departure {
+        let is_wanted = || driver.ask(|runner| self.is_waiting(runner)) == Some(true);
+        if !is_wanted() {
+            return Ok(None);
         }
-        self.link.ledger.handle(server, Event::Answer(goal, answer));
+        let request = client.build(request)?;
+        is_wanted().then(|| client.call(&request)).transpose()
     }
 
-    /// Sends all that is due: cancels first.
-    pub fn send(&mut self, peers: &Peers) {
-        for outgoing in self.link.advance(|service| peers.services[service].is_ready()) {
-            match outgoing {
-                Outgoing::Action(command, goal) => {
-                    let client = Arc::clone(&self.servers[&command.server]);
-                    let (caller, request) = client.request(command.request, command.goal, goal);
-                    self.call(Asker::Ledger(command), caller, request);
-                }
-                Outgoing::Call { service, number, request } => {
-                    self.call(Asker::Call(number), &peers.services[service], request);
-                }
-                Outgoing::Publish { publisher, message } => {
-                    let outlet = Arc::clone(&peers.outlets[publisher]);
-                    if !outlet.is_bulky {
-                        outlet.publish(&message);
-                    } else if self.courier.run(move || outlet.publish(&message)).try_recv().is_err()
-                    {
-                        peers.outlets[publisher].note_failure(OVERLOADED);
-                    }
-                }
+    fn is_waiting(self, runner: &Runner) -> bool {
+        match self {
+            Self::Ledger(command) => runner.requests().ledger.wants(command.goal),
+            Self::Call(number) => runner.requests().is_pending(Ticket::Call(number)),
+        }
+    }
+
+    /// What the runner is to hear, if anything. It asks again or times out if it hears nothing.
+    async fn await_reply(self, departure: Departure) -> Option<RunInput> {
+        let reply = match (departure, self) {
+            (Ok(Some(reply)), _) => reply.await?.into_value(),
+            (Ok(None), Self::Ledger(command)) => return Some(RunInput::Withdrawn(command.goal)),
+            (Err(why), Self::Ledger(Command { request: Request::Goal, goal, .. })) => {
+                return Some(RunInput::SendFailed(goal, why.to_string()));
             }
-        }
-        // Polling also asks the new replies to wake the ticker.
-        self.receive();
-    }
-
-    fn call(&mut self, asker: Asker, caller: &Arc<ServiceClient>, request: Value) {
-        let sent = if caller.is_bulky {
-            let caller = Arc::clone(caller);
-            let sent = self.courier.run(move || caller.call(&request));
-            sent.map(|sent| sent.unwrap_or(Err(OVERLOADED.into()))).left_future()
-        } else {
-            future::ready(caller.call(&request)).right_future()
+            (Err(why), Self::Call(number)) => {
+                return Some(RunInput::Response(number, Err(why.to_string())));
+            }
+            _ => return None,
         };
-        let response = async move { Ok(sent.await?.await) };
-        self.replies.push(response.map(move |response| (asker, response)).boxed());
-    }
-
-    fn collect_news(&mut self) {
-        for (report, node) in self.link.take_reports() {
-            let phase = match report.news {
-                News::Sent => GoalPhase::Sent,
-                News::Accepted => GoalPhase::Accepted,
-                News::Ended(fate, reason) => GoalPhase::Ended { fate: fate.as_str(), reason },
-                News::Outcome(_) => continue,
-            };
-            let Address { server, resource, .. } = self.address(report.route);
-            self.news.push(GoalNews { id: report.goal, node, server, resource, phase });
-        }
-    }
-
-    /// What has become of goals since the last call. The journal is told as well.
-    pub fn take_news(&mut self) -> Vec<GoalNews> {
-        if !self.news.is_empty() {
-            self.record_goals();
-        }
-        std::mem::take(&mut self.news)
-    }
-
-    fn record_goals(&self) {
-        let live = self.link.ledger.live().map(|(id, route)| (id, self.address(route)));
-        self.journal.set_goals(live.collect(), self.link.ledger.upcoming().collect());
-    }
-
-    /// Waits until everything has left, and leaves the goals that still run to the next process.
-    pub fn close(self) {
-        self.record_goals();
-        self.courier.finish();
-        self.journal.close();
+        Some(match self {
+            Self::Call(number) => RunInput::Response(number, Ok(reply)),
+            Self::Ledger(Command { request, goal, server }) => {
+                let (answer, result) = protocol::read_reply(request, &reply);
+                RunInput::Answer(server, goal, answer, result)
+            }
+        })
     }
 }

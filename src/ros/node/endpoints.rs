@@ -1,143 +1,264 @@
-//! The subscriptions, publishers and clients of this tree and earlier ones.
+//! The subscriptions, publishers and clients, which outlive the trees that use them.
 //!
-//! A new tree takes over those of the old one, which are matched already. Action clients stay
-//! for good, since a goal can outlive its tree.
+//! A new tree takes over those of the old one, which are matched already. What no tree uses is
+//! dropped, except an action that may still have a goal of ours, and the last few topics: a tree
+//! that comes back must not find an emergency forgotten.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
-use std::time::Instant;
+mod watch;
 
-use rclrs::Node;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::driver::Handle;
+use indexmap::IndexMap;
+use rclrs::{IntoPrimitiveOptions, Node, WorkerSubscription};
+
+use super::DriverHandle;
+use super::effects::Recipient;
 use crate::base::interface::TypeName;
-use crate::goals::Route;
-use crate::manifest::Endpoint;
-use crate::ros::clients::action_watch::Server;
-use crate::ros::clients::service::ServiceClient;
-use crate::ros::messages::Trigger;
-use crate::ros::raw::MessageSupport;
-use crate::ros::topics::publisher::TopicPublisher;
-use crate::ros::topics::subscription::TopicSubscription;
-use crate::ros::topics::workers::Workers;
+use crate::goals::{Record, ServerId};
+use crate::manifest::{Endpoint, Qos};
+use crate::ros::clients::{ActionClient, ActionWatch, ServiceClient};
+use crate::ros::error::RosError;
+use crate::ros::messages::ClockMessage;
+use crate::ros::names::{NameKind, Names};
+use crate::ros::threads::Workers;
+use crate::ros::topics::{PublisherWatch, TopicPublisher, TopicSubscription};
+use crate::ros::wall_time;
+use crate::run::{Peer, PeerRole, Presence, RunInput};
 
-pub(crate) struct Endpoints {
-    node: Node,
-    executor: Handle,
-    pub workers: Workers,
-    feeds: Shared<TopicSubscription>,
-    services: Shared<ServiceClient>,
-    outlets: Shared<TopicPublisher>,
-    /// The full name of each action's name as written.
-    action_names: HashMap<String, Arc<str>>,
-    servers: HashMap<(Arc<str>, TypeName), Server>,
-    /// When the newest subscription or publisher was made.
-    pub grew_at: Instant,
+/// On how many servers the goals of earlier processes are looked for.
+const MAX_INHERITED_SERVERS: usize = 1024;
+
+/// Keeps an entity for as long as it lives. A subscription's lease says which QoS it asks for.
+pub(super) type Lease = Arc<Option<Qos>>;
+
+/// What makes two uses one entity.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct EntityKey {
+    role: PeerRole,
+    name: Arc<str>,
+    /// An action goes by its name alone.
+    type_name: Option<TypeName>,
+    /// Only a publisher has one.
+    qos: Option<Qos>,
 }
 
-/// Things that last as long as a tree uses them.
-struct Shared<T>(HashMap<Endpoint, Weak<T>>);
+enum Entity {
+    Subscription(Box<TopicSubscription>),
+    Publisher(PublisherWatch),
+    Service(Arc<ServiceClient>),
+    Action(ActionWatch),
+}
 
-impl<T> Shared<T> {
-    fn get(
-        &mut self,
-        endpoint: &Endpoint,
-        make: impl FnOnce() -> Result<Arc<T>, String>,
-    ) -> Result<Arc<T>, String> {
-        self.0.retain(|_, it| it.strong_count() > 0);
-        let it = self.0.get(endpoint).and_then(Weak::upgrade).map_or_else(make, Ok)?;
-        self.0.insert(endpoint.clone(), Arc::downgrade(&it));
-        Ok(it)
-    }
+struct HeldEntity {
+    peer: Peer,
+    entity: Entity,
+    /// One for each QoS. It is in use while somebody else has it too.
+    leases: Vec<Lease>,
+    /// As the runner was last told.
+    presence: Presence,
+}
 
-    fn all(&self) -> impl Iterator<Item = Arc<T>> {
-        self.0.values().filter_map(Weak::upgrade)
-    }
+pub(super) struct Endpoints {
+    node: Node,
+    names: Names,
+    driver: DriverHandle,
+    workers: Workers,
+    /// The one that was asked for last comes last.
+    entities: IndexMap<EntityKey, HeldEntity>,
+    peers_numbered: usize,
+    warnings: Vec<String>,
+    clock: Option<WorkerSubscription<ClockMessage, ()>>,
 }
 
 impl Endpoints {
-    pub fn new(node: &Node, executor: &Handle) -> Self {
+    pub fn new(node: &Node, names: Names, driver: &DriverHandle) -> Self {
         Self {
             node: Arc::clone(node),
-            executor: executor.clone(),
-            workers: Workers::new(node, executor),
-            feeds: Shared(HashMap::new()),
-            services: Shared(HashMap::new()),
-            outlets: Shared(HashMap::new()),
-            action_names: HashMap::new(),
-            servers: HashMap::new(),
-            grew_at: Instant::now(),
+            names,
+            driver: driver.clone(),
+            workers: Workers::new(node, driver),
+            entities: IndexMap::new(),
+            peers_numbered: 0,
+            warnings: Vec::new(),
+            clock: None,
         }
     }
 
-    pub fn feed(&mut self, endpoint: &Endpoint) -> Result<Arc<TopicSubscription>, String> {
-        self.feeds.get(endpoint, || {
-            self.grew_at = Instant::now();
-            let support = MessageSupport::load(&endpoint.type_name, "")?;
-            let worker = self.workers.for_topic(support.description().is_bulky());
-            TopicSubscription::new(endpoint.clone(), support, worker, self.executor.clone())
-                .map(Arc::new)
-        })
+    /// Feeds the driver's clock from `/clock`.
+    pub fn follow_clock(&mut self) -> Result<(), RosError> {
+        let driver = self.driver.clone();
+        let on_clock = move |_: &mut (), ClockMessage { clock }: ClockMessage| {
+            let ros = i64::from(clock.sec) * 1_000_000_000 + i64::from(clock.nanosec);
+            driver.update(|driver| driver.set_sim_time(ros));
+        };
+        let options = "/clock".qos(rclrs::QOS_PROFILE_CLOCK);
+        self.clock = Some(self.workers.for_topic().create_subscription(options, on_clock)?);
+        Ok(())
     }
 
-    pub fn outlet(&mut self, endpoint: &Endpoint) -> Result<Arc<TopicPublisher>, String> {
-        self.outlets.get(endpoint, || {
-            self.grew_at = Instant::now();
-            TopicPublisher::new(&self.node, endpoint).map(Arc::new)
-        })
-    }
-
-    pub fn service(&mut self, endpoint: &Endpoint) -> Result<Arc<ServiceClient>, String> {
-        self.services.get(endpoint, || {
-            ServiceClient::new(&self.node, &endpoint.name, &endpoint.type_name, "")
-        })
-    }
-
-    /// The full name of an action. rclrs has no call that expands and remaps a name, so a
-    /// service client of that name is asked for its own.
-    pub fn action_name(&mut self, written: &str) -> Result<Arc<str>, String> {
-        if !self.action_names.contains_key(written) {
-            let probe = self.node.create_client::<Trigger>(written).map_err(crate::ros::cause)?;
-            self.action_names.insert(written.to_owned(), probe.service_name().into());
+    /// Has the ledger cancel the goals that dead processes left, whatever their types were.
+    pub fn inherit(&mut self, record: Record) {
+        let addresses = record.goals.values().chain(&record.routes);
+        let names: BTreeSet<_> = addresses.map(|address| Arc::clone(&address.server)).collect();
+        let names = names.into_iter().take(MAX_INHERITED_SERVERS);
+        let peers: Vec<_> = names.map(|name| self.new_peer(name)).collect();
+        // The ledger has to know the old ids before it hears a status.
+        self.driver.update(|driver| {
+            for peer in &peers {
+                driver.apply(RunInput::AddServer(ServerId(peer.number), Arc::clone(&peer.name)));
+            }
+            driver.apply(RunInput::Inherit(record));
+        });
+        for peer in peers {
+            match self.new_action(&peer) {
+                Ok(entity) => {
+                    let name = Arc::clone(&peer.name);
+                    let key =
+                        EntityKey { role: PeerRole::Action, name, type_name: None, qos: None };
+                    self.hold(key, peer, entity);
+                }
+                Err(why) => tracing::warn!("Cannot look for old goals on {}: {why}", peer.name),
+            }
         }
-        Ok(Arc::clone(&self.action_names[written]))
     }
 
-    /// The route to the action server of this full name, for goals that command `resource`.
-    pub fn route(
+    /// Finds or makes the entity for `endpoint`.
+    pub fn connect(
         &mut self,
-        name: &Arc<str>,
-        of: &TypeName,
-        resource: &Arc<str>,
-    ) -> Result<Route, String> {
-        let key = (Arc::clone(name), of.clone());
-        if !self.servers.contains_key(&key) {
-            let server = Server::new(&self.node, name, of, &self.workers.goals, &self.executor)?;
-            self.servers.insert(key.clone(), server);
+        role: PeerRole,
+        endpoint: &Endpoint,
+    ) -> Result<(Peer, Lease), RosError> {
+        let kind = match role {
+            PeerRole::Subscription | PeerRole::Publisher => NameKind::Topic,
+            PeerRole::Service | PeerRole::Action => NameKind::Service,
+        };
+        let key = EntityKey {
+            role,
+            name: self.names.resolve(&endpoint.name, kind),
+            type_name: (role != PeerRole::Action).then(|| endpoint.type_name.clone()),
+            qos: endpoint.qos.filter(|_| role == PeerRole::Publisher),
+        };
+        if !self.entities.contains_key(&key) {
+            // The middleware has one type for each name.
+            self.drop_unused(|other, _| other.name == key.name && other.type_name != key.type_name);
+            let peer = self.new_peer(Arc::clone(&key.name));
+            let entity = self.new_entity(role, &peer, endpoint)?;
+            self.hold(key.clone(), peer, entity);
         }
-        let resource = self.executor.update(|executor| executor.dispatcher.resource(resource));
-        Ok(Route { server: self.servers[&key].id, resource: resource.ok_or(crate::ros::CLOSING)? })
+        let last = self.entities.len() - 1;
+        self.entities.move_index(self.entities.get_index_of(&key).unwrap_or(last), last);
+        let held = &mut self.entities[last];
+        match &mut held.entity {
+            Entity::Subscription(subscription) => subscription.wish(endpoint.qos, wall_time())?,
+            Entity::Action(ActionWatch { client, .. }) => {
+                client.use_type(
+                    &endpoint.type_name,
+                    &self.node,
+                    &self.workers.goals,
+                    &self.driver,
+                )?;
+            }
+            Entity::Publisher(_) | Entity::Service(_) => {}
+        }
+        Ok((held.peer.clone(), held.lease(endpoint.qos)))
     }
 
-    /// Looks at the graph for servers, and tells the executor what has changed.
-    pub fn examine_servers(&mut self, now: Instant) {
-        let mut news = Vec::new();
-        for server in self.servers.values_mut() {
-            news.extend(
-                server.examine(&self.node, now).into_iter().map(|event| (server.id, event)),
-            );
+    fn new_peer(&mut self, name: Arc<str>) -> Peer {
+        self.peers_numbered += 1;
+        Peer { number: self.peers_numbered, name }
+    }
+
+    fn new_entity(
+        &mut self,
+        role: PeerRole,
+        peer: &Peer,
+        endpoint: &Endpoint,
+    ) -> Result<Entity, RosError> {
+        Ok(match role {
+            PeerRole::Subscription => {
+                let topic =
+                    TopicSubscription::new(peer, endpoint, &mut self.workers, &self.driver)?;
+                Entity::Subscription(Box::new(topic))
+            }
+            PeerRole::Publisher => {
+                let publisher = TopicPublisher::new(&self.node, &peer.name, endpoint)?;
+                Entity::Publisher(PublisherWatch::new(Arc::new(publisher), wall_time()))
+            }
+            PeerRole::Service => Entity::Service(ServiceClient::new(
+                &self.node,
+                &endpoint.name,
+                &endpoint.type_name,
+                "",
+            )?),
+            PeerRole::Action => {
+                let server = ServerId(peer.number);
+                self.driver.apply(RunInput::AddServer(server, Arc::clone(&peer.name)));
+                self.new_action(peer)
+                    .inspect_err(|_| self.driver.apply(RunInput::ForgetServer(server)))?
+            }
+        })
+    }
+
+    fn new_action(&self, peer: &Peer) -> Result<Entity, RosError> {
+        let server = ServerId(peer.number);
+        let client =
+            ActionClient::new(server, &peer.name, &self.node, &self.workers.goals, &self.driver)?;
+        Ok(Entity::Action(ActionWatch::new(Arc::new(client))))
+    }
+
+    /// Keeps a new entity, and lets the driver send to it.
+    fn hold(&mut self, key: EntityKey, peer: Peer, entity: Entity) {
+        let recipient = match &entity {
+            Entity::Subscription(_) => None,
+            Entity::Publisher(watch) => {
+                Some(Recipient::Publisher(Arc::downgrade(&watch.publisher)))
+            }
+            Entity::Service(client) => Some(Recipient::Service(Arc::downgrade(client))),
+            Entity::Action(watch) => Some(Recipient::Action(Arc::downgrade(&watch.client))),
+        };
+        if let Some(recipient) = recipient {
+            self.driver.update(|driver| driver.sender.recipients.insert(peer.number, recipient));
         }
-        let changed_services = self.services.all().filter(|it| it.examine(&self.node)).count();
-        if changed_services > 0 || !news.is_empty() {
-            self.executor.update(|executor| {
-                let ledger = &mut executor.dispatcher.link.ledger;
-                news.into_iter().for_each(|(server, event)| ledger.handle(server, event));
+        let held = HeldEntity { peer, entity, leases: Vec::new(), presence: Presence::default() };
+        self.entities.insert(key, held);
+    }
+
+    /// Drops those entities without a lease that `is_chosen` picks, unless the ledger needs them.
+    fn drop_unused(&mut self, mut is_chosen: impl FnMut(&EntityKey, &HeldEntity) -> bool) {
+        self.entities.retain(|key, held| {
+            if held.is_in_use() || !is_chosen(key, held) {
+                return true;
+            }
+            let server = ServerId(held.peer.number);
+            let is_needed = self.driver.update(|driver| {
+                if key.role != PeerRole::Action {
+                    driver.apply(RunInput::ForgetPeer(held.peer.id()));
+                } else if driver.runner.requests().ledger.needs(server) {
+                    return true;
+                } else {
+                    driver.apply(RunInput::ForgetServer(server));
+                }
+                driver.sender.recipients.remove(&held.peer.number);
+                false
             });
-        }
+            is_needed.unwrap_or(true)
+        });
+    }
+}
+
+impl HeldEntity {
+    fn lease(&mut self, qos: Option<Qos>) -> Lease {
+        self.leases.retain(|lease| Arc::strong_count(lease) > 1);
+        let known = self.leases.iter().find(|lease| ***lease == qos).cloned();
+        known.unwrap_or_else(|| {
+            let lease = Arc::new(qos);
+            self.leases.push(Arc::clone(&lease));
+            lease
+        })
     }
 
-    /// Looks at the graph for publishers.
-    pub fn examine_topics(&self, now: Instant) {
-        self.feeds.all().for_each(|feed| feed.examine(&self.node, now));
+    fn is_in_use(&self) -> bool {
+        self.leases.iter().any(|lease| Arc::strong_count(lease) > 1)
     }
 }

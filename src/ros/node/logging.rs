@@ -1,41 +1,110 @@
-//! Forwards `tracing` to the ROS log.
+//! Forwards `tracing` to the ROS log, on a thread of its own: a log that stalls stops nothing else.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
+use std::ffi::CString;
 use std::fmt::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, SyncSender};
+use std::thread::{self, JoinHandle};
+use std::{io, panic};
 
-use rclrs::{LogSeverity, Logger, ToLogParams};
+use rclrs::{LogSeverity, Logger, Node};
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-/// A program that has set up its own subscriber keeps it.
-pub(crate) fn forward_to(logger: &Logger) {
-    let subscriber =
-        tracing_subscriber::registry().with(LevelFilter::DEBUG).with(RosLog(logger.clone()));
-    drop(tracing::subscriber::set_global_default(subscriber));
-    // rclrs logs an error for every publisher whose history policy the graph does not carry.
-    drop(Logger::new("QoSProfile.conversion").and_then(|it| it.set_level(LogSeverity::Fatal)));
+use crate::ros::raw::write_log;
+use crate::ros::without_nul;
+
+/// Enough for all that one load can report. Later lines are counted and dropped.
+const MAX_WAITING_LINES: usize = 2048;
+const MAX_LINE_BYTES: usize = 16 << 10;
+
+/// A line, or `None` for the end.
+type QueuedLine = Option<(Level, String)>;
+
+pub(super) struct LogThread {
+    lines: SyncSender<QueuedLine>,
+    thread: JoinHandle<()>,
 }
 
-struct RosLog(Logger);
-
-impl<S: Subscriber> Layer<S> for RosLog {
-    fn on_event(&self, event: &Event, _: Context<S>) {
-        let severity = match *event.metadata().level() {
-            Level::ERROR => LogSeverity::Error,
-            Level::WARN => LogSeverity::Warn,
-            Level::INFO => LogSeverity::Info,
-            _ => LogSeverity::Debug,
+impl LogThread {
+    /// A program that has set up its own subscriber keeps it.
+    pub fn start(node: &Node) -> io::Result<Self> {
+        // rclrs logs an error for every publisher whose history policy the graph does not carry.
+        silence("QoSProfile.conversion");
+        let (lines, queue) = mpsc::sync_channel::<QueuedLine>(MAX_WAITING_LINES);
+        let dropped = Arc::<AtomicU64>::default();
+        let layer = QueueLayer { lines: lines.clone(), dropped: Arc::clone(&dropped) };
+        let node = Arc::clone(node);
+        let work = move || {
+            for (level, text) in queue.into_iter().map_while(|line| line) {
+                write(&node, level, &text);
+                if let count @ 1.. = dropped.swap(0, Relaxed) {
+                    let text = format!("{count} lines were left out while the log was stalled");
+                    write(&node, Level::WARN, &text);
+                }
+            }
         };
-        let mut line = Line(String::new());
-        event.record(&mut line);
-        rclrs::log!((&self.0).severity(severity), "{}", crate::ros::without_nul(&line.0));
+        let thread = thread::Builder::new().name("log".into()).spawn(work)?;
+        let subscriber = tracing_subscriber::registry().with(LevelFilter::DEBUG).with(layer);
+        if tracing::subscriber::set_global_default(subscriber).is_ok() {
+            // The usual hook writes at once, and so could hold up the cancels that follow a panic.
+            panic::set_hook(Box::new(|panic| match Backtrace::capture() {
+                trace if trace.status() == BacktraceStatus::Captured => {
+                    tracing::error!("A thread {panic}\n{trace}");
+                }
+                _ => tracing::error!("A thread {panic}"),
+            }));
+        }
+        Ok(Self { lines, thread })
+    }
+
+    /// Waits until all lines are written.
+    pub fn finish(self) {
+        drop(self.lines.send(None));
+        drop(self.thread.join());
     }
 }
 
-struct Line(String);
+/// Keeps one of rclrs's own loggers quiet, which would write on the caller's thread.
+pub(super) fn silence(logger: &str) {
+    drop(Logger::new(logger).and_then(|logger| logger.set_level(LogSeverity::Fatal)));
+}
 
-impl Visit for Line {
+fn write(node: &Node, level: Level, text: &str) {
+    // The constants of `rcutils/logging.h`.
+    let severity = match level {
+        Level::ERROR => 40,
+        Level::WARN => 30,
+        Level::INFO => 20,
+        _ => 10,
+    };
+    let c_string = |text| CString::new(without_nul(text)).unwrap_or_default();
+    write_log(node, &c_string(node.logger().name()), severity, &c_string(text));
+}
+
+struct QueueLayer {
+    lines: SyncSender<QueuedLine>,
+    dropped: Arc<AtomicU64>,
+}
+
+impl<S: Subscriber> Layer<S> for QueueLayer {
+    fn on_event(&self, event: &Event, _: Context<S>) {
+        let mut line = LogLine(String::new());
+        event.record(&mut line);
+        let text = line.0[..line.0.floor_char_boundary(MAX_LINE_BYTES)].to_owned();
+        if self.lines.try_send(Some((*event.metadata().level(), text))).is_err() {
+            self.dropped.fetch_add(1, Relaxed);
+        }
+    }
+}
+
+struct LogLine(String);
+
+impl Visit for LogLine {
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         _ = match field.name() {
             "message" => write!(self.0, "{value:?}"),

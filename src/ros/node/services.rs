@@ -1,117 +1,143 @@
 //! `~/start`, `~/halt`, `~/reload` and `~/set_blackboard`.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::future::ready;
 
-use parking_lot::Mutex;
-use rclrs::{Node, RclrsError};
+use rclrs::{IntoPrimitiveOptions, Node, QoSProfile};
+use rosidl_runtime_rs::Service;
 
-use super::driver::Handle;
-use super::reload::Control;
-use crate::base::{Diagnostic, Step, Time, Value};
+use super::parameters::{self, read_value};
+use super::reload::{ControlThread, Refusal};
+use super::{DriverHandle, logging};
+use crate::base::Value;
+use crate::base::printable::{clipped, printable};
+use crate::ros::error::RosError;
 use crate::ros::messages::{
-    ParameterValue, SetParameters, SetParametersRequest, SetParametersResponse,
-    SetParametersResult, Trigger, TriggerRequest, TriggerResponse,
+    SetParameters, SetParametersRequest, SetParametersResponse, SetParametersResult, Trigger,
+    TriggerResponse,
 };
-use crate::tree::Tree;
+use crate::ros::without_nul;
+use crate::run::{KeyOutcome, RunInput, RunPhase};
 
-/// The services are offered while the result lives.
+/// A flood of requests must not push out a halt before it is taken.
+const REQUEST_DEPTH: u32 = 1000;
+
+/// A service, which is offered while this lives.
+pub(super) type Offered = Box<dyn Any>;
+
+/// Offers the service `~/name`.
 ///
-/// They belong to the node and not to a worker, whose thread ends if a reply cannot be delivered.
-pub(crate) fn offer(
-    node: &Node,
-    executor: &Handle,
-    control: &Arc<Mutex<Control>>,
-) -> Result<Box<dyn Any>, RclrsError> {
-    let handle = executor.clone();
-    let start = trigger(node, "~/start", move || {
-        Ok(handle.update(|it| it.start()).ok_or(crate::ros::CLOSING)??)
-    })?;
-    let handle = executor.clone();
-    let halt = trigger(node, "~/halt", move || {
-        Ok(handle.update(|it| it.halt()).ok_or(crate::ros::CLOSING)?)
-    })?;
-    let control = Arc::downgrade(control);
-    let reload = trigger(node, "~/reload", move || {
-        control.upgrade().ok_or(crate::ros::CLOSING)?.lock().reload().map(|()| "reloaded")
-    })?;
-    let handle = executor.clone();
-    let set = node.create_service::<SetParameters, _>("~/set_blackboard", move |request| {
-        set_blackboard(&handle, request)
-    })?;
-    Ok(Box::new((start, halt, reload, set)))
-}
-
-fn trigger(
+/// `answer` is called on the thread that takes all requests and replies, and must not wait. Its
+/// future runs on the thread that sends the responses. A worker would do worse: its thread ends if
+/// a response cannot be delivered.
+pub(super) fn offer_one<T: Service, F: Future<Output = T::Response> + Send + 'static>(
     node: &Node,
     name: &str,
-    act: impl Fn() -> Result<&'static str, String> + Send + Sync + 'static,
-) -> Result<rclrs::Service<Trigger>, RclrsError> {
-    node.create_service::<Trigger, _>(name, move |_: TriggerRequest| match act() {
+    answer: impl FnMut(T::Request) -> F + Send + 'static,
+) -> Result<Offered, RosError> {
+    let name = format!("~/{name}");
+    let options = name.as_str().qos(QoSProfile::services_default().keep_last(REQUEST_DEPTH));
+    let service = node.create_async_service::<T, _>(options, answer)?;
+    logging::silence(&service.service_name());
+    Ok(Box::new(service))
+}
+
+/// Offers all services that need no tree.
+pub(super) fn offer(
+    node: &Node,
+    driver: &DriverHandle,
+    control: &ControlThread,
+) -> Result<Vec<Offered>, RosError> {
+    let handle = driver.clone();
+    let start = offer_one::<Trigger, _>(node, "start", move |_| {
+        ready(respond(match command(&handle, RunInput::Start) {
+            Some(RunPhase::Running) => Ok("the tree is already running"),
+            Some(phase) if !phase.is_ending() => Ok("started"),
+            _ => Err(RosError::Closing.into()),
+        }))
+    })?;
+    let handle = driver.clone();
+    let halt = offer_one::<Trigger, _>(node, "halt", move |_| {
+        let was_active = command(&handle, RunInput::Halt).is_some_and(RunPhase::is_active);
+        ready(respond(Ok(if was_active { "halted" } else { "the tree was not running" })))
+    })?;
+    let requests = control.requests.clone();
+    let reload = offer_one::<Trigger, _>(node, "reload", move |_| {
+        tracing::info!("Reloading through ~/reload");
+        let outcome = requests.ask(|control| control.reload().map(|()| "reloaded"));
+        async move { respond(outcome.await.unwrap_or_else(|why| Err(why.into()))) }
+    })?;
+    let mut services = vec![start, halt, reload];
+    services.extend(parameters::offer(node, control)?);
+    Ok(services)
+}
+
+/// Applies a command, and tells in which phase it found the runner.
+fn command(driver: &DriverHandle, input: RunInput) -> Option<RunPhase> {
+    driver.update(|driver| {
+        let before = driver.runner.phase();
+        driver.apply(input);
+        before
+    })
+}
+
+fn respond(outcome: Result<&str, Refusal>) -> TriggerResponse {
+    match outcome {
         Ok(message) => TriggerResponse { success: true, message: message.into() },
-        Err(message) => TriggerResponse { success: false, message },
+        Err(why) => TriggerResponse { success: false, message: without_nul(&why.to_string()) },
+    }
+}
+
+pub(super) fn offer_set_blackboard(
+    node: &Node,
+    driver: &DriverHandle,
+) -> Result<Offered, RosError> {
+    let driver = driver.clone();
+    offer_one::<SetParameters, _>(node, "set_blackboard", move |request| {
+        let driver = driver.clone();
+        // A large request is read on the thread of the responses, where no halt waits for it.
+        async move { set_blackboard(&driver, request) }
     })
 }
 
 /// All the values of one request reach the tree between the same two ticks.
-fn set_blackboard(executor: &Handle, request: SetParametersRequest) -> SetParametersResponse {
-    let entries: Vec<_> =
-        request.parameters.into_iter().map(|it| (it.name, value_of(it.value))).collect();
-    let count = entries.len();
-    let set_all = |tree: &mut Tree, now| {
-        entries.into_iter().map(|(key, value)| set(tree, key.trim(), value?, now)).collect()
-    };
-    let results: Option<Vec<_>> = executor.update(|executor| executor.edit_tree(set_all)).flatten();
-    let results = results.unwrap_or_else(|| vec![Err(crate::ros::CLOSING.into()); count]);
-    let results = results.into_iter().map(|result| SetParametersResult {
-        successful: result.is_ok(),
-        reason: crate::ros::without_nul(&result.unwrap_or_else(|why| why)),
+fn set_blackboard(driver: &DriverHandle, request: SetParametersRequest) -> SetParametersResponse {
+    const MAX_KEYS: usize = 2000;
+    let result =
+        |successful, reason: &str| SetParametersResult { successful, reason: without_nul(reason) };
+    if request.parameters.len() > MAX_KEYS {
+        let refusal = result(false, &format!("a request may set {MAX_KEYS} keys at most"));
+        return SetParametersResponse { results: vec![refusal; request.parameters.len()] };
+    }
+    let mut entries = Vec::new();
+    let mut refusals = Vec::new();
+    for parameter in request.parameters {
+        let value = read_value(parameter.value).map_err(|why| why.to_string()).and_then(|value| {
+            let json = value.as_str().and_then(Value::from_marked_json);
+            json.unwrap_or(Ok(value)).map_err(|why| why.to_string())
+        });
+        refusals.push(value.map(|value| entries.push((parameter.name, value))).err());
+    }
+    let outcomes = driver.update(|driver| {
+        driver.apply(RunInput::SetKeys(entries));
+        std::mem::take(&mut driver.key_outcomes)
+    });
+    let mut outcomes = outcomes.into_iter().flatten();
+    let results = refusals.into_iter().map(|refusal| {
+        if let Some(why) = refusal {
+            return result(false, &why);
+        }
+        match outcomes.next() {
+            Some(KeyOutcome { key, result: Ok(write) }) => {
+                let value = printable(&write.value.summary().to_string());
+                tracing::info!("Key {} = {value}, through ~/set_blackboard", clipped(&key, 100));
+                result(true, &write.warning.unwrap_or_default())
+            }
+            Some(KeyOutcome { key, result: Err(why) }) => {
+                result(false, &format!("cannot set `{key:.100}`: {why}"))
+            }
+            None => result(false, &RosError::Closing.to_string()),
+        }
     });
     SetParametersResponse { results: results.collect() }
-}
-
-/// Writes a root entry, or with a dotted key a field of one. The text of a success is a warning.
-fn set(tree: &mut Tree, key: &str, value: Value, now: Time) -> Result<String, String> {
-    let (key, blackboard) = (key.trim_start_matches('@'), tree.blackboard());
-    let path = Step::parse_path(key).ok_or_else(|| format!("`{key:.100}` is not a key"))?;
-    let (root, path) = match &path[..] {
-        [Step::Field(root), rest @ ..] if blackboard.root_slot(key).is_none() => (&**root, rest),
-        _ => (key, &[][..]),
-    };
-    let known = blackboard.root_slot(root);
-    if known.is_some_and(|slot| blackboard.is_topic(slot)) {
-        return Err(format!("`{root}` holds a topic's messages; publish on the topic instead"));
-    }
-    let old = known.map(|slot| blackboard.value(slot).clone()).unwrap_or_default();
-    let value = old.with(path, value).map_err(|why| format!("cannot set `{key:.100}`: {why}"))?;
-    let warning = (!known.is_some_and(|slot| tree.reads(slot))).then(|| {
-        let read = blackboard.entries().filter(|it| it.scope.is_empty() && tree.reads(it.slot));
-        let warning = Diagnostic::warning(format!("set, but the tree does not read `{root:.100}`"));
-        warning.suggest(root, read.map(|entry| entry.key)).to_string()
-    });
-    let slot = tree.blackboard_mut().ensure_root_slot(root);
-    tree.blackboard_mut().set(slot, value, now);
-    Ok(warning.unwrap_or_default())
-}
-
-fn value_of(parameter: ParameterValue) -> Result<Value, String> {
-    fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
-        Value::List(items.into_iter().map(Into::into).collect())
-    }
-    // The constants of `rcl_interfaces/msg/ParameterType`.
-    Ok(match parameter.type_ {
-        0 => Value::Empty,
-        1 => parameter.bool_value.into(),
-        2 => parameter.integer_value.into(),
-        3 => parameter.double_value.into(),
-        4 => Value::from_marked_json(&parameter.string_value)
-            .unwrap_or(Ok(parameter.string_value.into()))
-            .map_err(|why| why.to_string())?,
-        5 => list(parameter.byte_array_value.into_iter().map(i64::from)),
-        6 => list(parameter.bool_array_value),
-        7 => list(parameter.integer_array_value),
-        8 => list(parameter.double_array_value),
-        9 => list(parameter.string_array_value),
-        other => return Err(format!("{other} is not a parameter type")),
-    })
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use libloading::Library;
 use parking_lot::Mutex;
 
+use super::TypeError;
 use crate::base::interface::{Length, MessageType, Type, TypeName, installed_constants};
 use crate::base::package;
 
@@ -142,13 +143,13 @@ pub(in crate::ros) struct MessageSupport {
 
 impl MessageSupport {
     /// Loads `name`, or with a `suffix` such as `_Goal` that part of it.
-    pub fn load(name: &TypeName, suffix: &str) -> Result<Self, String> {
+    pub fn load(name: &TypeName, suffix: &str) -> Result<Self, TypeError> {
         let introspection = handle("rosidl_typesupport_introspection_c", "message", name, suffix)?;
         // SAFETY: The symbol's name says that this is an introspection handle of a message.
         let layout = unsafe { read_layout(introspection.cast(), &mut LAYOUTS.lock()) }?;
         if layout.size > super::transport::LARGEST_STRUCT {
             let (size, limit) = (layout.size, super::transport::LARGEST_STRUCT);
-            return Err(format!("its fixed-size fields take {size} bytes; the limit is {limit}"));
+            return Err(TypeError::TooLarge { size, limit });
         }
         let handle = handle("rosidl_typesupport_c", "message", name, suffix)?;
         Ok(Self { handle: handle.expose_provenance(), layout })
@@ -169,7 +170,7 @@ pub(in crate::ros) struct ServiceSupport {
 
 impl ServiceSupport {
     /// Loads `name`, or with a `suffix` such as `_SendGoal` that service of an action.
-    pub fn load(name: &TypeName, suffix: &str) -> Result<Self, String> {
+    pub fn load(name: &TypeName, suffix: &str) -> Result<Self, TypeError> {
         Ok(Self {
             handle: handle("rosidl_typesupport_c", "service", name, suffix)?.expose_provenance(),
             request: MessageSupport::load(name, &format!("{suffix}_Request"))?,
@@ -183,15 +184,20 @@ static LIBRARIES: Mutex<BTreeMap<String, Library>> = Mutex::new(BTreeMap::new())
 static LAYOUTS: Mutex<Layouts> = Mutex::new(BTreeMap::new());
 type Layouts = BTreeMap<usize, &'static Layout>;
 
-fn handle(support: &str, of: &str, name: &TypeName, suffix: &str) -> Result<*const c_void, String> {
+fn handle(
+    support: &str,
+    of: &str,
+    name: &TypeName,
+    suffix: &str,
+) -> Result<*const c_void, TypeError> {
     let folder = name.folder();
     let TypeName { package, name, .. } = name;
     let file = format!("lib{package}__{support}.so");
     let mut libraries = LIBRARIES.lock();
     if !libraries.contains_key(&file) {
-        let path = package::prefix(package).map_err(|why| why.to_string())?.join("lib").join(&file);
+        let path = package::prefix(package)?.join("lib").join(&file);
         // SAFETY: Generated type supports have no initialisers with preconditions.
-        let library = unsafe { Library::new(path) }.map_err(|why| why.to_string())?;
+        let library = unsafe { Library::new(path) }?;
         libraries.insert(file.clone(), library);
     }
     let symbol =
@@ -199,7 +205,7 @@ fn handle(support: &str, of: &str, name: &TypeName, suffix: &str) -> Result<*con
     // SAFETY: The generator gives every symbol of this pattern this signature.
     let get =
         unsafe { libraries[&file].get::<extern "C" fn() -> *const c_void>(symbol.as_bytes()) };
-    Ok(get.map_err(|why| why.to_string())?())
+    Ok(get?())
 }
 
 /// # Safety
@@ -208,7 +214,7 @@ fn handle(support: &str, of: &str, name: &TypeName, suffix: &str) -> Result<*con
 unsafe fn read_layout(
     handle: *const Handle,
     known: &mut Layouts,
-) -> Result<&'static Layout, String> {
+) -> Result<&'static Layout, TypeError> {
     if let Some(layout) = known.get(&handle.addr()) {
         return Ok(layout);
     }
@@ -240,7 +246,7 @@ unsafe fn read_layout(
             17 => Element::WideText,
             // SAFETY: Getting a handle fills in the handles of its nested messages.
             18 => Element::Message(unsafe { read_layout(member.nested, known) }?),
-            _ => return Err(format!("its field `{name}` is a `long double`")),
+            _ => return Err(TypeError::LongDouble(name.to_string())),
         };
         has_text |= element.has_text();
         has_wide_text |= matches!(

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::{fmt, ptr};
 
+use super::TypeError;
 use super::layout::{Element, Form, Layout, MessageSupport};
 use super::place::{Place, PlaceMut};
 use crate::base::{Map, Message, PathError, Peek, Step, Value};
@@ -19,7 +20,7 @@ impl RawMessage {
     /// The type's defaults, overwritten with `value`, which [`Type::fit`] has shaped.
     ///
     /// [`Type::fit`]: crate::base::interface::Type::fit
-    pub fn build(support: &MessageSupport, value: &Value) -> Result<Self, String> {
+    pub fn build(support: &MessageSupport, value: &Value) -> Result<Self, TypeError> {
         const INIT_ALL: i32 = 0;
         let layout = support.layout;
         let mut words = vec![0; layout.size.div_ceil(8)];
@@ -29,7 +30,7 @@ impl RawMessage {
         // SAFETY: The struct is initialised, and nothing else refers to it yet.
         let place = unsafe { PlaceMut::new(message.words.as_mut_ptr().cast(), message.form()) };
         let written = write(place, value).map(|()| message);
-        written.ok_or_else(|| format!("cannot build a `{}`", layout.description.name))
+        written.ok_or_else(|| TypeError::Build(layout.description.name.clone()))
     }
 
     /// Takes over a struct that the middleware filled in. C messages can be moved bytewise.
@@ -144,6 +145,37 @@ impl Message for View {
 impl fmt::Debug for View {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.type_name())
+    }
+}
+
+/// Whether building, sending or receiving this message takes long enough to delay a tick.
+///
+/// The first element of a list stands for all, so the answer comes at once for any size.
+pub(in crate::ros) fn is_large(message: &Value) -> bool {
+    const LARGE_BYTES: usize = 64 << 10;
+    weight(message) > LARGE_BYTES
+}
+
+/// What a scalar counts for, in bytes, unless it is copied as part of a plain array.
+const SCALAR_WEIGHT: usize = 32;
+
+fn weight(value: &Value) -> usize {
+    match value {
+        Value::Text(text) => SCALAR_WEIGHT + text.len(),
+        Value::List(items) => items.first().map_or(0, weight).saturating_mul(items.len()),
+        Value::Map(fields) => fields.values().map(weight).fold(0, usize::saturating_add),
+        Value::Message(message) => View::of(&**message).map_or(0, |view| weight_of(view.place())),
+        _ => SCALAR_WEIGHT,
+    }
+}
+
+fn weight_of(place: Place) -> usize {
+    match (place.peek(), place.plain_bytes()) {
+        (_, Some(bytes)) => bytes.len(),
+        (Peek::Text(text), _) => SCALAR_WEIGHT + text.len(),
+        (Peek::List { len }, _) => place.parts().next().map_or(0, weight_of).saturating_mul(len),
+        (Peek::Record, _) => place.parts().map(weight_of).fold(0, usize::saturating_add),
+        _ => SCALAR_WEIGHT,
     }
 }
 

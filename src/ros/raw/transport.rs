@@ -14,8 +14,9 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, QoSProfile, RclrsError, Worker};
 
-use super::{MessageSupport, RawMessage, ServiceSupport};
+use super::{MessageSupport, RawMessage, ServiceSupport, TypeError};
 use crate::base::Value;
+use crate::ros::error::RosError;
 
 /// Blocks are zeroed and moved for each message, so most types get a small one.
 const SMALL: usize = 1 << 7;
@@ -95,8 +96,6 @@ macro_rules! either {
 
 /// Receives messages for as long as it lives.
 pub(in crate::ros) struct Subscription {
-    /// The name after expansion and remapping.
-    pub topic: String,
     _entity: Box<dyn Any + Send + Sync>,
 }
 
@@ -129,7 +128,7 @@ impl Subscription {
             receive(unsafe { RawMessage::adopt(support.layout, &block.0) }, info);
         };
         let entity = worker.create_subscription::<Block<WORDS>, _>(topic.qos(qos), callback)?;
-        Ok(Self { topic: entity.topic_name(), _entity: Box::new(entity) })
+        Ok(Self { _entity: Box::new(entity) })
     }
 }
 
@@ -154,14 +153,15 @@ impl Publisher {
         Ok(Self { support, entity })
     }
 
-    pub fn publish(&self, value: &Value) -> Result<(), String> {
+    pub fn publish(&self, value: &Value) -> Result<(), RosError> {
         let message = RawMessage::build(&self.support, value)?;
-        either!(&self.entity, it => it.publish(Block::lend(&message)))
-            .map_err(|why| why.to_string())
+        either!(&self.entity, entity => entity.publish(Block::lend(&message)))
+            .map_err(RosError::from)
     }
 
-    pub fn has_subscribers(&self) -> bool {
-        either!(&self.entity, it => it.get_subscription_count()).is_ok_and(|count| count > 0)
+    /// How many subscriptions are matched.
+    pub fn subscribers(&self) -> usize {
+        either!(&self.entity, entity => entity.get_subscription_count()).unwrap_or(0)
     }
 }
 
@@ -191,9 +191,11 @@ impl Client {
     }
 
     /// Sends a request without waiting.
-    pub fn call(&self, value: &Value) -> Result<Reply, String> {
-        let request = RawMessage::build(&self.support.request, value)?;
-        either!(&self.entity, it => self.send(it, &request)).map_err(|why| why.to_string())
+    pub fn call(&self, request: &RawMessage) -> Result<Reply, RosError> {
+        if !ptr::eq(request.layout, self.support.request.layout) {
+            return Err(TypeError::Build(self.support.request.description().name.clone()).into());
+        }
+        Ok(either!(&self.entity, entity => self.send(entity, request))?)
     }
 
     fn send<const WORDS: usize>(
@@ -210,11 +212,6 @@ impl Client {
 
     /// Whether the server is matched in both directions.
     pub fn is_ready(&self) -> bool {
-        either!(&self.entity, it => it.service_is_ready()).unwrap_or(false)
-    }
-
-    /// The name after expansion and remapping.
-    pub fn name(&self) -> String {
-        either!(&self.entity, it => it.service_name())
+        either!(&self.entity, entity => entity.service_is_ready()).unwrap_or(false)
     }
 }

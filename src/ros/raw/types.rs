@@ -3,7 +3,7 @@
 use std::fs;
 use std::sync::Arc;
 
-use super::MessageSupport;
+use super::{MessageSupport, TypeError};
 use crate::base::interface::{Describe, MessageType, Part, TypeName};
 use crate::base::{Diagnostic, package};
 
@@ -29,7 +29,7 @@ fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic>
     Ok(support.description())
 }
 
-fn explain(name: &TypeName, why: &str) -> Diagnostic {
+fn explain(name: &TypeName, why: &TypeError) -> Diagnostic {
     if let Some(action) = name.action_of_feedback() {
         return explain(&action, why);
     }

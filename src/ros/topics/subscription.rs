@@ -4,197 +4,235 @@
 //! a best-effort one may lose the only message, and only a latched one gets an old message. So
 //! unless the manifest chooses, there is one subscription for each kind of publisher found.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rclrs::{
-    MessageInfo, Node, QoSDurabilityPolicy, QoSProfile, QoSReliabilityPolicy, TopicEndpointInfo,
-    Worker,
+    MessageInfo, Node, QoSDurabilityPolicy, QoSReliabilityPolicy, TopicEndpointInfo, Worker,
 };
+use rustc_hash::FxBuildHasher;
 
-use crate::base::{Time, Value};
+use super::arrivals::{Arrival, Arrivals};
+use super::{HANDSHAKE, discovered_at, profile};
+use crate::base::Time;
+use crate::base::interface::TypeName;
+use crate::goals::PeerId;
 use crate::manifest::{Endpoint, Qos};
-use crate::ros::node::driver::Handle;
-use crate::ros::raw::{MessageSupport, RawMessage, Subscription};
+use crate::ros::error::RosError;
+use crate::ros::node::DriverHandle;
+use crate::ros::raw::{MessageSupport, RawMessage, Subscription, is_large};
+use crate::ros::threads::Workers;
+use crate::run::{Mismatch, Peer, Presence, RunInput};
 
-/// How long a subscription stays after its kind of publisher has gone, while another is matched.
+/// How long a subscription stays after it is no longer needed, while another is matched.
 const OVERLAP: Duration = Duration::from_secs(1);
-/// For how many publishers the last message is remembered, to tell repeats.
-const REMEMBERED_PUBLISHERS: usize = 16;
-
-/// A topic's latest message and when it came. It outlives a tree that is reloaded.
-pub(crate) type Latest = Mutex<Option<(Value, Time)>>;
-
-/// Why a topic's publishers are not all heard.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Trouble {
-    NoPublisher,
-    Type(String),
-    Qos(String),
-}
+/// How long a publisher that does not latch gets for its first message.
+const FIRST_MESSAGE: Duration = Duration::from_millis(500);
 
 pub(crate) struct TopicSubscription {
     /// After expansion and remapping.
-    pub topic: String,
-    pub latest: Arc<Latest>,
-    source: Source,
-    lines: Mutex<Vec<Line>>,
-    trouble: Mutex<Option<Trouble>>,
-}
-
-/// All that it takes to subscribe.
-struct Source {
-    endpoint: Endpoint,
+    name: Arc<str>,
+    written_name: String,
+    type_name: TypeName,
     support: MessageSupport,
-    worker: Worker<()>,
-    executor: Handle,
-    latest: Arc<Latest>,
-    seen: Arc<Mutex<Vec<MessageInfo>>>,
+    /// The QoS that manifests ask for. `None` adapts to the publishers.
+    wishes: Vec<Option<Qos>>,
+    subscriptions: Vec<QosSubscription>,
+    subscriptions_made: usize,
+    small_worker: Worker<()>,
+    large_worker: Worker<()>,
+    inlet: Arc<TopicInlet>,
+    publishers: usize,
+    early_until: Time,
 }
 
-struct Line {
+/// Where all subscriptions of a topic deliver.
+struct TopicInlet {
+    id: PeerId,
+    driver: DriverHandle,
+    arrivals: Mutex<Arrivals>,
+    has_been_large: AtomicBool,
+}
+
+struct QosSubscription {
     qos: Qos,
-    needed_at: Instant,
-    subscription: Subscription,
+    is_for_large: bool,
+    needed_at: Time,
+    _subscription: Subscription,
 }
 
-impl Source {
-    /// The subscriptions that suit these publishers, or whichever come first.
-    fn kinds(&self, publishers: &[TopicEndpointInfo]) -> Vec<Qos> {
-        let is_bulky = self.support.description().is_bulky();
-        let kind = |(reliable, latched)| Qos {
-            reliable,
-            latched,
-            depth: if latched || is_bulky { 1 } else { Qos::BEST_EFFORT.depth },
-        };
-        match self.endpoint.qos {
-            Some(chosen) => vec![chosen],
-            None if publishers.is_empty() => [(true, false), (false, false)].map(kind).into(),
-            None => publishers.iter().map(|it| kind(offer(&it.qos_profile))).collect(),
+impl TopicInlet {
+    fn receive(&self, message: RawMessage, info: &MessageInfo, subscription: usize) {
+        let message = message.into_value();
+        if is_large(&message) {
+            self.has_been_large.store(true, Relaxed);
         }
-    }
-
-    fn subscribe(&self, qos: Qos) -> Result<Line, String> {
-        let (executor, latest, seen) =
-            (self.executor.clone(), Arc::clone(&self.latest), Arc::clone(&self.seen));
-        let receive = move |message: RawMessage, info| {
-            if is_new(&mut seen.lock(), info) {
-                // The old message is freed here, once the tree is free to tick again.
-                drop(executor.update(|executor| executor.receive(&latest, message.into_value())));
-            }
+        let arrival = Arrival {
+            publisher: FxBuildHasher.hash_one(info.publisher_gid.data),
+            number: info.publication_sequence_number,
+            sent_at: info.source_timestamp,
+            subscription,
         };
-        let name = &self.endpoint.name;
-        let subscription =
-            Subscription::new(&self.worker, name, self.support, profile(qos), receive);
-        Ok(Line {
-            qos,
-            needed_at: Instant::now(),
-            subscription: subscription.map_err(crate::ros::cause)?,
-        })
+        // The lock keeps two threads from passing their messages on in the wrong order.
+        let mut arrivals = self.arrivals.lock();
+        if arrivals.admit(arrival) {
+            self.driver.apply(RunInput::Message(self.id, message));
+        }
     }
 }
 
 impl TopicSubscription {
-    pub fn new(
-        endpoint: Endpoint,
-        support: MessageSupport,
-        worker: Worker<()>,
-        executor: Handle,
-    ) -> Result<Self, String> {
-        let (latest, seen) = (Arc::<Latest>::default(), Arc::default());
-        let source =
-            Source { endpoint, support, worker, executor, latest: Arc::clone(&latest), seen };
-        let lines: Vec<_> = source
-            .kinds(&[])
-            .into_iter()
-            .map(|qos| source.subscribe(qos))
-            .collect::<Result<_, _>>()?;
-        let topic = lines[0].subscription.topic.clone();
-        Ok(Self { topic, latest, source, lines: Mutex::new(lines), trouble: Mutex::default() })
+    /// A topic that is not subscribed to until there is a wish.
+    pub(in crate::ros) fn new(
+        peer: &Peer,
+        endpoint: &Endpoint,
+        workers: &mut Workers,
+        driver: &DriverHandle,
+    ) -> Result<Self, RosError> {
+        Ok(Self {
+            name: Arc::clone(&peer.name),
+            written_name: endpoint.name.clone(),
+            type_name: endpoint.type_name.clone(),
+            support: MessageSupport::load(&endpoint.type_name, "")?,
+            wishes: Vec::new(),
+            subscriptions: Vec::new(),
+            subscriptions_made: 0,
+            small_worker: workers.for_topic(),
+            large_worker: Arc::clone(&workers.large_topics),
+            inlet: Arc::new(TopicInlet {
+                id: peer.id(),
+                driver: driver.clone(),
+                arrivals: Mutex::default(),
+                has_been_large: AtomicBool::new(false),
+            }),
+            publishers: 0,
+            early_until: Time::ZERO,
+        })
     }
 
-    /// As found by the last [`Self::examine`].
-    pub fn trouble(&self) -> Option<Trouble> {
-        self.trouble.lock().clone()
+    /// Subscribes with this QoS as well.
+    pub fn wish(&mut self, wish: Option<Qos>, now: Time) -> Result<(), RosError> {
+        if !self.wishes.contains(&wish) {
+            for qos in self.kinds(wish, &[]) {
+                self.provide(qos, now)?;
+            }
+            self.wishes.push(wish);
+            self.early_until = self.early_until.max(discovered_at(now));
+        }
+        Ok(())
     }
 
-    /// Adapts to the topic's present publishers.
-    pub fn examine(&self, node: &Node, now: Instant) {
-        let Ok(publishers) = node.get_publishers_info_by_topic(&self.topic) else { return };
-        let mut lines = self.lines.lock();
+    /// Drops the wishes that `is_kept` refuses, unless that leaves none.
+    pub fn retain_wishes(&mut self, is_kept: impl Fn(&Option<Qos>) -> bool) {
+        if self.wishes.iter().any(&is_kept) {
+            self.wishes.retain(is_kept);
+        }
+    }
+
+    /// Whether a large message has come. From then on, the topic has a thread for such topics.
+    pub fn is_large(&self) -> bool {
+        self.inlet.has_been_large.load(Relaxed)
+    }
+
+    /// Adapts to the topic's present publishers, and to the size of their messages.
+    pub fn examine(&mut self, node: &Node, now: Time) -> Option<Presence> {
+        let publishers = node.get_publishers_info_by_topic(&self.name).ok()?;
+        let made_before = self.subscriptions_made;
+        let kinds = self.wishes.iter().flat_map(|wish| self.kinds(*wish, &publishers));
         let mut is_covered = true;
-        for qos in self.source.kinds(&publishers) {
-            match lines.iter_mut().find(|line| line.qos == qos) {
-                Some(line) => line.needed_at = now,
-                None => {
-                    lines.extend(self.source.subscribe(qos).ok());
-                    is_covered = false;
-                }
+        for qos in kinds.collect::<Vec<_>>() {
+            is_covered &= self.provide(qos, now).is_ok();
+        }
+        if is_covered && self.subscriptions_made == made_before {
+            self.subscriptions.retain(|subscription| now < subscription.needed_at + OVERLAP);
+        } else {
+            for subscription in &mut self.subscriptions {
+                subscription.needed_at = now;
             }
         }
-        if is_covered {
-            lines.retain(|line| now < line.needed_at + OVERLAP);
-        } else {
-            lines.iter_mut().for_each(|line| line.needed_at = now);
+        if publishers.len() > self.publishers || self.subscriptions_made > made_before {
+            let is_latched = publishers.iter().any(|publisher| offer(publisher).latched)
+                && self.subscriptions.iter().any(|subscription| subscription.qos.latched);
+            let wait = if is_latched { HANDSHAKE } else { FIRST_MESSAGE };
+            self.early_until = self.early_until.max(now + wait);
         }
-        let mismatch = publishers.iter().find_map(|it| mismatch(&self.source.endpoint, it));
-        *self.trouble.lock() = mismatch.or(publishers.is_empty().then_some(Trouble::NoPublisher));
+        self.publishers = publishers.len();
+        Some(Presence {
+            is_there: !publishers.is_empty(),
+            early_until: self.early_until,
+            mismatch: publishers.iter().find_map(|publisher| self.mismatch(publisher)),
+        })
     }
-}
 
-pub(crate) fn profile(qos: Qos) -> QoSProfile {
-    let profile = QoSProfile::topics_default().keep_last(qos.depth);
-    let profile = if qos.reliable { profile.reliable() } else { profile.best_effort() };
-    if qos.latched { profile.transient_local() } else { profile.volatile() }
-}
-
-/// Whether a publisher is reliable, and whether it latches.
-fn offer(qos: &QoSProfile) -> (bool, bool) {
-    (
-        qos.reliability != QoSReliabilityPolicy::BestEffort,
-        qos.durability == QoSDurabilityPolicy::TransientLocal,
-    )
-}
-
-fn mismatch(ours: &Endpoint, theirs: &TopicEndpointInfo) -> Option<Trouble> {
-    let (node, (reliable, latched)) = (&theirs.node_name, offer(&theirs.qos_profile));
-    if theirs.topic_type != ours.type_name.to_string() {
-        return Some(Trouble::Type(format!(
-            "{node} publishes {}, not {}",
-            theirs.topic_type, ours.type_name
-        )));
-    }
-    let (policy, offered, asked) = match ours.qos? {
-        qos if qos.reliable && !reliable => ("reliability", "best_effort", "reliable"),
-        qos if qos.latched && !latched => ("durability", "volatile", "transient_local"),
-        _ => return None,
-    };
-    Some(Trouble::Qos(format!(
-        "{node} offers {policy} {offered}, but the manifest asks for {asked}"
-    )))
-}
-
-/// Whether no other subscription has brought this message, or a later one of its publisher.
-fn is_new(seen: &mut Vec<MessageInfo>, info: MessageInfo) -> bool {
-    /// What a middleware without sequence numbers gives.
-    const UNSUPPORTED: u64 = u64::MAX;
-    let Some(last) =
-        seen.iter_mut().find(|last| last.publisher_gid.data == info.publisher_gid.data)
-    else {
-        seen.truncate(REMEMBERED_PUBLISHERS - 1);
-        seen.insert(0, info);
-        return true;
-    };
-    let is_later = match (info.publication_sequence_number, last.publication_sequence_number) {
-        (0 | UNSUPPORTED, _) => {
-            info.source_timestamp.is_none() || info.source_timestamp != last.source_timestamp
+    /// The subscriptions that suit these publishers, or whichever come first.
+    fn kinds(&self, wish: Option<Qos>, publishers: &[TopicEndpointInfo]) -> Vec<Qos> {
+        let with_depth = |qos: Qos| {
+            let only_the_last = qos.latched || self.is_large();
+            Qos { depth: if only_the_last { 1 } else { Qos::BEST_EFFORT.depth }, ..qos }
+        };
+        match wish {
+            Some(chosen) => vec![chosen],
+            None if publishers.is_empty() => {
+                [Qos::RELIABLE, Qos::BEST_EFFORT].map(with_depth).into()
+            }
+            None => publishers.iter().map(offer).map(with_depth).collect(),
         }
-        // A publisher that is restarted under its old id counts from the start.
-        (number, before) => number > before || info.source_timestamp > last.source_timestamp,
-    };
-    if is_later {
-        *last = info;
     }
-    is_later
+
+    /// Sees to it that there is a subscription of this QoS, on the right worker.
+    fn provide(&mut self, qos: Qos, now: Time) -> Result<(), RosError> {
+        let is_for_large = self.is_large();
+        let fits =
+            |other: &&mut QosSubscription| (other.qos, other.is_for_large) == (qos, is_for_large);
+        if let Some(subscription) = self.subscriptions.iter_mut().find(fits) {
+            subscription.needed_at = now;
+            return Ok(());
+        }
+        let inlet = Arc::clone(&self.inlet);
+        let number = self.subscriptions_made;
+        let receive = move |message, info| inlet.receive(message, &info, number);
+        let worker = if is_for_large { &self.large_worker } else { &self.small_worker };
+        let subscription =
+            Subscription::new(worker, &self.written_name, self.support, profile(qos), receive)?;
+        self.subscriptions_made += 1;
+        self.subscriptions.push(QosSubscription {
+            qos,
+            is_for_large,
+            needed_at: now,
+            _subscription: subscription,
+        });
+        Ok(())
+    }
+
+    fn mismatch(&self, publisher: &TopicEndpointInfo) -> Option<Mismatch> {
+        let (node, theirs, ours) = (&publisher.node_name, &publisher.topic_type, &self.type_name);
+        if *theirs != ours.to_string() {
+            return Some(Mismatch::Type(format!("{node} publishes {theirs}, not {ours}")));
+        }
+        let offered = offer(publisher);
+        let (policy, offered, asked) = self.wishes.iter().flatten().find_map(|asked| {
+            if asked.reliable && !offered.reliable {
+                Some(("reliability", "best_effort", "reliable"))
+            } else if asked.latched && !offered.latched {
+                Some(("durability", "volatile", "transient_local"))
+            } else {
+                None
+            }
+        })?;
+        Some(Mismatch::Qos(format!(
+            "{node} offers {policy} {offered}, but the manifest asks for {asked}"
+        )))
+    }
+}
+
+/// A publisher's QoS. The graph does not tell its depth.
+fn offer(publisher: &TopicEndpointInfo) -> Qos {
+    Qos {
+        reliable: publisher.qos_profile.reliability != QoSReliabilityPolicy::BestEffort,
+        latched: publisher.qos_profile.durability == QoSDurabilityPolicy::TransientLocal,
+        depth: 1,
+    }
 }

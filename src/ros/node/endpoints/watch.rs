@@ -1,0 +1,90 @@
+//! Looks at the graph for the far side of every entity, and tells the runner what has changed.
+
+use std::sync::Arc;
+
+use super::{Endpoints, Entity, HeldEntity};
+use crate::goals::ServerId;
+use crate::ros::wall_time;
+use crate::run::{PeerRole, Presence, RunInput};
+
+/// How many topics that no tree reads stay subscribed, the last used first.
+const RETIRED_TOPICS: usize = 32;
+
+impl Endpoints {
+    /// Tells whether a match is still awaited, which no event would announce.
+    pub fn examine(&mut self) -> bool {
+        let now = wall_time();
+        let mut news = Vec::new();
+        let mut warnings = Vec::from_iter(self.namesakes());
+        let mut is_matching = false;
+        for HeldEntity { peer, entity, leases, presence } in self.entities.values_mut() {
+            let found = match entity {
+                Entity::Action(watch) => {
+                    let events = watch.examine(&self.node, now).into_iter();
+                    news.extend(events.map(|event| RunInput::Server(ServerId(peer.number), event)));
+                    warnings.extend(watch.warning());
+                    None
+                }
+                Entity::Service(client) => {
+                    client.renew_if_clogged(&self.node);
+                    Some(Presence { is_there: client.is_ready(), ..Presence::default() })
+                }
+                Entity::Publisher(watch) => {
+                    let found = watch.examine(&self.node, now);
+                    is_matching |= now < found.early_until;
+                    Some(found)
+                }
+                Entity::Subscription(subscription) => {
+                    let is_leased = |qos: &_| {
+                        leases.iter().any(|lease| **lease == *qos && Arc::strong_count(lease) > 1)
+                    };
+                    subscription.retain_wishes(is_leased);
+                    subscription.examine(&self.node, now)
+                }
+            };
+            if let Some(found) = found.filter(|found| found != presence) {
+                presence.clone_from(&found);
+                news.push(RunInput::Presence(peer.id(), found));
+            }
+        }
+        if !news.is_empty() || warnings != self.warnings {
+            for warning in warnings.iter().filter(|warning| !self.warnings.contains(warning)) {
+                tracing::warn!("{warning}");
+            }
+            self.warnings.clone_from(&warnings);
+            self.driver.update(|driver| {
+                driver.graph_warnings = warnings;
+                for input in news {
+                    driver.apply(input);
+                }
+            });
+        }
+        is_matching
+    }
+
+    /// Drops what neither a tree nor the ledger needs, but for the last small topics.
+    pub fn tidy(&mut self) {
+        let is_retired = |held: &HeldEntity| match &held.entity {
+            Entity::Subscription(topic) => !held.is_in_use() && !topic.is_large(),
+            _ => false,
+        };
+        let retired = self.entities.values().filter(|held| is_retired(held)).count();
+        let mut excess = retired.saturating_sub(RETIRED_TOPICS);
+        self.drop_unused(|key, held| {
+            if key.role != PeerRole::Subscription || !is_retired(held) {
+                return true;
+            }
+            let is_dropped = excess > 0;
+            excess = excess.saturating_sub(1);
+            is_dropped
+        });
+    }
+
+    /// What is wrong if another executor has this one's name: a halt may reach only one of them.
+    fn namesakes(&self) -> Option<String> {
+        let name = self.node.fully_qualified_name();
+        let count = self.node.count_publishers(&format!("{name}/snapshot")).ok()?;
+        (count > 1)
+            .then(|| format!("{count} executors have the name {name}, unless one has just died"))
+    }
+}

@@ -1,0 +1,59 @@
+//! Everything that can happen to a runner.
+
+use std::sync::Arc;
+
+use super::{Presence, Program, Settings};
+use crate::base::Value;
+use crate::goals::{Answer, Event, GoalId, PeerId, Progress, Record, ServerId};
+
+/// One thing that has happened.
+///
+/// News is only taken in. What follows from it is sent by the next [`Self::Tick`] or
+/// [`Self::Advance`], so that no goal leaves ahead of the tick that would halt it.
+pub(crate) enum RunInput {
+    /// Ticks the tree if it is running, and sends what is due.
+    Tick,
+    /// Sends what is due, without a tick.
+    Advance,
+
+    /// Halts the present tree, and goes on with this one.
+    Load(Box<Program>),
+    Configure(Settings),
+    /// Begins a run, unless one is under way.
+    Start,
+    /// Halts the tree until the next [`Self::Start`].
+    Halt,
+    /// Writes root entries or, with dotted names, their fields.
+    SetKeys(Vec<(String, Value)>),
+    /// Halts the tree for the reason given, and exits once its goals have ended.
+    ShutDown(String),
+    /// The same after a fault, so that the exit is a failure.
+    Fail(String),
+    /// The same without a word to the tree, which cannot be trusted after a panic.
+    Panicked,
+
+    Message(PeerId, Value),
+    /// What the graph shows of a topic, service or publisher.
+    Presence(PeerId, Presence),
+    /// The driver has let go of a topic, service or publisher that the tree does not use.
+    ForgetPeer(PeerId),
+    /// A service's response to the call of this number, or why there will be none.
+    Response(u64, Result<Value, String>),
+
+    /// The driver follows this action server from now on. Loading a tree adds its servers too.
+    AddServer(ServerId, Arc<str>),
+    /// The driver has let go of a server that neither the tree nor the ledger needs.
+    ForgetServer(ServerId),
+    /// What earlier processes have left, on servers that have been added.
+    Inherit(Record),
+    Server(ServerId, Event<'static>),
+    /// A server's status topic.
+    Status(ServerId, Vec<(GoalId, Progress)>),
+    /// A server's reply about a goal, with the result if it has one.
+    Answer(ServerId, GoalId, Answer, Option<Value>),
+    Feedback(ServerId, GoalId, Value),
+    /// A goal could not be sent, for the reason given.
+    SendFailed(GoalId, String),
+    /// A goal was kept back, since it was no longer wanted when its turn came.
+    Withdrawn(GoalId),
+}

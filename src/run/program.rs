@@ -1,0 +1,190 @@
+//! A loaded tree, with the topics and servers that it is connected to.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::peers::Peers;
+use crate::base::interface::Sort;
+use crate::base::{Diagnostic, Diagnostics, Source, Span, Time};
+use crate::goals::requests::{Connection, Target};
+use crate::goals::{Address, Ledger, PeerId, ServerId};
+use crate::manifest::{CachedTopic, Endpoint, Manifest, Wiring};
+use crate::tree::{LoadOptions, Registry, Tree};
+
+pub(crate) struct Program {
+    pub tree: Tree,
+    pub wiring: Wiring,
+    /// In the order of the wiring's topics.
+    topics: Vec<Peer>,
+    /// In the order of the wiring's endpoints.
+    endpoints: Vec<Peer>,
+}
+
+/// What a driver has connected a name to.
+#[derive(Clone, Debug)]
+pub(crate) struct Peer {
+    /// That of its [`PeerId`], or for an action of its [`ServerId`].
+    pub number: usize,
+    /// After expansion and remapping.
+    pub name: Arc<str>,
+}
+
+/// What a tree does with an endpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum PeerRole {
+    Subscription,
+    Publisher,
+    Service,
+    Action,
+}
+
+impl Peer {
+    pub fn id(&self) -> PeerId {
+        PeerId(self.number)
+    }
+}
+
+impl Program {
+    /// Loads the tree in `source` with the nodes of `manifest`. There is a program if the tree
+    /// could be built, but it must not run if `found` has errors.
+    ///
+    /// `adapt` sees the node types once the manifest's are among them, and may replace some.
+    pub fn load(
+        source: &Arc<Source>,
+        manifest: &Arc<Manifest>,
+        mut registry: Registry,
+        mut options: LoadOptions,
+        adapt: impl FnOnce(&mut Registry, &mut LoadOptions, &mut Diagnostics),
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        let binding = manifest.bind(&mut registry, &mut options);
+        adapt(&mut registry, &mut options, found);
+        let (tree, diagnostics) = match Tree::load(source, &registry, &options) {
+            Ok((tree, warnings)) => (Some(tree), warnings),
+            Err(errors) => (None, errors),
+        };
+        found.extend(diagnostics);
+        let wiring = binding.finish(tree.as_ref(), found);
+        Some(Self { tree: tree?, wiring, topics: Vec::new(), endpoints: Vec::new() })
+    }
+
+    /// Asks `connect` for the peer of each topic and endpoint, as a runner needs them.
+    pub fn connect<E: fmt::Display>(
+        &mut self,
+        mut connect: impl FnMut(PeerRole, &Endpoint) -> Result<Peer, E>,
+    ) -> Result<(), Diagnostics> {
+        let mut found = Diagnostics::default();
+        let mut peer = |role, endpoint: &Endpoint, span: &Span| {
+            let refusal = |why| Diagnostic::error(format!("cannot use `{}`: {why}", endpoint.name));
+            found.keep(connect(role, endpoint).map_err(|why| refusal(why).at(span)))
+        };
+        self.topics = (self.wiring.topics.iter())
+            .filter_map(|topic| peer(PeerRole::Subscription, &topic.endpoint, &topic.span))
+            .collect();
+        self.endpoints = (self.wiring.endpoints.iter())
+            .filter_map(|(endpoint, span)| peer(role_of(endpoint), endpoint, span))
+            .collect();
+        if found.has_errors() { Err(found) } else { Ok(()) }
+    }
+
+    /// The topics that the tree reads.
+    pub fn topics(&self) -> impl Iterator<Item = (&CachedTopic, &Peer)> {
+        self.wiring.topics.iter().zip(&self.topics)
+    }
+
+    /// The actions, services and publishers of one role.
+    pub fn endpoints(&self, role: PeerRole) -> impl Iterator<Item = (&Endpoint, &Peer)> {
+        let endpoints = self.wiring.endpoints.keys().zip(&self.endpoints);
+        endpoints.filter(move |(endpoint, _)| role_of(endpoint) == role)
+    }
+
+    /// Where its goals go.
+    pub fn addresses(&self) -> impl Iterator<Item = Address> {
+        self.endpoints(PeerRole::Action).map(|(endpoint, peer)| address(endpoint, peer))
+    }
+
+    /// What each endpoint leads to, with the actions' routes made known to `ledger`.
+    pub(super) fn connections(&self, ledger: &mut Ledger) -> Vec<Connection> {
+        let connection = |(endpoint, peer): (&Endpoint, &Peer)| {
+            let target = match endpoint.type_name.sort {
+                Sort::Action => {
+                    Target::Action(ledger.route(ServerId(peer.number), &address(endpoint, peer)))
+                }
+                Sort::Service => Target::Service(peer.id()),
+                Sort::Message => Target::Publisher(peer.id()),
+            };
+            Connection { target, name: Arc::clone(&peer.name) }
+        };
+        self.wiring.endpoints.keys().zip(&self.endpoints).map(connection).collect()
+    }
+
+    /// Puts the messages that came before this tree on its blackboard.
+    pub(super) fn take_over_messages(&mut self, peers: &mut Peers) {
+        for (topic, peer) in self.wiring.topics.iter().zip(&self.topics) {
+            if let Some((message, stamp)) = peers.entry(peer.id()).latest.clone() {
+                self.tree.blackboard_mut().set(topic.slot, message, stamp);
+            }
+        }
+    }
+
+    /// The topics that hold the messages of `peer`, with the tree to write them to.
+    pub(super) fn readers(
+        &mut self,
+        peer: PeerId,
+    ) -> (&mut Tree, impl Iterator<Item = &CachedTopic>) {
+        let topics = self.wiring.topics.iter().zip(&self.topics);
+        let readers = topics.filter(move |(_, other)| other.id() == peer);
+        (&mut self.tree, readers.map(|(topic, _)| topic))
+    }
+
+    /// Takes stale messages away, and returns when the next one will be stale.
+    pub(super) fn expire(&mut self, now: Time) -> Option<Time> {
+        let blackboard = self.tree.blackboard_mut();
+        let stale_at = self.wiring.topics.iter().filter_map(|topic| {
+            topic.expire(blackboard, now);
+            topic.stale_at(blackboard)
+        });
+        stale_at.min()
+    }
+
+    fn silent_topics(&self) -> impl Iterator<Item = (&CachedTopic, &Peer)> {
+        self.topics().filter(|(topic, _)| self.tree.blackboard().value(topic.slot).is_empty())
+    }
+
+    /// What is `required` and not there.
+    pub(super) fn missing(&self, peers: &Peers) -> Vec<String> {
+        let topics = self.silent_topics().filter(|(topic, _)| topic.required);
+        let publishers = self
+            .endpoints(PeerRole::Publisher)
+            .filter(|(endpoint, peer)| endpoint.required && !peers.presence(peer.id()).is_there);
+        let topics = topics.map(|(_, peer)| peer.name.to_string());
+        topics.chain(publishers.map(|(_, peer)| format!("a subscriber to {}", peer.name))).collect()
+    }
+
+    /// Until when a first tick might miss data, or publish to nobody, only for being early.
+    pub(super) fn early_until(&self, peers: &Peers) -> Option<Time> {
+        let topics = self.silent_topics().filter_map(|(topic, peer)| {
+            let presence = peers.presence(peer.id());
+            (presence.is_there || !topic.optional).then_some(presence)
+        });
+        let publishers = self.endpoints(PeerRole::Publisher);
+        let publishers = publishers.map(|(_, peer)| peers.presence(peer.id()));
+        topics.chain(publishers).map(|presence| presence.early_until).max()
+    }
+}
+
+fn role_of(endpoint: &Endpoint) -> PeerRole {
+    match endpoint.type_name.sort {
+        Sort::Action => PeerRole::Action,
+        Sort::Service => PeerRole::Service,
+        Sort::Message => PeerRole::Publisher,
+    }
+}
+
+fn address(endpoint: &Endpoint, server: &Peer) -> Address {
+    Address {
+        server: Arc::clone(&server.name),
+        type_name: endpoint.type_name.to_string().into(),
+        resource: endpoint.resource.as_deref().map_or(Arc::clone(&server.name), Arc::from),
+    }
+}

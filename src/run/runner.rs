@@ -1,0 +1,341 @@
+//! Runs one tree at a time: starts it, ticks it, halts it, swaps it and shuts down.
+
+mod news;
+
+use std::time::Duration;
+
+use super::peers::Peers;
+use super::{Effect, Now, OnFinish, Program, RunInput, RunState, Settings, TickWish, keys};
+use crate::base::{Time, Value};
+use crate::goals::requests::{HALTED, Requests, Target};
+use crate::goals::{Ledger, Prefix};
+use crate::tree::{NodeId, Status, TickError, Tree};
+
+/// How long after a load a run waits at most for peers that are not `required`.
+const LONGEST_DISCOVERY: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RunPhase {
+    /// Only [`RunInput::Start`] begins a run.
+    Held,
+    /// A run begins once it has its tree, its clock and its data.
+    Starting,
+    Running,
+    Finished,
+    /// The run ended in an error.
+    Broken,
+    /// Waiting for the last goals to end.
+    Closing {
+        deadline: Time,
+        success: bool,
+    },
+    Closed,
+}
+
+impl RunPhase {
+    /// Whether a run is under way or about to be.
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Starting | Self::Running)
+    }
+
+    pub fn is_ending(self) -> bool {
+        matches!(self, Self::Closing { .. } | Self::Closed)
+    }
+}
+
+/// The whole run logic. The same inputs at the same times always give the same effects.
+pub(crate) struct Runner {
+    settings: Settings,
+    phase: RunPhase,
+    program: Option<Box<Program>>,
+    requests: Requests,
+    peers: Peers,
+    now: Now,
+    loaded_at: Time,
+    /// The root's last answer and the node to blame. A repeating tree reports only changes.
+    answer: (Status, Option<NodeId>),
+    wake_up: Option<Time>,
+}
+
+impl Runner {
+    /// A runner without a tree, whose goal ids all begin with `prefix`.
+    pub fn new(settings: Settings, prefix: Prefix, now: Now) -> Self {
+        Self {
+            settings,
+            phase: if settings.autostart { RunPhase::Starting } else { RunPhase::Held },
+            program: None,
+            requests: Requests::new(Ledger::new(prefix, settings.halt_timeout, now.wall), now.wall),
+            peers: Peers::default(),
+            now,
+            loaded_at: now.wall,
+            answer: (Status::Running, None),
+            wake_up: None,
+        }
+    }
+
+    /// Takes in what has happened at `now`, and appends what is to be done to `effects`.
+    pub fn apply(&mut self, now: Now, input: RunInput, effects: &mut Vec<Effect>) {
+        if self.phase == RunPhase::Closed {
+            return;
+        }
+        self.now = now;
+        self.requests.set_time(now.wall, now.ros.unwrap_or(0));
+        match input {
+            RunInput::Tick if self.phase == RunPhase::Running => self.tick(effects),
+            RunInput::Tick | RunInput::Advance => self.advance(effects),
+            RunInput::Load(program) => self.load(program, effects),
+            RunInput::Configure(settings) => {
+                self.settings = settings;
+                self.requests.ledger.set_halt_timeout(settings.halt_timeout);
+            }
+            RunInput::Start if self.phase.is_active() || self.phase.is_ending() => {}
+            RunInput::Start => self.phase = RunPhase::Starting,
+            RunInput::Halt if self.phase.is_ending() => {}
+            RunInput::Halt => {
+                self.interrupt("the tree was halted", "halted through ~/halt", effects);
+                self.phase = RunPhase::Held;
+            }
+            RunInput::SetKeys(entries) => self.set_keys(entries, effects),
+            RunInput::ShutDown(reason) => {
+                self.interrupt("the node shut down", &reason, effects);
+                self.close(true);
+            }
+            RunInput::Fail(reason) => {
+                if self.phase.is_active() {
+                    self.halt_tree("the node failed", effects);
+                }
+                self.fail(reason, effects);
+            }
+            RunInput::Panicked => self.fail("the node panicked".into(), effects),
+            news => self.hear(news, effects),
+        }
+        if self.phase == RunPhase::Starting {
+            self.begin_run(effects);
+        }
+    }
+
+    pub fn phase(&self) -> RunPhase {
+        self.phase
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn program(&self) -> Option<&Program> {
+        self.program.as_deref()
+    }
+
+    /// The tree, for taking its changes. Whatever else changes it has to be an input.
+    pub fn tree_mut(&mut self) -> Option<&mut Tree> {
+        self.program.as_mut().map(|program| &mut program.tree)
+    }
+
+    pub fn requests(&self) -> &Requests {
+        &self.requests
+    }
+
+    pub fn peers(&self) -> &Peers {
+        &self.peers
+    }
+
+    /// The tree time at which the last tick wanted another.
+    pub fn wake_up(&self) -> Option<Time> {
+        self.wake_up
+    }
+
+    /// The wall time at which [`RunInput::Advance`] is next due, if nothing happens before.
+    pub fn next_deadline(&self) -> Option<Time> {
+        let own = match self.phase {
+            RunPhase::Starting => self.early_until(),
+            RunPhase::Closing { .. } if self.requests.ledger.is_settled() => Some(self.now.wall),
+            RunPhase::Closing { deadline, .. } => Some(deadline),
+            RunPhase::Closed => return None,
+            RunPhase::Held | RunPhase::Running | RunPhase::Finished | RunPhase::Broken => None,
+        };
+        own.into_iter().chain(self.requests.next_deadline()).min()
+    }
+
+    fn load(&mut self, mut program: Box<Program>, effects: &mut Vec<Effect>) {
+        if self.phase.is_ending() {
+            return;
+        }
+        self.halt_tree("the tree was replaced", effects);
+        program.take_over_messages(&mut self.peers);
+        if let Some(old) = &self.program {
+            program.wiring.latches.take_over(&old.wiring.latches);
+        }
+        let Requests { ledger, connections, .. } = &mut self.requests;
+        *connections = program.connections(ledger);
+        ledger.forget_resources_but(connections.iter().filter_map(|connection| {
+            if let Target::Action(route) = connection.target { Some(route) } else { None }
+        }));
+        effects.push(Effect::Loaded(self.program.replace(program)));
+        self.loaded_at = self.now.wall;
+        self.phase = match self.phase {
+            RunPhase::Starting | RunPhase::Running => RunPhase::Starting,
+            RunPhase::Finished | RunPhase::Broken if self.settings.autostart => RunPhase::Starting,
+            _ => {
+                effects.push(Effect::State(RunState::Idle, "waiting for ~/start".into()));
+                RunPhase::Held
+            }
+        };
+    }
+
+    fn set_keys(&mut self, entries: Vec<(String, Value)>, effects: &mut Vec<Effect>) {
+        let Some(program) = &mut self.program else { return };
+        let outcomes = keys::set_all(&mut program.tree, entries, self.now.tree);
+        if outcomes.iter().any(|outcome| outcome.result.is_ok()) {
+            effects.push(Effect::WantsTick(TickWish::Event));
+        }
+        effects.push(Effect::KeysSet(outcomes));
+    }
+
+    /// The end of the wait for peers that may yet be discovered, unless that has passed.
+    fn early_until(&self) -> Option<Time> {
+        let until = self.program.as_ref()?.early_until(&self.peers)?;
+        Some(until.min(self.loaded_at + LONGEST_DISCOVERY)).filter(|until| *until > self.now.wall)
+    }
+
+    fn begin_run(&mut self, effects: &mut Vec<Effect>) {
+        let Some(program) = &mut self.program else { return };
+        program.expire(self.now.tree);
+        let mut missing = program.missing(&self.peers);
+        if self.now.ros.is_none() {
+            missing.push("/clock".into());
+        }
+        program.wiring.latches.begin_run();
+        if self.early_until().is_some() {
+            return;
+        }
+        if missing.is_empty() {
+            self.phase = RunPhase::Running;
+            self.answer = (Status::Running, None);
+            effects.push(Effect::State(RunState::Running, String::new()));
+            effects.push(Effect::WantsTick(TickWish::First));
+        } else {
+            let reason = format!("waiting for {}", missing.join(", "));
+            effects.push(Effect::State(RunState::Idle, reason));
+        }
+    }
+
+    fn tick(&mut self, effects: &mut Vec<Effect>) {
+        let Some(program) = &mut self.program else { return };
+        let now = self.now.tree;
+        let stale_at = program.expire(now).filter(|_| self.settings.tick_on_event);
+        program.wiring.each_run.before_tick(&mut program.tree, now);
+        let result = program.tree.tick(now, &mut self.requests).map_err(Box::new);
+        self.wake_up = program.tree.wake_up().into_iter().chain(stale_at).min();
+        effects.push(Effect::Ticked(result.clone()));
+        match result {
+            Ok(Status::Running) => {
+                if self.answer.0 != Status::Running {
+                    self.answer = (Status::Running, None);
+                    effects.push(Effect::State(RunState::Running, String::new()));
+                }
+                self.flush(effects);
+            }
+            Ok(status) => self.finish_run(status, effects),
+            Err(error) => {
+                self.halt_tree("the tree met an error", effects);
+                effects.push(Effect::State(RunState::Error, error.to_string()));
+                self.phase = RunPhase::Broken;
+                if self.settings.on_finish == OnFinish::Exit {
+                    self.close(false);
+                }
+            }
+        }
+    }
+
+    /// A tree that is skipped as a whole has done all that it had to, but has not succeeded.
+    fn finish_run(&mut self, status: Status, effects: &mut Vec<Effect>) {
+        self.flush(effects);
+        let Some(program) = &self.program else { return };
+        if self.settings.on_finish != OnFinish::Repeat {
+            // The messages that this run has acted on must not start another tree.
+            for (_, peer) in program.topics().filter(|(topic, _)| topic.restarts) {
+                self.peers.entry(peer.id()).latest = None;
+            }
+        }
+        let answer = (status, program.tree.last_failure().filter(|_| status == Status::Failure));
+        if self.answer != answer {
+            self.answer = answer;
+            let (state, reason) = match status {
+                Status::Success => (RunState::Succeeded, String::new()),
+                Status::Skipped => (RunState::Failed, "the whole tree was skipped".into()),
+                _ => (RunState::Failed, program.tree.failure_reason().unwrap_or_default()),
+            };
+            effects.push(Effect::State(state, reason));
+        }
+        match self.settings.on_finish {
+            OnFinish::Repeat => {}
+            OnFinish::Exit => self.close(status == Status::Success),
+            OnFinish::Stop => {
+                self.halt_tree("the tree finished", effects);
+                self.phase = RunPhase::Finished;
+            }
+        }
+    }
+
+    fn advance(&mut self, effects: &mut Vec<Effect>) {
+        if let Some(program) = &mut self.program {
+            program.expire(self.now.tree);
+        }
+        self.flush(effects);
+        if let RunPhase::Closing { deadline, success } = self.phase
+            && (self.now.wall >= deadline || self.requests.ledger.is_settled())
+        {
+            self.requests.ledger.abandon();
+            self.flush(effects);
+            self.phase = RunPhase::Closed;
+            effects.push(Effect::Exit { success });
+        }
+    }
+
+    /// Halts a run that is under way. Its goals are given `why_halted`, and its state `reason`.
+    fn interrupt(&mut self, why_halted: &'static str, reason: &str, effects: &mut Vec<Effect>) {
+        if self.phase.is_active() {
+            let state = match self.halt_tree(why_halted, effects) {
+                Some(error) => Effect::State(RunState::Error, error.to_string()),
+                None => Effect::State(RunState::Halted, reason.to_owned()),
+            };
+            effects.push(state);
+        }
+    }
+
+    fn halt_tree(
+        &mut self,
+        why_halted: &'static str,
+        effects: &mut Vec<Effect>,
+    ) -> Option<TickError> {
+        let tree = &mut self.program.as_mut()?.tree;
+        self.requests.why_halted = why_halted;
+        let error = tree.halt(self.now.tree, &mut self.requests).err();
+        self.requests.why_halted = HALTED;
+        self.requests.end_all(why_halted);
+        self.flush(effects);
+        error
+    }
+
+    /// The ledger knows every goal, whatever state the tree is in.
+    fn fail(&mut self, reason: String, effects: &mut Vec<Effect>) {
+        self.requests.end_all(&reason);
+        effects.push(Effect::State(RunState::Error, reason));
+        self.close(false);
+    }
+
+    fn close(&mut self, success: bool) {
+        if !self.phase.is_ending() {
+            let deadline = self.now.wall + self.settings.halt_timeout;
+            self.phase = RunPhase::Closing { deadline, success };
+        }
+    }
+
+    /// Sends all that is due, cancels first.
+    fn flush(&mut self, effects: &mut Vec<Effect>) {
+        let outgoing = self.requests.advance(|service| self.peers.presence(service).is_there);
+        effects.extend(outgoing.into_iter().map(Effect::Send));
+        effects.push(Effect::Observe);
+        self.collect_news(effects);
+    }
+}

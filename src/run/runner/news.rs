@@ -1,0 +1,88 @@
+//! How the runner takes in what topics and servers say.
+
+use super::{RunPhase, Runner};
+use crate::base::Value;
+use crate::goals::requests::Ticket;
+use crate::goals::{Address, Answer, Event, News, PeerId};
+use crate::run::{Effect, GoalNews, GoalPhase, RunInput, TickWish};
+
+impl Runner {
+    /// Takes in an input that is news from outside, and no command.
+    pub(super) fn hear(&mut self, news: RunInput, effects: &mut Vec<Effect>) {
+        let requests = &mut self.requests;
+        match news {
+            RunInput::Message(peer, message) => return self.cache(peer, message, effects),
+            RunInput::Presence(peer, presence) => self.peers.entry(peer).presence = presence,
+            RunInput::ForgetPeer(peer) => {
+                let latest = self.peers.forget(peer).and_then(|known| known.latest);
+                effects.extend(latest.map(|(message, _)| Effect::Discard(message)));
+            }
+            RunInput::Response(number, response) => requests.answer_call(number, response),
+            RunInput::AddServer(server, name) => requests.ledger.add_server(server, &name),
+            RunInput::ForgetServer(server) => requests.ledger.remove_server(server),
+            RunInput::Inherit(record) => requests.ledger.inherit(&record),
+            RunInput::Server(server, event) => requests.ledger.handle(server, event),
+            RunInput::Status(server, listed) => {
+                requests.ledger.handle(server, Event::Status(&listed));
+            }
+            RunInput::Answer(server, goal, answer, result) => {
+                let inbox = requests.inbox(Ticket::Goal(goal));
+                if let Some(inbox) = inbox.filter(|inbox| inbox.reply.is_none()) {
+                    inbox.reply = result;
+                }
+                requests.ledger.handle(server, Event::Answer(goal, answer));
+            }
+            RunInput::Feedback(server, goal, feedback) => {
+                requests.ledger.handle(server, Event::Answer(goal, Answer::Accepted));
+                let inbox = requests.inbox(Ticket::Goal(goal));
+                if let Some(inbox) = inbox.filter(|inbox| inbox.outcome.is_none()) {
+                    inbox.feedback = Some(feedback.clone());
+                    effects.push(Effect::Feedback(goal, feedback));
+                }
+            }
+            RunInput::SendFailed(goal, why) => {
+                requests.ledger.fail(goal, &format!("the goal could not be sent: {why}"));
+            }
+            RunInput::Withdrawn(goal) => requests.ledger.withdraw(goal),
+            _ => {}
+        }
+        self.collect_news(effects);
+    }
+
+    /// Keeps a topic's message, for this tree and for later ones.
+    fn cache(&mut self, peer: PeerId, message: Value, effects: &mut Vec<Effect>) {
+        if let Some(program) = &mut self.program {
+            let (tree, readers) = program.readers(peer);
+            let mut is_read = false;
+            for topic in readers {
+                is_read = true;
+                tree.blackboard_mut().set(topic.slot, message.clone(), self.now.tree);
+                if topic.restarts && self.phase == RunPhase::Finished {
+                    self.phase = RunPhase::Starting;
+                }
+            }
+            if is_read {
+                effects.push(Effect::WantsTick(TickWish::Message(peer)));
+            }
+        }
+        let before = self.peers.entry(peer).latest.replace((message, self.now.tree));
+        effects.extend(before.map(|(message, _)| Effect::Discard(message)));
+    }
+
+    /// Passes the ledger's news on to the nodes, and reports it.
+    pub(super) fn collect_news(&mut self, effects: &mut Vec<Effect>) {
+        for (report, node) in self.requests.take_reports() {
+            let phase = match report.news {
+                News::Sent => GoalPhase::Sent,
+                News::Accepted => GoalPhase::Accepted,
+                News::Ended(fate, reason) => GoalPhase::Ended { fate, reason },
+                News::Outcome(_) => continue,
+            };
+            let Address { server, resource, .. } = self.requests.ledger.address(report.route);
+            effects.push(Effect::Goal(GoalNews { id: report.goal, node, server, resource, phase }));
+        }
+        if self.requests.take_has_outcome() {
+            effects.push(Effect::WantsTick(TickWish::Event));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The runner's phases, with no ROS and on a virtual clock.
