@@ -6,6 +6,7 @@
 mod bind;
 mod format;
 mod nodes;
+mod root;
 #[cfg(test)]
 mod tests;
 
@@ -16,31 +17,22 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use self::bind::binder::Binder;
+pub(crate) use self::bind::frames::FrameKey;
 use self::bind::wiring::Needs;
 pub(crate) use self::bind::wiring::{Binding, CachedTopic, EachRun, Endpoint, Wiring};
 pub(crate) use self::format::keys::schema;
+pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
 use self::format::read;
 pub(crate) use self::format::spec::Qos;
-use self::format::spec::{Job, NodeSpec, Peer, Topic};
+use self::format::spec::{Job, NodeSpec, Peer};
 use self::nodes::{condition, publisher, request, subscriber};
-use crate::base::interface::{Describe, Part, Sort, Type};
+use self::root::Root;
+use crate::base::interface::{Describe, Part, Sort, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
-use crate::tree::engine::TopicKey;
 use crate::tree::{LoadOptions, NodeBuilder, NodeModel, Port, Registry};
 
 /// Entries by name, each with the place of its name.
 type Declared<T> = IndexMap<String, (Span, T)>;
-
-/// A key of the root blackboard.
-enum Root {
-    Value {
-        value: Value,
-        each_run: bool,
-    },
-    Topic(Topic),
-    /// A topic whose errors have been reported.
-    Broken,
-}
 
 /// The entries of any number of manifest files.
 pub(crate) struct Manifest {
@@ -68,8 +60,8 @@ impl Manifest {
         describe: Option<Describe>,
         found: &mut Diagnostics,
     ) -> Arc<Self> {
-        let (roots, nodes) = Default::default();
-        let mut manifest = Self { roots, nodes, describe, is_partial: false };
+        let mut manifest =
+            Self { roots: Declared::new(), nodes: Declared::new(), describe, is_partial: false };
         for source in sources {
             match found.keep(source.and_then(|source| yaml::parse(&source))) {
                 Some(document) => read::read(&document, &mut manifest, found),
@@ -83,16 +75,10 @@ impl Manifest {
     pub fn bind(self: &Arc<Self>, registry: &mut Registry, options: &mut LoadOptions) -> Binding {
         options.allow_unknown |= self.is_partial;
         for (key, (_, root)) in &self.roots {
-            let has_max_age = match root {
-                Root::Value { value, .. } => {
-                    options.blackboard.insert(key.clone(), value.clone());
-                    continue;
-                }
-                Root::Topic(topic) => topic.max_age.is_some(),
-                Root::Broken => true,
-            };
-            options.topics.push(TopicKey { key: key.clone(), has_max_age });
+            root.add_to(key, options);
         }
+        let manifest = Arc::clone(self);
+        options.topic_type = Some(Arc::new(move |key| manifest.topic_type(key)));
         let manifest = Arc::clone(self);
         options.check_path = Some(Arc::new(move |key, path| {
             manifest.topic_type(key).map_or(Ok(()), |message| message.at(path).map(drop))
@@ -123,6 +109,13 @@ impl Manifest {
         self.nodes.iter().filter(move |(_, (_, it))| is_remote(&it.job)).map(|(id, _)| &**id)
     }
 
+    pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
+        self.roots.values().filter_map(|(_, root)| match root {
+            Root::Parameter(parameter) => Some(parameter),
+            _ => None,
+        })
+    }
+
     /// The type of a part of `peer`, if types can be known.
     fn type_of(&self, peer: &Peer, part: Part) -> Result<Option<Type>, Diagnostic> {
         let described = self.describe.map(|describe| describe(&peer.type_name, part)).transpose();
@@ -131,8 +124,14 @@ impl Manifest {
 
     /// The type of the topic under `key`. One that is not installed is reported when the load ends.
     fn topic_type(&self, key: &str) -> Option<Type> {
-        let (_, Root::Topic(topic)) = self.roots.get(key)? else { return None };
-        self.type_of(&topic.peer, Part::Whole).ok()?
+        match self.roots.get(key)? {
+            (_, Root::Topic(topic)) => self.type_of(&topic.peer, Part::Whole).ok()?,
+            (_, Root::Frame(_)) => {
+                let name = TypeName::parse("geometry_msgs/PoseStamped", Sort::Message).ok()?;
+                self.describe?(&name, Part::Whole).ok().map(Type::Message)
+            }
+            _ => None,
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The YAML of a manifest: its keys, and what they say.
 
+pub(super) mod frame;
 pub(super) mod keys;
+pub(super) mod parameter;
 pub(super) mod read;
 pub(super) mod spec;

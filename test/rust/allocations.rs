@@ -26,6 +26,14 @@ fn with_every_built_in_node() {
             .into(),
         "<SubTree ID='Other' value='{n}' limit='3'/>".into(),
         "<WasEntryUpdated entry='n'/>".into(),
+        "<Script code=\"spot := pose(now(), n, pi, 'map'); pair := [n, now()]\"/>".into(),
+        "<ScriptCondition code=\"distance(transform(spot, 'map'), [n, 2]) > yaw(quaternion(now() % 2))\"/>".into(),
+        "<ScriptCondition code=\"inside(spot, [[0, 0], [n, 0], [now(), 9]]) || has(append(pair, n), 2)\"/>".into(),
+        "<ScriptCondition code=\"text(count) == kind(n) || running(Sleep) || clamp(sqrt(n), 0, 1) > 2\"/>".into(),
+        "<ScriptCondition code=\"yaw(transform(spot, 'odom')) > 0\"/>".into(),
+        "<Fallback><ScriptCondition code='n > 9'/><ScriptCondition code='len(reason()) > 0'/></Fallback>".into(),
+        format!("<CatchError><ForEach in='[1, 2]' value='{{each}}' index='{{i}}'>{wait}</ForEach></CatchError>"),
+        "<WaitForMessage topic='{n}'/>".into(),
         "<GoalUpdated goal='{n}'/>".into(),
         "<AlwaysSuccess _skipIf='n > 9' _while='n > 0' _post='bits := 1'/>".into(),
         format!("<AsyncSequence>{yes}<AsyncFallback>{no}{wait}</AsyncFallback></AsyncSequence>"),
@@ -81,9 +89,11 @@ fn with_manifest_conditions_on_real_messages() {
           IsFull: {ports: {level: 0.9}, when: battery.percentage > level, no_data: success}
           IsTilted: {when: 'hypot(imu.orientation.x, imu.orientation.y) > 0.2', debounce: 0.1}
           IsNoisy: {when: max(imu.orientation_covariance) > 1, until: age(imu) > 5}
+          IsFar: {when: 'distance(imu.linear_acceleration, [3, 4]) > 9 || yaw(imu) > pi'}
+          IsCharging: {when: battery.power_supply_status == POWER_SUPPLY_STATUS_CHARGING}
           IsOdd: {when: imu.header.frame_id == 'odd' || len(battery.cell_voltage) > 0}";
     let tree = crate::support::document(
-        "<ReactiveFallback><IsFull/><IsTilted/><IsNoisy/><IsOdd/><Sleep msec='9000'/></ReactiveFallback>",
+        "<ReactiveFallback><IsFull/><IsTilted/><IsNoisy/><IsOdd/><IsFar/><IsCharging/><Sleep msec='9000'/></ReactiveFallback>",
     );
     let [tree, manifest] =
         [&*tree, manifest].map(|it| bt_executor::Source::from_text("", it).unwrap());

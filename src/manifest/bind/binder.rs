@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
+use super::names::EntryNames;
 use super::wiring::{Endpoint, Needs};
 use crate::base::interface::{Part, Type};
 use crate::base::yaml::Node;
-use crate::base::{Diagnostic, Diagnostics, Span, Value};
+use crate::base::{Diagnostic, Diagnostics, Map, Span, Value};
 use crate::goals::requests::EndpointId;
 use crate::manifest::format::spec::{Job, NodeSpec, Peer};
 use crate::manifest::{Manifest, Root};
 use crate::tree::blackboard::infer;
-use crate::tree::script::{Dialect, Name, Script, Usage};
+use crate::tree::script::{Dialect, Names, Script};
 use crate::tree::{Input, Key, NodeBuilder, Slot};
 
 /// A name that only one expression knows, such as `response` in `success_if`.
@@ -21,13 +22,15 @@ pub(crate) struct Local<'a> {
 }
 
 pub(crate) struct Binder<'a, 'b, 'o> {
-    manifest: &'a Manifest,
+    pub(super) manifest: &'a Manifest,
     pub spec: &'a NodeSpec,
     pub builder: &'a mut NodeBuilder<'b, 'o>,
     pub needs: &'a mut Needs,
     pub found: Diagnostics,
     /// The entries that expressions and templates have read, until a caller takes them.
     pub reads: Vec<Key>,
+    /// The constants beside the field that a template is being compiled for.
+    pub(super) target_constants: Map,
 }
 
 impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
@@ -37,7 +40,15 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         builder: &'a mut NodeBuilder<'b, 'o>,
         needs: &'a mut Needs,
     ) -> Self {
-        Self { manifest, spec, builder, needs, found: Diagnostics::default(), reads: Vec::new() }
+        Self {
+            manifest,
+            spec,
+            builder,
+            needs,
+            found: Diagnostics::default(),
+            reads: Vec::new(),
+            target_constants: Map::new(),
+        }
     }
 
     pub fn finish<T>(self, node: Option<T>) -> Result<T, Diagnostics> {
@@ -58,22 +69,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
 
     /// Compiles `text`, which is all or part of `node`.
     pub fn expression(&mut self, node: &Node, text: &str, local: Option<&Local>) -> Option<Script> {
-        let script = compile(node, text, &mut |name| {
-            let span = span_within(node, text, name.bytes.clone());
-            let (input, of) = match local.filter(|local| local.name == name.root) {
-                Some(local) => (local.slot.into(), local.of.cloned()),
-                None if self.is_port(name.root) => (self.typed_port(name.root), None),
-                None => (self.root(&name, &span).into(), self.manifest.topic_type(name.root)),
-            };
-            self.found.extend(of.and_then(|of| of.at(name.steps).err()).map(|why| why.at(&span)));
-            if matches!(name.usage, Usage::Age) {
-                self.builder.note_clock_read();
-            }
-            if let (Input::Key(key), Usage::Read) = (&input, name.usage) {
-                self.reads.push(key.clone());
-            }
-            input
-        });
+        let script = compile(node, text, &mut EntryNames { binder: self, node, text, local });
         self.found.keep(script)
     }
 
@@ -91,15 +87,24 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         input
     }
 
+    /// The value of the entry `name` of `constants`.
+    pub(super) fn constant(&self, name: &str) -> Option<&'a Value> {
+        match self.manifest.roots.get(name.trim())? {
+            (_, Root::Constant(value)) => Some(value),
+            _ => None,
+        }
+    }
+
     /// A port whose literal is read as the same kind of value as its default.
-    fn typed_port(&mut self, port: &str) -> Input {
+    pub(super) fn typed_port(&mut self, port: &str, constants: &Map) -> Input {
         let input = self.builder.input(port);
         let Input::Literal(Value::Text(text)) = &input else { return input };
         let entry = self.spec.ports.iter().find(|entry| *entry.key == *port);
         let (value, kind) = match entry.map(|entry| entry.value.to_value()).unwrap_or_default() {
             Value::Bool(_) => (Value::parse_truth(text).map(Value::Bool), "`true` or `false`"),
             Value::Int(_) | Value::UInt(_) | Value::Float(_) => {
-                (Value::parse_number(text), "a number")
+                let named = self.constant(text).or(constants.get(text.trim())).cloned();
+                (Value::parse_number(text).or(named), "a number")
             }
             Value::Empty => return Input::Default(infer(text.trim())),
             _ => return input,
@@ -111,34 +116,6 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
             self.found.push(error.at(&self.builder.port_span(port)));
             Input::Absent
         })
-    }
-
-    fn root(&mut self, name: &Name, span: &Span) -> Slot {
-        let key = name.root.trim_start_matches('@');
-        let slot = self.builder.read_root(key);
-        match self.manifest.roots.get(key) {
-            Some((_, Root::Value { value, .. })) if !value.is_empty() => {
-                let missing = value.get(name.steps).err().filter(|_| name.steps.len() == 1);
-                let error = missing.filter(|_| matches!(value, Value::Map(_))).map(|why| {
-                    let fields = value.fields().into_iter().map(|(name, _)| name);
-                    let wrong = name.steps[0].to_string();
-                    Diagnostic::error(format!("in `{key}`, {why}"))
-                        .at(span)
-                        .suggest(&wrong[1..], fields)
-                });
-                self.needs.unless_written.extend(error.map(|error| (slot, error)));
-            }
-            Some(_) => {}
-            None => {
-                let ports = self.spec.ports.iter().map(|port| &*port.key);
-                let error = Diagnostic::error(format!("unknown key `{key}`"))
-                    .at(span)
-                    .with_help("declare it under `ports`, `topics` or `blackboard`")
-                    .suggest(key, ports.chain(self.manifest.roots.keys().map(String::as_str)));
-                self.needs.undeclared.push((slot, error));
-            }
-        }
-        slot
     }
 
     /// The text of `node`, which may use ports that the tree gives as literals.
@@ -175,16 +152,16 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
 pub(crate) fn compile(
     node: &Node,
     text: &str,
-    resolve: &mut dyn FnMut(Name) -> Input,
+    names: &mut dyn Names,
 ) -> Result<Script, Diagnostic> {
-    Script::compile(text, Dialect::Manifest, resolve).map_err(|error| {
+    Script::compile_with(text, Dialect::Manifest, names).map_err(|error| {
         let diagnostic = Diagnostic::error(error.message).at(&span_within(node, text, error.bytes));
-        error.help.into_iter().fold(diagnostic, Diagnostic::with_help)
+        Diagnostic { help: error.help, ..diagnostic }
     })
 }
 
 /// Where `bytes` of `text` are in the file. If YAML has changed `text`, that is the whole node.
-fn span_within(node: &Node, text: &str, bytes: Range<usize>) -> Span {
+pub(super) fn span_within(node: &Node, text: &str, bytes: Range<usize>) -> Span {
     let (source, outer) = (node.span.source(), node.span.bytes());
     match source.text()[outer.clone()].find(text).map(|offset| outer.start + offset) {
         Some(start) => Span::new(source, start + bytes.start..start + bytes.end),

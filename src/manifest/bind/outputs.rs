@@ -1,19 +1,45 @@
 //! Copies parts of a received message to output ports.
 
-use super::binder::Binder;
+use super::binder::{Binder, Local};
 use crate::base::interface::Type;
 use crate::base::{Step, Value};
-use crate::manifest::format::spec;
+use crate::manifest::format::spec::{self, OutputPart};
+use crate::tree::script::Script;
 use crate::tree::{Context, Slot};
 
+/// The root key that holds a message while an output's expression reads it. No tree can spell it.
+const MESSAGE_KEY: &str = "(message)";
+
+/// What an output port gets of a message.
+pub(crate) enum Extract {
+    Path(Vec<Step>),
+    Computed(Script, Slot),
+}
+
+impl Extract {
+    /// It is empty if `message` lacks the part, or the expression has no value.
+    pub fn of(&self, message: &Value, context: &mut Context) -> Value {
+        match self {
+            Self::Path(path) => message.get(path).unwrap_or_default(),
+            Self::Computed(script, slot) => {
+                context.set_hidden(*slot, message.clone());
+                let value = script.value(context.blackboard(), context.now()).unwrap_or_default();
+                context.set_hidden(*slot, Value::Empty);
+                if value.as_f64().is_some_and(f64::is_nan) { Value::Empty } else { value }
+            }
+        }
+    }
+}
+
 /// The output ports that a tree has bound.
-pub(crate) struct Outputs(Vec<(Slot, Vec<Step>)>);
+pub(crate) struct Outputs(Vec<(Slot, Extract)>);
 
 impl Outputs {
     pub fn bind(binder: &mut Binder, outputs: &[spec::Output], of: Option<&Type>) -> Self {
-        let bound = outputs
-            .iter()
-            .filter_map(|output| Some((binder.output(output, of)?, output.path.clone())));
+        let bound = outputs.iter().filter_map(|output| {
+            let extract = binder.extract(output, of);
+            binder.builder.output(&output.port).zip(extract)
+        });
         Self(bound.collect())
     }
 
@@ -24,17 +50,28 @@ impl Outputs {
     /// Writes each port. One whose part `message` lacks is emptied, so that no old value
     /// passes for a new one.
     pub fn write(&self, message: &Value, context: &mut Context) {
-        for (slot, path) in &self.0 {
-            context.set(*slot, message.get(path).unwrap_or_default());
+        for (slot, extract) in &self.0 {
+            let value = extract.of(message, context);
+            context.set(*slot, value);
         }
     }
 }
 
 impl Binder<'_, '_, '_> {
-    /// Checks the path of `output` against the message's type, and returns where it is bound.
-    pub fn output(&mut self, output: &spec::Output, of: Option<&Type>) -> Option<Slot> {
-        let error = of.and_then(|of| of.at(&output.path).err());
-        self.found.extend(error.map(|why| why.at(&output.span)));
-        self.builder.output(&output.port)
+    /// Checks what `output` reads against the message's type.
+    pub fn extract(&mut self, output: &spec::Output, of: Option<&Type>) -> Option<Extract> {
+        match &output.part {
+            OutputPart::Path(path) => {
+                let error = of.and_then(|of| of.at(path).err());
+                self.found.extend(error.map(|why| why.at(&output.span)));
+                Some(Extract::Path(path.clone()))
+            }
+            OutputPart::Computed { node, code, message } => {
+                let slot = self.builder.write_root(MESSAGE_KEY);
+                let script =
+                    self.expression(node, code, Some(&Local { name: message, slot, of }))?;
+                Some(Extract::Computed(script, slot))
+            }
+        }
     }
 }

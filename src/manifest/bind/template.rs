@@ -1,5 +1,6 @@
 //! Messages as a manifest writes them: constants, with `"{expression}"` where a value is computed.
 
+use std::mem;
 use std::time::Duration;
 
 use super::binder::Binder;
@@ -101,8 +102,12 @@ impl Binder<'_, '_, '_> {
                 let fields = set.filter_map(|entry| {
                     let field = of.map(|of| of.field(&entry.key)).transpose();
                     let field = self.found.keep(field.map_err(|why| why.at(&entry.key_span)))?;
+                    let beside = of.map(|of| of.constants_beside(&[Step::field(&entry.key)]));
+                    let outer =
+                        mem::replace(&mut self.target_constants, beside.unwrap_or_default());
                     let template =
                         (!entry.value.is_null()).then(|| self.template(&entry.value, field));
+                    self.target_constants = outer;
                     Some((entry.key.to_string(), template?))
                 });
                 Template::Map(fields.collect())
@@ -121,7 +126,7 @@ impl Binder<'_, '_, '_> {
             }
             // `007` and `1.10` are meant as they are written where text is wanted.
             (Content::Scalar { text, .. }, Some(Type::Text { .. })) => {
-                self.constant(Value::Text(text.clone()), of, &node.span)
+                self.fixed(Value::Text(text.clone()), of, &node.span)
             }
             (Content::Map(entries), Some(_)) if matches!(&entries[..], [only] if only.value.is_null()) =>
             {
@@ -129,7 +134,7 @@ impl Binder<'_, '_, '_> {
                 self.found.push(node.error("YAML reads these braces as a map").with_help(quote));
                 Template::Constant(Value::Empty)
             }
-            _ => self.constant(node.to_value(), of, &node.span),
+            _ => self.fixed(node.to_value(), of, &node.span),
         }
     }
 
@@ -137,7 +142,7 @@ impl Binder<'_, '_, '_> {
         let inside = text.trim().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
         match inside {
             Some(escaped) if escaped.starts_with('{') && escaped.ends_with('}') => {
-                self.constant(escaped.into(), of, &node.span)
+                self.fixed(escaped.into(), of, &node.span)
             }
             // Anything else in braces, such as JSON, is text.
             Some(code) if !code.contains(['{', '}', '"']) && !code.trim().is_empty() => {
@@ -147,7 +152,8 @@ impl Binder<'_, '_, '_> {
         }
     }
 
-    /// Replaces each `{name}` or `{name.field}` whose name is declared. Other braces are text.
+    /// Replaces each `{name}` or `{name.field}` whose name is declared, and each `{function(…)}`.
+    /// Other braces are text.
     fn interpolate(&mut self, node: &Node, text: &str, of: Option<&Type>) -> Template {
         let (mut pieces, mut taken) = (Vec::new(), 0);
         for (open, _) in text.match_indices('{') {
@@ -157,7 +163,9 @@ impl Binder<'_, '_, '_> {
                 continue;
             };
             let path = Step::parse_path(&rest[..end]).unwrap_or_default();
-            if matches!(path.first(), Some(Step::Field(root)) if self.is_declared(root)) {
+            let is_declared =
+                matches!(path.first(), Some(Step::Field(root)) if self.is_declared(root));
+            if is_declared || Script::is_call(&rest[..end]) {
                 pieces.push(Template::Constant(text[taken..open].into()));
                 pieces.push(self.reference(node, rest[..end].trim(), None));
                 taken = open + end + 2;
@@ -165,10 +173,13 @@ impl Binder<'_, '_, '_> {
         }
         pieces.push(Template::Constant(text[taken..].into()));
         let joined = Template::Text(pieces);
-        joined.fixed_text().map_or(joined, |text| self.constant(text.into(), of, &node.span))
+        joined.fixed_text().map_or(joined, |text| self.fixed(text.into(), of, &node.span))
     }
 
     fn reference(&mut self, node: &Node, code: &str, of: Option<&Type>) -> Template {
+        if let Some(value) = self.constant(code).filter(|_| !self.is_port(code)) {
+            return self.fixed(value.clone(), of, &node.span);
+        }
         if !self.is_port(code) {
             let script = self.expression(node, code, None);
             let key = self.reads.last().cloned().filter(|_| self.is_declared_path(code));
@@ -180,7 +191,7 @@ impl Binder<'_, '_, '_> {
         }
         let span = self.builder.port_span(code);
         match self.raw_port(code) {
-            Input::Literal(value) | Input::Default(value) => self.constant(value, of, &span),
+            Input::Literal(value) | Input::Default(value) => self.fixed(value, of, &span),
             Input::Key(key) => {
                 self.needs.fits.extend(of.map(|of| (key.clone(), of.clone(), span)));
                 Template::Key(Input::Key(key))
@@ -196,9 +207,21 @@ impl Binder<'_, '_, '_> {
         is_plain && self.is_declared(root) && !self.is_port(root)
     }
 
-    fn constant(&mut self, value: Value, of: Option<&Type>, span: &crate::base::Span) -> Template {
-        let misfit = of.and_then(|of| of.fit(&value, 0).err());
-        self.found.extend(misfit.map(|why| Diagnostic::from(why).at(span)));
+    fn fixed(&mut self, value: Value, of: Option<&Type>, span: &crate::base::Span) -> Template {
+        let takes_names =
+            matches!(of, Some(Type::Bool | Type::Integer { .. } | Type::Float { .. }));
+        let name = value.as_str().filter(|_| takes_names).map(str::trim);
+        let named = name.and_then(|name| self.constant(name).or(self.target_constants.get(name)));
+        let value = named.unwrap_or(&value).clone();
+        if let Some(misfit) = of.and_then(|of| of.fit(&value, 0).err()) {
+            let mut error = Diagnostic::from(misfit).at(span);
+            if let Some(name) = name.filter(|_| !self.target_constants.is_empty()) {
+                let names: Vec<_> = self.target_constants.keys().map(String::as_str).collect();
+                error = error.with_help(format!("the constants here are: {}", names.join(", ")));
+                error = error.suggest(name, names);
+            }
+            self.found.push(error);
+        }
         Template::Constant(value)
     }
 }

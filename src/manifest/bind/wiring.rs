@@ -8,11 +8,12 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::binder::check_name;
+use super::frames::{self, FrameKey, transforms_slot};
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
 use crate::manifest::format::spec::Peer;
 use crate::manifest::nodes::latch::Latches;
-use crate::manifest::{Manifest, Qos, Root};
+use crate::manifest::{Manifest, Parameter, Qos, Root};
 use crate::tree::{Blackboard, Key, NodeId, NodeState, Slot, Tree};
 
 /// A topic, service or action by its name as written, before remapping.
@@ -100,6 +101,8 @@ impl EachRun {
 #[derive(Debug, Default)]
 pub(crate) struct Wiring {
     pub each_run: EachRun,
+    pub frames: Vec<FrameKey>,
+    pub parameters: Vec<Parameter>,
     pub topics: Vec<CachedTopic>,
     /// Servers and publishers, in the order of their [`EndpointId`](crate::goals::requests::EndpointId)s.
     pub endpoints: IndexMap<Endpoint, Span>,
@@ -149,10 +152,15 @@ impl Binding {
         for (key, of, span) in needs.fits.iter().filter(|(key, ..)| !tree.writes(key.slot)) {
             errors.extend(self.check_fit(key, of, tree, &topics).err().map(|why| why.at(span)));
         }
+        let frames = self.frames_read_by(tree, &mut errors);
+        topics.extend(frames::transforms_topic(tree, &frames));
         found.extend(errors);
+        let parameters = self.manifest.parameters().cloned().collect();
         topics.extend(needs.topics);
         let each_run = self.each_run(tree);
         Wiring {
+            frames,
+            parameters,
             each_run,
             topics,
             endpoints: needs.endpoints,
@@ -185,6 +193,17 @@ impl Binding {
             })
         });
         topics.collect()
+    }
+
+    fn frames_read_by(&self, tree: &Tree, errors: &mut Vec<Diagnostic>) -> Vec<FrameKey> {
+        let blackboard = tree.blackboard();
+        let frames = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
+            let Root::Frame(frame) = root else { return None };
+            let slot = blackboard.root_slot(key).filter(|&slot| tree.reads(slot))?;
+            errors.extend(frames::check_names(frame, blackboard));
+            Some(FrameKey::new(key, slot, frame, transforms_slot(tree)?, blackboard))
+        });
+        frames.collect()
     }
 
     /// Checks an entry that the tree never writes, so that its type or value is known already.

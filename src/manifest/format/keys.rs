@@ -18,6 +18,7 @@ enum Shape {
     Text,
     Flag,
     Count,
+    Number,
     Seconds,
     /// Seconds, or `"{expression}"`.
     ComputedSeconds,
@@ -70,12 +71,37 @@ pub(crate) const FILE: &[Key] = &[
     key("version", Shape::Version, "The version of this format."),
     key("blackboard", Shape::Values, "Initial values of root blackboard keys."),
     key("each_run", Shape::Values, "Values that root keys get at the start of every run."),
+    key(
+        "constants",
+        Shape::Values,
+        "Read-only keys that every subtree, script and Switch case sees.",
+    ),
+    key(
+        "parameters",
+        Shape::Entries(PARAMETERS),
+        "ROS parameters of the node, as read-only root keys.",
+    ),
+    key("frames", Shape::Entries(FRAMES), "Root keys that hold the pose of a TF frame."),
     key("topics", Shape::Entries(TOPICS), "Root keys that hold a topic's latest message."),
     key("conditions", Shape::Entries(CONDITIONS), "Nodes that test an expression."),
     key("actions", Shape::Entries(ACTIONS), "Nodes that send an action goal."),
     key("services", Shape::Entries(SERVICES), "Nodes that call a service."),
     key("publishers", Shape::Entries(PUBLISHERS), "Nodes that publish one message."),
     key("subscribers", Shape::Entries(SUBSCRIBERS), "Nodes that copy a topic's fields to ports."),
+];
+
+pub(crate) const PARAMETERS: &[Key] = &[
+    required("default", Shape::Anything, "It also gives the type. Text may use `{namespace}`."),
+    key("min", Shape::Number, "The least value."),
+    key("max", Shape::Number, "The greatest value."),
+    key("description", Shape::Text, "Shown by `ros2 param describe`."),
+];
+
+pub(crate) const FRAMES: &[Key] = &[
+    required("frame", Shape::Text, "The frame to locate. It may use `{parameter}`."),
+    required("in", Shape::Text, "The frame that the pose is given in. It may use `{parameter}`."),
+    key("max_age", Shape::Seconds, "A pose with an older stamp counts as no data."),
+    key("required", Shape::Flag, "A run does not start until there is a pose."),
 ];
 
 pub(crate) const TOPICS: &[Key] = &[
@@ -193,6 +219,7 @@ fn property(key: &Key) -> Json {
         Shape::Text => json!({"type": "string"}),
         Shape::Flag => json!({"type": "boolean"}),
         Shape::Count => json!({"type": "integer", "minimum": 1}),
+        Shape::Number => json!({"type": "number"}),
         Shape::Seconds => json!({"type": "number", "minimum": 0}),
         Shape::ComputedSeconds => json!({"type": ["number", "string"], "minimum": 0}),
         Shape::Expression => json!({"type": ["string", "boolean"]}),

@@ -1,18 +1,20 @@
 //! Reads a manifest's YAML, and reports all that is wrong with its form.
 
 use std::sync::Arc;
-use std::time::Duration;
 
+use super::frame::{self, Frame};
 use super::keys::{self, Key};
+use super::parameter::Parameter;
 use super::spec::{
-    Condition, Job, NodeSpec, Output, Peer, Publisher, Qos, Request, Subscriber, Topic,
+    Condition, Job, NodeSpec, Output, OutputPart, Peer, Publisher, Qos, Request, Subscriber, Topic,
 };
 use crate::base::interface::{Sort, TypeName};
 use crate::base::yaml::{Content, Entry, Fields, Node};
 use crate::base::{Diagnostic, Diagnostics, Span, Step};
 use crate::manifest::bind::binder::compile;
 use crate::manifest::{Declared, Manifest, Root};
-use crate::tree::{Input, Registry};
+use crate::tree::Registry;
+use crate::tree::script::SyntaxOnly;
 
 type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
 
@@ -42,6 +44,23 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
             let value = entry.value.to_value();
             reader.declare(&mut manifest.roots, entry, Root::Value { value, each_run });
         }
+    }
+    for entry in reader.entries(file, "constants") {
+        reader.found.keep(check_key_name(entry));
+        if entry.value.is_null() {
+            reader.found.push(Diagnostic::error("a constant needs a value").at(&entry.key_span));
+        }
+        reader.declare(&mut manifest.roots, entry, Root::Constant(entry.value.to_value()));
+    }
+    for entry in reader.entries(file, "parameters") {
+        let parameter = reader.parameter(entry).map_or(Root::Broken, Root::Parameter);
+        reader.declare(&mut manifest.roots, entry, parameter);
+    }
+    for entry in reader.entries(file, "frames") {
+        reader.found.keep(check_key_name(entry));
+        let fields = reader.fields(&entry.value, &entry.key_span, keys::FRAMES);
+        let frame = Frame::read(fields, reader.found).map_or(Root::Broken, Root::Frame);
+        reader.declare(&mut manifest.roots, entry, frame);
     }
     for entry in reader.entries(file, "topics") {
         let topic = reader.topic(entry).map_or(Root::Broken, Root::Topic);
@@ -95,12 +114,20 @@ impl Reader<'_> {
         }
     }
 
+    fn parameter(&mut self, entry: &Entry) -> Option<Parameter> {
+        self.found.keep(check_key_name(entry));
+        if !matches!(entry.value.content, Content::Map(_)) {
+            let help = format!("write `{}: {{default: {}}}`", entry.key, entry.value.to_value());
+            self.found.push(entry.value.expected("a map with a `default`").with_help(help));
+            return None;
+        }
+        let fields = self.fields(&entry.value, &entry.key_span, keys::PARAMETERS);
+        Parameter::read(entry, fields, self.found)
+    }
+
     fn topic(&mut self, entry: &Entry) -> Option<Topic> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
-        let max_age = fields.read("max_age", self.found, |node| match node.duration()? {
-            Duration::ZERO => Err(node.expected("more than 0 seconds")),
-            max_age => Ok(max_age),
-        });
+        let max_age = fields.read("max_age", self.found, frame::max_age);
         let required = fields.read("required", self.found, Node::boolean).unwrap_or(false);
         let restarts = fields.read("restarts", self.found, Node::boolean).unwrap_or(false);
         Some(Topic { peer: self.peer(entry, fields, Sort::Message)?, max_age, required, restarts })
@@ -167,7 +194,7 @@ impl Reader<'_> {
     /// Checks the syntax. Names get their meaning when a tree uses the entry.
     fn expression(&mut self, fields: Fields, key: &str) -> Option<Node> {
         fields.read(key, self.found, |node| {
-            compile(node, node.text()?, &mut |_| Input::Absent).map(|_| node.clone())
+            compile(node, node.text()?, &mut SyntaxOnly::default()).map(|_| node.clone())
         })
     }
 
@@ -216,22 +243,41 @@ impl Reader<'_> {
         Some(Job::Subscriber(Subscriber { peer, outputs, otherwise }))
     }
 
-    fn outputs(&mut self, fields: Fields, key: &str) -> Vec<Output> {
-        let output = |Entry { key, key_span, value }: &Entry| {
-            check_port_name(key, key_span)?;
-            let path = match value.text()?.trim() {
-                "." => Some(Vec::new()),
-                text => Step::parse_path(text),
-            };
-            let path =
-                path.ok_or_else(|| value.expected("a field path, or `.` for the whole message"))?;
-            Ok(Output { port: key.to_string(), path, span: value.span.clone() })
-        };
-        self.entries(fields, key)
-            .iter()
-            .filter_map(|entry| self.found.keep(output(entry)))
-            .collect()
+    fn outputs(&mut self, fields: Fields, key: &'static str) -> Vec<Output> {
+        let entries = self.entries(fields, key).iter();
+        entries.filter_map(|entry| self.found.keep(output(entry, key))).collect()
     }
+}
+
+/// `message` is what an expression calls the message that the output is taken from.
+fn output(
+    Entry { key, key_span, value }: &Entry,
+    message: &'static str,
+) -> Result<Output, Diagnostic> {
+    check_port_name(key, key_span)?;
+    let text = value.text()?.trim();
+    let part = match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        Some(code) => {
+            compile(value, code, &mut SyntaxOnly::default())?;
+            OutputPart::Computed { node: value.clone(), code: code.to_owned(), message }
+        }
+        None if text == "." => OutputPart::Path(Vec::new()),
+        None => OutputPart::Path(Step::parse_path(text).ok_or_else(|| {
+            value.expected("a field path, `.` for the whole message, or an \"{expression}\"")
+        })?),
+    };
+    Ok(Output { port: key.to_string(), part, span: value.span.clone() })
+}
+
+/// A key that only scripts and ports can reach needs a name that they can spell.
+fn check_key_name(Entry { key, key_span, .. }: &Entry) -> Result<(), Diagnostic> {
+    let is_word = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if is_word && !matches!(&**key, "true" | "false") {
+        return Ok(());
+    }
+    let error = Diagnostic::error(format!("no script can spell the name `{key:.60}`")).at(key_span);
+    Err(error.with_help("use letters, digits and `_`, starting with a letter"))
 }
 
 fn check_port_name(name: &str, span: &Span) -> Result<(), Diagnostic> {

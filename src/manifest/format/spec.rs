@@ -99,8 +99,19 @@ pub(crate) struct Subscriber {
 #[derive(Debug)]
 pub(crate) struct Output {
     pub port: String,
-    pub path: Vec<Step>,
+    pub part: OutputPart,
     pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) enum OutputPart {
+    Path(Vec<Step>),
+    /// An expression, in which the message has the name `message`.
+    Computed {
+        node: Node,
+        code: String,
+        message: &'static str,
+    },
 }
 
 impl NodeSpec {

@@ -3,8 +3,9 @@
 //! It succeeds at once if every output gets a value. Otherwise it writes nothing and fails.
 
 use crate::base::interface::Part;
-use crate::base::{Peek, StateVisitor, Step, Value};
+use crate::base::{Peek, StateVisitor, Value};
 use crate::manifest::bind::binder::Binder;
+use crate::manifest::bind::outputs::Extract;
 use crate::manifest::bind::template::Template;
 use crate::manifest::bind::wiring::{CachedTopic, Endpoint};
 use crate::manifest::format::spec::Job;
@@ -17,7 +18,7 @@ pub(crate) struct SubscriberNode {
 
 struct Output {
     slot: Option<Slot>,
-    path: Vec<Step>,
+    extract: Extract,
     otherwise: Option<Template>,
     /// The value that is about to be written, or was written last.
     value: Value,
@@ -26,14 +27,14 @@ struct Output {
 pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
     let Job::Subscriber(spec) = &binder.spec.job else { return None };
     let of = binder.type_of(&spec.peer, Part::Whole);
-    let outputs = spec.outputs.iter().map(|output| {
+    let outputs = spec.outputs.iter().filter_map(|output| {
         let otherwise = spec.otherwise.iter().find(|entry| *entry.key == *output.port);
-        Output {
-            slot: binder.output(output, of.as_ref()),
-            path: output.path.clone(),
+        Some(Output {
+            slot: binder.builder.output(&output.port),
+            extract: binder.extract(output, of.as_ref())?,
             otherwise: otherwise.map(|entry| binder.template(&entry.value, None)),
             value: Value::Empty,
-        }
+        })
     });
     let outputs = outputs.collect();
     let name = binder.name_of(&spec.peer)?;
@@ -48,15 +49,21 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
 }
 
 impl Output {
-    fn update(&mut self, message: &Value, context: &Context) -> Result<(), NodeError> {
-        match (message.peek(&self.path), &self.otherwise) {
-            (Err(_) | Ok(Peek::Empty | Peek::Text("")), Some(otherwise)) => {
-                let value = otherwise.evaluate(context)?;
-                self.value = if value.as_str() == Some("") { Value::Empty } else { value };
-            }
-            // Text that has not changed is not copied again.
-            (Ok(text @ Peek::Text(_)), _) if text == self.value.shallow() => {}
-            _ => self.value = message.get(&self.path).unwrap_or_default(),
+    fn update(&mut self, message: &Value, context: &mut Context) -> Result<(), NodeError> {
+        // Text that has not changed is not copied again.
+        let seen =
+            if let Extract::Path(path) = &self.extract { message.peek(path).ok() } else { None };
+        match seen {
+            Some(Peek::Text("")) if self.otherwise.is_some() => self.value = Value::Empty,
+            Some(text @ Peek::Text(_)) if text == self.value.shallow() => {}
+            _ => self.value = self.extract.of(message, context),
+        }
+        if let (Peek::Empty | Peek::Text(""), Some(otherwise)) =
+            (self.value.shallow(), &self.otherwise)
+        {
+            let value = otherwise.evaluate(context)?;
+            value.check_size().map_err(NodeError::new)?;
+            self.value = if value.as_str() == Some("") { Value::Empty } else { value };
         }
         Ok(())
     }
@@ -64,15 +71,18 @@ impl Output {
 
 impl Action for SubscriberNode {
     fn on_start(&mut self, context: &mut Context) -> Result<Status, NodeError> {
+        let message = context.blackboard().value(self.message).clone();
         for output in &mut self.outputs {
-            output.update(context.blackboard().value(self.message), context)?;
+            output.update(&message, context)?;
             if output.value.is_empty() {
                 context.set_reason("the topic has no data");
                 return Ok(Status::Failure);
             }
         }
         for Output { slot, value, .. } in &self.outputs {
-            slot.iter().for_each(|&slot| context.set(slot, value.clone()));
+            if let Some(slot) = slot {
+                context.set(*slot, value.clone());
+            }
         }
         Ok(Status::Success)
     }

@@ -1,0 +1,175 @@
+//! Keeps the keys of `frames` up to date with the TF buffer that a tree has been given.
+
+use std::time::Duration;
+
+use super::wiring::{CachedTopic, Endpoint};
+use crate::base::interface::{Sort, TypeName};
+use crate::base::pose::Pose;
+use crate::base::transforms::{Located, LookupError, TransformBuffer, frame_name};
+use crate::base::yaml::{Content, Node};
+use crate::base::{Diagnostic, State, StateVisitor, Time, Value};
+use crate::manifest::format::frame::{Frame, FrameName};
+use crate::manifest::format::spec::Peer;
+use crate::tree::script::Fact;
+use crate::tree::{Blackboard, Slot, Tree};
+
+const TF_TOPIC: &str = "/tf";
+const TF_MESSAGE: &str = "tf2_msgs/msg/TFMessage";
+
+/// A key of `frames` that a tree reads.
+#[derive(Debug)]
+pub(crate) struct FrameKey {
+    pub key: String,
+    pub slot: Slot,
+    pub spec: Frame,
+    /// The entry of the TF buffer, and those that the names of the frames use.
+    inputs: Vec<Slot>,
+    /// The sum of their counts of writes at the last look-up.
+    seen: Option<u64>,
+    /// The two frames, with those entries filled in.
+    source: String,
+    target: String,
+    located: Result<Located, LookupError>,
+}
+
+impl FrameKey {
+    pub(super) fn new(
+        key: &str,
+        slot: Slot,
+        spec: &Frame,
+        buffer: Slot,
+        blackboard: &Blackboard,
+    ) -> Self {
+        let keys = spec.source.keys().chain(spec.target.keys());
+        let named = keys.filter_map(|key| blackboard.root_slot(key));
+        Self {
+            key: key.to_owned(),
+            slot,
+            spec: spec.clone(),
+            inputs: std::iter::once(buffer).chain(named).collect(),
+            seen: None,
+            source: String::new(),
+            target: String::new(),
+            located: Err(LookupError::UnknownSource),
+        }
+    }
+
+    /// Looks the pose up if TF has news, and takes it away if it is too old. Returns when it will be.
+    pub fn update(&mut self, blackboard: &mut Blackboard, now: Time, ros: i64) -> Option<Time> {
+        let writes = self.inputs.iter().map(|slot| blackboard.writes(*slot)).sum();
+        if self.seen.replace(writes) != Some(writes) {
+            self.look_up(blackboard, now, ros);
+        }
+        let has_stamp = self.located.is_ok_and(|located| located.stamp.is_some());
+        let max_age = self.spec.max_age.filter(|_| has_stamp)?;
+        let stale_at = blackboard.stamp(self.slot)? + max_age + Duration::from_nanos(1);
+        if now < stale_at {
+            return Some(stale_at);
+        }
+        blackboard.clear(self.slot);
+        None
+    }
+
+    fn look_up(&mut self, blackboard: &mut Blackboard, now: Time, ros: i64) {
+        let is_renamed = fill_in(&self.spec.source, blackboard, &mut self.source)
+            | fill_in(&self.spec.target, blackboard, &mut self.target);
+        let buffer = TransformBuffer::in_value(blackboard.value(self.inputs[0]));
+        let located = buffer.locate(&self.source, &self.target, None);
+        if std::mem::replace(&mut self.located, located) == located && !is_renamed {
+            return;
+        }
+        let mut value = blackboard.clear(self.slot);
+        let Ok(Located { transform, stamp }) = located else { return };
+        let pose = Pose {
+            position: Some(transform.translation),
+            orientation: Some(transform.rotation),
+            frame: frame_name(&self.target),
+            stamp: stamp.unwrap_or(0),
+            ..Pose::default()
+        };
+        pose.write_stamped(&mut value);
+        // The entry is as old as the pose, and not as the message that brought it.
+        let age = stamp.map_or(0, |stamp| ros.saturating_sub(stamp));
+        blackboard.set(self.slot, value, Time(now.0.saturating_sub(age)));
+    }
+
+    /// What the key should hold, and why it does not. It is `None` while all is well.
+    pub fn fault(&self, blackboard: &Blackboard) -> Option<String> {
+        let Self { source, target, .. } = self;
+        match self.located {
+            Err(LookupError::UnknownSource) => Some(format!("TF has no frame `{source}`")),
+            Err(LookupError::UnknownTarget) => Some(format!("TF has no frame `{target}`")),
+            Err(why) => Some(format!("`{source}` in `{target}`: {why}")),
+            Ok(_) if blackboard.value(self.slot).is_empty() => {
+                Some(format!("TF's pose of `{source}` in `{target}` is older than `max_age`"))
+            }
+            Ok(_) => None,
+        }
+    }
+}
+
+/// All that it holds follows from the blackboard, and is looked up again after a restore.
+impl State for FrameKey {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        if visitor.is_restoring() {
+            self.seen = None;
+        }
+    }
+}
+
+/// The entry of the TF buffer, if the tree has one.
+pub(super) fn transforms_slot(tree: &Tree) -> Option<Slot> {
+    tree.blackboard().root_slot(&Fact::Transforms.to_string())
+}
+
+/// TF as a topic whose every message is the whole buffer, if the tree uses it.
+pub(super) fn transforms_topic(tree: &Tree, frames: &[FrameKey]) -> Option<CachedTopic> {
+    let first_frame = frames.first().map(|frame| &frame.spec.source.span);
+    let span = first_frame.or(tree.transform_call())?.clone();
+    let type_name = TypeName::parse(TF_MESSAGE, Sort::Message).ok()?;
+    let name = Node {
+        span: span.clone(),
+        content: Content::Scalar { text: TF_TOPIC.into(), plain: false },
+    };
+    let peer = Peer { name, type_name, type_span: span, qos: None };
+    let endpoint = Endpoint::of_topic(TF_TOPIC.to_owned(), &peer);
+    Some(CachedTopic::new(Fact::Transforms.to_string(), transforms_slot(tree)?, endpoint, &peer))
+}
+
+impl CachedTopic {
+    pub fn is_transforms(&self) -> bool {
+        self.key == Fact::Transforms.to_string()
+    }
+}
+
+pub(super) fn check_names(frame: &Frame, blackboard: &Blackboard) -> Vec<Diagnostic> {
+    let is_text = |key: &str| {
+        blackboard.root_slot(key).is_some_and(|slot| blackboard.value(slot).as_str().is_some())
+    };
+    let mut errors = Vec::new();
+    for name in [&frame.source, &frame.target] {
+        for key in name.keys().filter(|key| !is_text(key)) {
+            let error = Diagnostic::error(format!("`{key}` is not a root key that holds text"));
+            let help = format!(
+                "declare it, as in `parameters: {{{key}: {{default: \"{{namespace}}\"}}}}`"
+            );
+            errors.push(error.at(&name.span).with_help(help));
+        }
+    }
+    errors
+}
+
+/// Makes `filled` the name with its keys' values put in, and tells whether that changed it.
+fn fill_in(name: &FrameName, blackboard: &Blackboard, filled: &mut String) -> bool {
+    let pieces = || {
+        name.text.split(['{', '}']).enumerate().map(|(index, piece)| {
+            let value = || blackboard.root_slot(piece).map(|slot| blackboard.value(slot));
+            if index % 2 == 0 { piece } else { value().and_then(Value::as_str).unwrap_or("") }
+        })
+    };
+    let is_changed = !pieces().flat_map(str::bytes).eq(filled.bytes());
+    if is_changed {
+        *filled = pieces().collect();
+    }
+    is_changed
+}
