@@ -10,6 +10,7 @@ mod watch;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, Parser};
 
@@ -18,7 +19,7 @@ use crate::manifest::{self, Manifest};
 #[cfg(feature = "ros")]
 use crate::ros::installed_types;
 use crate::tree::load::Survey;
-use crate::tree::{LoadOptions, Registry, Tree};
+use crate::tree::{LoadOptions, Outline, Registry};
 
 /// Check, simulate, draw and follow behavior trees
 #[derive(Parser)]
@@ -99,7 +100,7 @@ impl TreeArgs {
         &self,
         path: &Path,
         mut registry: Registry,
-    ) -> Result<Vec<Tree>, Diagnostics> {
+    ) -> Result<Vec<Arc<Outline>>, Diagnostics> {
         let (mut options, mut found) = (self.options(true), Diagnostics::default());
         Manifest::load(&self.node_files, None, &mut found).bind(&mut registry, &mut options);
         let mut survey = Survey::of(&Source::read(path)?, &registry, &options, |_, _| {});
@@ -108,9 +109,9 @@ impl TreeArgs {
             return Err(found);
         }
         if survey.has_main {
-            survey.trees.truncate(1);
+            survey.outlines.truncate(1);
         }
-        Ok(survey.trees)
+        Ok(survey.outlines)
     }
 }
 

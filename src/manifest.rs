@@ -39,7 +39,7 @@ pub(crate) struct Manifest {
     roots: Declared<Root>,
     nodes: Declared<NodeSpec>,
     describe: Option<Describe>,
-    /// Whether a file could not be read, and so any node might be one of its entries.
+    /// Whether a file could not be read, and so any node or key might be one of its entries.
     is_partial: bool,
 }
 
@@ -73,7 +73,7 @@ impl Manifest {
 
     /// Makes the nodes, topics and initial values known to the next load of a tree.
     pub fn bind(self: &Arc<Self>, registry: &mut Registry, options: &mut LoadOptions) -> Binding {
-        options.allow_unknown |= self.is_partial;
+        options.lacks_definitions |= self.is_partial;
         for (key, (_, root)) in &self.roots {
             root.add_to(key, options);
         }
@@ -149,6 +149,7 @@ impl Factory {
     ) -> impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> {
         move |builder| {
             let (_, spec) = &self.manifest.nodes[self.index];
+            builder.flow.waits = matches!(spec.job, Job::Request(_));
             let mut needs = self.needs.lock();
             let mut binder = Binder::new(&self.manifest, spec, builder, &mut needs);
             let node = build(&mut binder);

@@ -103,13 +103,13 @@ class Reader:
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.run([binary("bt"), *arguments], cwd=self.folder, env=env, **output)
 
-    def findings(self, tree, manifests, *options, harmless="is already defined"):
+    def findings(self, tree, manifests, *options, harmless=None):
         nodes = [word for manifest in manifests for word in ("--nodes", manifest)]
         found = json.loads(self.bt("check", "--json", tree, *nodes, *options).stdout)["diagnostics"]
         return [
             f"{it['file']}:{it['line']}: {it['message']}"
             for it in found
-            if it["severity"] == "error" or not re.search(harmless, it["message"])
+            if it["severity"] == "error" or not (harmless and re.search(harmless, it["message"]))
         ]
 
     def check_fragment(self, text, manifests, *options):
@@ -120,7 +120,7 @@ class Reader:
             parent = root if is_top else ET.SubElement(root, "BehaviorTree", ID=f"Example{number}")
             parent.append(element)
         file = self.save("fragment.xml", ET.tostring(root, encoding="unicode"))
-        harmless = "is already defined|but nothing (writes|creates) it"
+        harmless = "but nothing (writes|creates) it"
         return self.findings(file, manifests, *options, harmless=harmless)
 
     def check_xml(self, block):

@@ -36,7 +36,7 @@ impl Args {
                 if trees.is_empty() {
                     eprintln!("note: `{}` has no tree to draw", self.file.display());
                 }
-                let trees: Vec<_> = trees.iter().map(|it| Structure::of(it.outline())).collect();
+                let trees: Vec<_> = trees.iter().map(|outline| Structure::of(outline)).collect();
                 print(|mut out| self.format.write(&mut out, &trees))
             }
             Err(diagnostics) => refuse(diagnostics),

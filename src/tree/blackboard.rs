@@ -1,8 +1,10 @@
 //! The values that nodes share. Names are resolved to slots when a tree loads.
 
+mod budget;
 mod convert;
 mod error;
 mod input;
+mod literals;
 mod read_only;
 mod scope;
 mod state;
@@ -39,6 +41,10 @@ impl Slot {
 pub struct Blackboard {
     entries: Vec<Entry>,
     scopes: Vec<Scope>,
+    /// How much scripts have made since the entries were last measured.
+    bytes_since_count: usize,
+    /// How the numbers that calls give their subtrees are written.
+    spellings: FxHashMap<Slot, Value>,
     read_only: FxHashMap<Slot, ReadOnly>,
     /// The root entries that every subtree sees.
     constants: FxHashMap<Box<str>, Slot>,
@@ -86,6 +92,8 @@ impl Blackboard {
             scopes: vec![Scope::default()],
             read_only: FxHashMap::default(),
             constants: FxHashMap::default(),
+            spellings: FxHashMap::default(),
+            bytes_since_count: 0,
             loaded: 0,
             clock_is_read: false,
         }

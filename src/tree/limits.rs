@@ -1,4 +1,4 @@
-//! How large the XML of a tree may be.
+//! How large a tree and its XML may be.
 
 use crate::base::Diagnostic;
 
@@ -12,6 +12,9 @@ pub(super) const MAX_LIBRARY_BYTES: usize = 48 << 20;
 pub(super) const MAX_ATTRIBUTES: usize = 200;
 /// Levels of `<include>`.
 pub(super) const MAX_INCLUDE_DEPTH: usize = 32;
+/// Bytes of the scripts, lists and messages that are compiled for the nodes of a tree. Each may
+/// take some 40 bytes of memory.
+pub(super) const MAX_COMPILED_BYTES: usize = 8 << 20;
 
 pub(super) fn too_deep() -> Diagnostic {
     Diagnostic::error(format!("nodes are nested deeper than the limit of {MAX_DEPTH}"))

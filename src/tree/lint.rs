@@ -5,8 +5,10 @@ mod guards;
 mod keys;
 mod order;
 
+use rustc_hash::FxHashSet;
+
 use super::engine::Mentions;
-use super::{Blackboard, LoadOptions, NodeId, NodeInfo, Outline, Slot};
+use super::{Blackboard, NodeId, NodeInfo, Outline, Slot};
 use crate::base::Diagnostic;
 use crate::base::diagnostic::MAX_REPORTS;
 use facts::Analysis;
@@ -16,7 +18,8 @@ pub(crate) struct Subject<'t> {
     pub outline: &'t Outline,
     pub blackboard: &'t Blackboard,
     pub mentions: &'t Mentions,
-    pub options: &'t LoadOptions,
+    /// The keys of the topics that have no `max_age`.
+    pub ageless_topics: FxHashSet<&'t str>,
 }
 
 impl Subject<'_> {
@@ -39,11 +42,13 @@ pub(crate) fn warnings(subject: &Subject, knows_all_writers: bool) -> Vec<Diagno
             guards::unseen_emergency(node, subject),
             order::unreachable(node, &analysis),
             order::restarting(node, &analysis),
+            order::race_in_a_loop(node, &analysis),
             order::rate_without_effect(node, subject.outline),
         ]
     });
     let of_keys = knows_all_writers.then(|| keys::unwritten(subject)).into_iter().flatten();
-    of_keys.chain(of_nodes.flatten()).take(MAX_REPORTS + 1).collect()
+    let of_values = keys::missing_fields(subject).chain(keys::digits_as_text(subject));
+    of_keys.chain(of_values).chain(of_nodes.flatten()).take(MAX_REPORTS + 1).collect()
 }
 
 fn warn(node: NodeInfo, message: String, help: impl Into<String>) -> Option<Diagnostic> {

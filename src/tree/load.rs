@@ -9,7 +9,7 @@ mod size;
 
 use std::sync::Arc;
 
-use super::{LoadOptions, Registry, Tree};
+use super::{LoadOptions, Outline, Registry, Tree};
 use crate::base::{Diagnostics, Source};
 use library::{Library, TreeIndex};
 use lookup::Lookup;
@@ -27,6 +27,9 @@ impl Tree {
         options: &LoadOptions,
     ) -> Result<(Self, Diagnostics), Diagnostics> {
         let mut diagnostics = Diagnostics::default();
+        if options.lacks_definitions {
+            return Err(diagnostics);
+        }
         let library = Library::read(source, options, &mut diagnostics);
         let tree = library.and_then(|library| {
             let main = diagnostics.keep(library.main(options))?;
@@ -40,10 +43,11 @@ impl Tree {
     }
 }
 
-/// Every tree of a file and its includes, loaded.
+/// Every tree of a file and its includes, loaded one after the other.
+#[derive(Default)]
 pub(crate) struct Survey {
     /// The main tree if there is one, and then the trees that no other calls.
-    pub trees: Vec<Tree>,
+    pub outlines: Vec<Arc<Outline>>,
     pub has_main: bool,
     pub diagnostics: Diagnostics,
 }
@@ -57,8 +61,11 @@ impl Survey {
         mut finish: impl FnMut(Option<&Tree>, &mut Diagnostics),
     ) -> Self {
         let mut diagnostics = Diagnostics::default();
+        if options.lacks_definitions {
+            return Self::default();
+        }
         let Some(library) = Library::read(source, options, &mut diagnostics) else {
-            return Self { trees: Vec::new(), has_main: false, diagnostics };
+            return Self { diagnostics, ..Self::default() };
         };
         let main = library.named_main(options).and_then(|main| diagnostics.keep(main));
         let mut loader = Loader::new(&library, registry, options);
@@ -67,16 +74,20 @@ impl Survey {
             library.own_trees().partition(|tree| called.contains(tree))
         };
         let likely_main = main.or(tops.first().copied().filter(|_| tops.len() == 1));
-        let mut trees = Vec::new();
+        if let Err(error) = size::admit_keys(tops.len(), options) {
+            diagnostics.push(error.at(&library.documents[0].root().span()));
+            return Self { diagnostics, ..Self::default() };
+        }
+        let mut outlines = Vec::new();
         // A called tree is checked where it is called, unless only a cycle leads to it.
         for tree in main.into_iter().chain(tops).chain(called) {
             if !loader.sizes.is_measured(tree) && !loader.is_spent(&diagnostics) {
                 let tree = loader.build(tree, Some(tree) == likely_main, &mut diagnostics);
                 finish(tree.as_ref(), &mut diagnostics);
-                trees.extend(tree);
+                outlines.extend(tree.map(|tree| Arc::clone(tree.outline())));
             }
         }
-        Self { trees, has_main: main.is_some(), diagnostics: diagnostics.sorted() }
+        Self { outlines, has_main: main.is_some(), diagnostics: diagnostics.sorted() }
     }
 }
 
@@ -99,7 +110,7 @@ impl<'l> Loader<'l> {
     /// Only of a main tree is it known that no caller provides its keys.
     fn build(&mut self, tree: TreeIndex, is_main: bool, found: &mut Diagnostics) -> Option<Tree> {
         found.keep(self.sizes.admit(self.lookup, tree))?;
-        build::build(self.lookup, self.options, tree, is_main, found)
+        build::build(self.lookup, self.options, tree, is_main, &mut self.sizes.compiled, found)
     }
 
     fn is_spent(&self, diagnostics: &Diagnostics) -> bool {

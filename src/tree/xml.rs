@@ -2,6 +2,7 @@
 
 mod parse;
 mod text;
+mod version;
 mod write;
 
 use std::ops::Range;
@@ -124,6 +125,10 @@ impl<'d> Element<'d> {
         std::iter::successors(child(self.index + 1), move |elder| child(elder.data().end))
     }
 
+    fn descendants(self) -> impl Iterator<Item = Element<'d>> {
+        (self.index + 1..self.data().end).map(|index| self.document.element(index))
+    }
+
     pub fn children_tagged(self, tag: &'static str) -> impl Iterator<Item = Element<'d>> {
         self.children().filter(move |child| child.tag() == tag)
     }
@@ -181,10 +186,14 @@ impl<'d> Attribute<'d> {
     }
 
     pub fn value(self) -> &'d str {
-        match self.data.decoded.range() {
+        let value = match self.data.decoded.range() {
             range if range.is_empty() => self.document.text(self.data.written),
             range => &self.document.decoded[range],
-        }
+        };
+        // Version 3 reads `${key}` as `{key}`.
+        let is_old_key =
+            self.document.is_version_3 && value.starts_with("${") && value.ends_with('}');
+        if is_old_key { &value[1..] } else { value }
     }
 
     pub fn name_span(self) -> Span {

@@ -53,10 +53,23 @@ fn warnings_fail_only_when_they_are_denied() {
 
 #[test]
 fn a_manifest_that_cannot_be_read_is_one_error_and_not_one_for_each_node() {
-    let folder = Folder::with(&[("t.xml", &document("<Go/>")), ("n.yaml", "actions: {Go: [")]);
-    for manifest in ["n.yaml", "gone.yaml"] {
-        let output = folder.bt(&format!("check t.xml --nodes {manifest}")).refused(&[manifest]);
-        assert!(output.stdout.ends_with(": 1 error\n"), "{}", output.stderr);
+    let folder = Folder::with(&[
+        ("t.xml", &document("<Sequence><Go/><IsFar/><Sleep msec='{pause}'/></Sequence>")),
+        ("sound.yaml", "conditions: {IsFar: {when: distance > 1}}"),
+        ("cut.yaml", "actions: {Go: ["),
+        ("later.yaml", "version: 2"),
+        ("list.yaml", "- actions"),
+        ("misspelt.yaml", "action: {Go: {server: go, type: a/action/Go}}"),
+    ]);
+    for manifest in ["cut.yaml", "later.yaml", "list.yaml", "misspelt.yaml", "gone.yaml"] {
+        for command in ["check", "simulate", "show"] {
+            let line = format!("{command} t.xml --nodes {manifest} --nodes sound.yaml");
+            let report = folder.bt(&line).refused(&[manifest]).stderr;
+            assert!(
+                report.matches("error:").count() == 1 && !report.contains("warning:"),
+                "{report}"
+            );
+        }
     }
 }
 
@@ -89,7 +102,7 @@ fn mistakes_that_would_wait_for_a_tick_are_found_at_load() {
     for (body, expected) in [
         (format!("<Repeat>{leaf}</Repeat>"), "`Repeat` needs the port `num_cycles`"),
         (format!("<Timeout msec='-5'>{leaf}</Timeout>"), "`msec` cannot be \"-5\""),
-        (format!("<RateController hz='0'>{leaf}</RateController>"), "a rate above 0"),
+        (format!("<RateController hz='-1'>{leaf}</RateController>"), "a rate of 0 or more"),
         (format!("<RecoveryNode>{leaf}</RecoveryNode>"), "takes 2 children, but has 1"),
         (format!("<Parallel success_count='2'>{leaf}</Parallel>"), "the number of children is 1"),
         (format!("<LoopInt queue='1' value='v'>{leaf}</LoopInt>"), "write `value=\"{v}\"`"),

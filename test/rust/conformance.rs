@@ -43,3 +43,8 @@ fn trees_behave_as_in_behaviortree_cpp() {
     // These have a wrong number of children, a count above it, or no count at all.
     assert_eq!(run_cases("cases.jsonl", 600), 6);
 }
+
+#[test]
+fn version_3_trees_behave_as_in_behaviortree_cpp_3_8() {
+    assert_eq!(run_cases("version_3.jsonl", 200), 0);
+}

@@ -75,12 +75,13 @@ fn a_skipped_condition_skips_a_branching_node() {
 }
 
 #[test]
-fn no_branch_runs_on_untended_while_the_condition_runs() {
-    let scenario = "{ticks: 3, leaves: {C: [SUCCESS, RUNNING, SUCCESS], A: RUNNING}}";
+fn a_condition_that_takes_time_is_asked_again_while_its_branch_runs_on() {
+    let scenario = "{ticks: 4, leaves: {C: [SUCCESS, RUNNING, SUCCESS, FAILURE], A: RUNNING}}";
     let expected = [
         "RUNNING C:start:SUCCESS A:start:RUNNING",
-        "RUNNING C:start:RUNNING A:halt",
-        "RUNNING C:running:SUCCESS A:start:RUNNING",
+        "RUNNING C:start:RUNNING",
+        "RUNNING C:running:SUCCESS A:running:RUNNING",
+        "FAILURE C:start:FAILURE A:halt",
     ];
     assert_eq!(ticks("<WhileDoElse><C/><A/></WhileDoElse>", scenario), expected);
 }

@@ -140,8 +140,13 @@ fn no_tree_spins_within_a_tick() {
         nested(recovery, 100, fail, &format!("{LEAF}</RecoveryNode>")),
         nested("<RecoveryNode>", 100, fail, &format!("{LEAF}</RecoveryNode>")),
     ] {
-        let mut tree = built(&body);
-        (0..20).for_each(|_| assert_eq!(tree.tick(Time::ZERO, &mut ()).unwrap(), Status::Running));
+        for version in ["\"3\"", "\"4\""] {
+            let mut tree =
+                load(&document(&body).replace("\"4\"", version), &Registry::new()).unwrap().0;
+            for _ in 0..20 {
+                assert_eq!(tree.tick(Time::ZERO, &mut ()).unwrap(), Status::Running);
+            }
+        }
     }
 }
 

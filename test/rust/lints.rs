@@ -97,6 +97,58 @@ fn a_long_action_that_restarts_on_every_tick() {
 }
 
 #[test]
+fn any_guard_that_takes_time_restarts_the_action_after_it() {
+    let guarded = |guard: &str| format!("<ReactiveSequence>{guard}<Dock/></ReactiveSequence>");
+    let message = ["restarts on every tick", "halts `Dock`"];
+    for guard in [
+        "<Stop/>",
+        "<Inverter><Stop/></Inverter>",
+        "<Timeout msec='9'><Sequence><IsLow/><Stop/></Sequence></Timeout>",
+        "<RetryUntilSuccessful num_attempts='3'><Stop/></RetryUntilSuccessful>",
+        "<RecoveryNode><Stop/><AlwaysSuccess/></RecoveryNode>",
+        "<Parallel><IsLow/><Stop/></Parallel>",
+        "<ParallelAll><IsLow/><Stop/></ParallelAll>",
+        "<IfThenElse><IsLow/><Stop/></IfThenElse>",
+        "<Switch2 variable='{home}'><Stop/><Stop/><AlwaysFailure/></Switch2>",
+        "<Precondition if='home'><Stop/></Precondition>",
+        "<Delay delay_msec='9'><IsLow/></Delay>",
+        "<SequenceWithMemory><IsLow/><IsLow/></SequenceWithMemory>",
+        "<Repeat num_cycles='2'><IsLow/></Repeat>",
+        "<LoopInt queue='1;2'><IsLow/></LoopInt>",
+        "<WaitValueUpdate entry='{watched}'><IsLow/></WaitValueUpdate>",
+    ] {
+        warns(&guarded(guard), &message);
+        is_sound(&guarded(&format!("<RunOnce>{guard}</RunOnce>")));
+        is_sound(&format!("<WhileDoElse>{guard}<Dock/></WhileDoElse>"));
+    }
+    let ladder = "<ReactiveSequence><Stop/><AlwaysSuccess/></ReactiveSequence><Dock/>";
+    warns(&format!("<ReactiveFallback>{ladder}</ReactiveFallback>"), &message);
+    warns("<ReactiveSequence><Stop/><Stop name='Dock'/></ReactiveSequence>", &message);
+    for guard in [
+        "<Sleep msec='0'/>",
+        "<Parallel success_count='1'><IsLow/><Stop/></Parallel>",
+        "<RetryUntilSuccessful num_attempts='3'><IsLow/></RetryUntilSuccessful>",
+        "<SequenceWithMemory><IsLow/></SequenceWithMemory>",
+    ] {
+        is_sound(&guarded(guard));
+    }
+    is_sound("<ReactiveSequence><Stop/><IsLow/></ReactiveSequence>");
+    let old = document(&guarded("<Repeat num_cycles='2'><IsLow/></Repeat>"));
+    assert_eq!(findings(&old.replace("\"4\"", "\"3\"")), [""; 0]);
+}
+
+#[test]
+fn a_service_that_ends_each_round_of_a_loop() {
+    let looped = |body: &str| format!("<KeepRunningUntilFailure>{body}</KeepRunningUntilFailure>");
+    let race = |first: &str| format!("<Parallel success_count='1'>{first}<Dock/></Parallel>");
+    warns(&looped(&race("<Stop/>")), &["`Stop` ends every round", "restarts `Dock`"]);
+    is_sound(&race("<Stop/>"));
+    is_sound(&looped(&race(&looped("<Stop/>"))));
+    is_sound(&looped(&race("<Sleep msec='60000'/>")));
+    is_sound(&looped("<Parallel><Stop/><Dock/></Parallel>"));
+}
+
+#[test]
 fn a_key_that_nothing_writes() {
     warns("<Go to='{hom}'/>", &["`hom` is read, but nothing writes it", "did you mean `home`?"]);
     warns("<Go _skipIf='done'/>", &["`done` is read, but nothing writes it"]);

@@ -16,6 +16,9 @@ use crate::manifest::{Declared, Manifest, Root};
 use crate::tree::Registry;
 use crate::tree::script::SyntaxOnly;
 
+/// The most ports that an entry may have under one of its keys.
+const MAX_PORTS: usize = 1000;
+
 type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
 
 const NODE_SECTIONS: [(&str, &[Key], ReadJob); 5] = [
@@ -30,15 +33,20 @@ const NODE_SECTIONS: [(&str, &[Key], ReadJob); 5] = [
 
 /// Adds the entries of `document` to `manifest`.
 pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnostics) {
-    let version = document.entries().unwrap_or_default().iter().find(|it| &*it.key == "version");
-    if let Some(Entry { value, .. }) =
-        version.filter(|it| it.value.count().ok() != Some(keys::VERSION))
+    let sections = document.entries().unwrap_or_default();
+    if let Some(version) = sections.iter().find(|section| &*section.key == "version")
+        && version.value.count().ok() != Some(keys::VERSION)
     {
-        return found
-            .push(value.expected(&format!("version {}, which this release reads", keys::VERSION)));
+        let expected = format!("version {}, which this release reads", keys::VERSION);
+        found.push(version.value.expected(&expected));
+        manifest.is_partial = true;
+        return;
     }
+    let mut faults = Diagnostics::default();
+    let file = Reader { found: &mut faults }.fields(document, &document.span, keys::FILE);
+    manifest.is_partial |= faults.has_errors();
+    found.extend(faults);
     let mut reader = Reader { found };
-    let file = reader.fields(document, &document.span, keys::FILE);
     for (section, each_run) in [("blackboard", false), ("each_run", true)] {
         for entry in reader.entries(file, section) {
             let value = entry.value.to_value();
@@ -101,16 +109,25 @@ impl Reader<'_> {
         fields.read(key, self.found, Node::entries).unwrap_or_default()
     }
 
+    fn ports<'n>(&mut self, fields: Fields<'n>, key: &str) -> &'n [Entry] {
+        let ports = self.entries(fields, key);
+        if let Some(excess) = ports.get(MAX_PORTS) {
+            let message = format!("there are more than {MAX_PORTS} ports here");
+            self.found.push(Diagnostic::error(message).at(&excess.key_span));
+            return &[];
+        }
+        ports
+    }
+
     /// A later file replaces an earlier one's entry. One file cannot mean both.
     fn declare<T>(&mut self, declared: &mut Declared<T>, entry: &Entry, what: T) {
         let span = &entry.key_span;
-        if let Some((earlier, _)) = declared.insert(entry.key.to_string(), (span.clone(), what)) {
+        if let Some((earlier, _)) = declared.insert(entry.key.to_string(), (span.clone(), what))
+            && Arc::ptr_eq(earlier.source(), span.source())
+            && !self.found.is_full()
+        {
             let message = format!("`{}` is already defined at {earlier}", entry.key);
-            self.found.push(if Arc::ptr_eq(earlier.source(), span.source()) {
-                Diagnostic::error(message).at(span)
-            } else {
-                Diagnostic::warning(message).at(span).with_help("this definition replaces it")
-            });
+            self.found.push(Diagnostic::error(message).at(span));
         }
     }
 
@@ -174,7 +191,7 @@ impl Reader<'_> {
         let description = fields.read("description", self.found, Node::text).unwrap_or_default();
         let node = NodeSpec {
             description: description.trim().to_owned(),
-            ports: self.entries(fields, "ports").to_vec(),
+            ports: self.ports(fields, "ports").to_vec(),
             job: read_job(self, entry, fields)
                 .unwrap_or(Job::Broken { is_condition: section == "conditions" }),
         };
@@ -235,7 +252,7 @@ impl Reader<'_> {
 
     fn subscriber(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
         let outputs = self.outputs(fields, "message");
-        let otherwise = self.entries(fields, "otherwise").to_vec();
+        let otherwise = self.ports(fields, "otherwise").to_vec();
         if let Some(node @ Node { content: Content::Map(_), .. }) = fields.get("otherwise") {
             node.fields(&outputs.iter().map(|it| &*it.port).collect::<Vec<_>>(), self.found);
         }
@@ -244,7 +261,7 @@ impl Reader<'_> {
     }
 
     fn outputs(&mut self, fields: Fields, key: &'static str) -> Vec<Output> {
-        let entries = self.entries(fields, key).iter();
+        let entries = self.ports(fields, key).iter();
         entries.filter_map(|entry| self.found.keep(output(entry, key))).collect()
     }
 }

@@ -68,11 +68,11 @@ fn a_literal_that_does_not_fit_is_reported_in_the_tree() {
 }
 
 #[test]
-fn a_later_file_replaces_an_entry_with_a_warning() {
+fn a_later_file_replaces_an_entry_with_no_warning() {
     let (rig, found) =
         Rig::load(&[GOOD, "actions: {Go: {server: other, type: a/Go}}"], "<Go/>").unwrap();
     assert_eq!(rig.wiring.endpoints.keys().next().unwrap().name, "other");
-    assert!(found.to_string().contains("`Go` is already defined at 0.yaml:8"), "{found}");
+    assert!(found.is_empty(), "{found}");
 }
 
 proptest! {

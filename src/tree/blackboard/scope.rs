@@ -22,11 +22,25 @@ pub(super) struct Scope {
     names: FxHashMap<Arc<str>, Slot>,
     /// Where all other names lead, with `_autoremap`.
     inherits: Option<ScopeId>,
+    /// Whether the names that start with `_` lead there too, as in version 3.
+    inherits_private: bool,
+}
+
+impl Scope {
+    /// The scope where `name` leads if it is none of this one's.
+    fn parent_for(&self, name: &str) -> Option<ScopeId> {
+        self.inherits.filter(|_| self.inherits_private || !name.starts_with('_'))
+    }
 }
 
 impl Blackboard {
-    pub(crate) fn add_scope(&mut self, path: String, inherits: Option<ScopeId>) -> ScopeId {
-        self.scopes.push(Scope { path, names: FxHashMap::default(), inherits });
+    pub(crate) fn add_scope(
+        &mut self,
+        path: String,
+        inherits: Option<ScopeId>,
+        inherits_private: bool,
+    ) -> ScopeId {
+        self.scopes.push(Scope { path, names: FxHashMap::default(), inherits, inherits_private });
         ScopeId(self.scopes.len() as u32 - 1)
     }
 
@@ -91,7 +105,7 @@ impl Blackboard {
             if let Some(slot) = scope.names.get(name) {
                 return Ok(*slot);
             }
-            match scope.inherits.filter(|_| !name.starts_with('_')) {
+            match scope.parent_for(name) {
                 Some(parent) => id = parent,
                 None => return self.constants.get(name).copied().ok_or((id, name)),
             }
@@ -100,14 +114,14 @@ impl Blackboard {
 
     /// Removes the entry `name` if it is the scope's own. No alias is followed.
     pub(crate) fn unset(&mut self, scope: ScopeId, name: &str) {
-        let Scope { names, inherits, .. } = &self.scopes[scope.0 as usize];
-        let Some(&slot) = names.get(name).filter(|slot| self.owner(**slot) == scope) else {
+        let own = &self.scopes[scope.0 as usize];
+        let Some(&slot) = own.names.get(name).filter(|slot| self.owner(**slot) == scope) else {
             return;
         };
         if self.read_only.contains_key(&slot) {
             return;
         }
-        let parent = inherits.filter(|_| !name.starts_with('_'));
+        let parent = own.parent_for(name);
         let forward = parent.map(|parent| self.resolve(parent, name));
         let entry = &mut self.entries[slot.index()];
         entry.value = Value::Empty;

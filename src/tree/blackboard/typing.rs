@@ -116,6 +116,7 @@ impl Blackboard {
 
     /// Stores the result of a script, converted to the type that the entry has.
     pub(crate) fn assign(&mut self, slot: Slot, value: Value, now: Time) -> Result<(), NodeError> {
+        self.admit(&value)?;
         let entry = self.entry(slot);
         let held = Type::of(&entry.value);
         let converted = match (&value, entry.declared, held) {

@@ -1,8 +1,12 @@
 //! What a factory is given to build one node: its ports, bound to the blackboard.
 
+mod known;
+
 use std::ops::RangeInclusive;
 
-use super::{FactUses, NodeId, NodeModel};
+pub(crate) use known::missing_field;
+
+use super::{FactUses, Flow, Mentions, NodeId, NodeModel};
 use crate::base::{Diagnostic, Diagnostics, Span, Step, Value, interface};
 use crate::tree::blackboard::{ScopeId, Type};
 use crate::tree::xml::{Attribute, Element};
@@ -16,39 +20,8 @@ pub(crate) struct Assembly<'o> {
     pub observers: Vec<NodeId>,
     pub facts: FactUses,
     pub diagnostics: Diagnostics,
-}
-
-/// Which nodes use which entries, for warnings and for knowing which topics matter.
-#[derive(Default)]
-pub(crate) struct Mentions {
-    /// By slot.
-    pub keys: Vec<KeyUse>,
-    pub topic_reads: Vec<(NodeId, Slot)>,
-    /// The conditions that say what to do without data.
-    pub prepared: Vec<NodeId>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct KeyUse {
-    pub is_read: bool,
-    pub is_written: bool,
-    /// Whether a script assigns to it or to a part of it, which need not create it.
-    pub is_changed: bool,
-    /// Whether it gets a value from outside the tree.
-    pub is_given: bool,
-    /// The first read that needs a value.
-    pub needed_at: Option<Span>,
-    /// The first `=`, which writes the entry only if something else creates it.
-    pub assigned_at: Option<Span>,
-}
-
-impl Mentions {
-    pub fn of(&mut self, slot: Slot) -> &mut KeyUse {
-        if self.keys.len() <= slot.index() {
-            self.keys.resize(slot.index() + 1, KeyUse::default());
-        }
-        &mut self.keys[slot.index()]
-    }
+    /// How many bytes of scripts and messages have been compiled.
+    pub compiled: usize,
 }
 
 /// One node of a tree that is being loaded.
@@ -59,6 +32,8 @@ pub struct NodeBuilder<'b, 'o> {
     pub(crate) id: NodeId,
     pub(crate) kind: NodeKind,
     pub(crate) scope: ScopeId,
+    /// What the factory tells the lints.
+    pub(crate) flow: Flow,
 }
 
 impl<'b> NodeBuilder<'b, '_> {
@@ -118,7 +93,7 @@ impl<'b> NodeBuilder<'b, '_> {
     pub fn write_root(&mut self, key: &str) -> Slot {
         let slot = self.assembly.blackboard.ensure_root_slot(key);
         self.check_writable(slot, Self::span);
-        self.assembly.mentions.of(slot).is_written = true;
+        self.assembly.mentions.note_write(slot);
         slot
     }
 
@@ -140,12 +115,34 @@ impl<'b> NodeBuilder<'b, '_> {
     /// The attribute that gives `port`.
     pub(crate) fn attribute(&self, port: &str) -> Option<Attribute<'b>> {
         let element = self.element;
-        element.attributes().find(|it| element.port_name(it.name()) == port && it.is_given())
+        let mut attributes = element.attributes();
+        let attribute = attributes.find(|attribute| element.port_name(attribute.name()) == port)?;
+        let is_left_out = attribute.value().trim().is_empty() && !self.can_be_blank(port);
+        (attribute.is_given() && !is_left_out).then_some(attribute)
+    }
+
+    /// Whether empty text can be a value of `port`. Groot2 saves the ports that are not set so.
+    fn can_be_blank(&self, port: &str) -> bool {
+        let takes_text = |default: &Value| matches!(default, Value::Text(_) | Value::List(_));
+        !port.starts_with('_') && self.default_of(port).is_none_or(takes_text)
+    }
+
+    pub(crate) fn default_of(&self, port: &str) -> Option<&'b Value> {
+        self.model?.find_port(port)?.default.as_ref()
+    }
+
+    /// What a port is bound to when the tree leaves it out, if it has a default.
+    pub(crate) fn default_input(&mut self, port: &str, kind: Option<Type>) -> Option<Input> {
+        let default = self.default_of(port)?;
+        Some(match default.as_str().and_then(|text| key_in(text, port)) {
+            Some(key) => Input::Key(self.read_key(port, key, kind)),
+            None => Input::Default(default.clone()),
+        })
     }
 
     /// The text of a port: the tree's, or a default that is text.
     pub(crate) fn port_text(&self, port: &str) -> Option<&'b str> {
-        let default = || self.model?.find_port(port)?.default.as_ref()?.as_str();
+        let default = || self.default_of(port)?.as_str();
         self.attribute(port).map(Attribute::value).or_else(default)
     }
 
@@ -171,12 +168,13 @@ impl<'b> NodeBuilder<'b, '_> {
     }
 
     pub(super) fn typed_input(&mut self, port: &str, kind: Option<Type>) -> Input {
-        if let Some(text) = self.port_text(port).and_then(|text| key_in(text, port)) {
-            return Input::Key(self.read_key(port, text, kind));
+        let Some(text) = self.attribute(port).map(Attribute::value) else {
+            return self.default_input(port, kind).unwrap_or(Input::Absent);
+        };
+        match key_in(text, port) {
+            Some(key) => Input::Key(self.read_key(port, key, kind)),
+            None => Input::Literal(text.into()),
         }
-        let default = || self.model?.find_port(port)?.default.clone();
-        let literal = self.attribute(port).map(|it| Input::Literal(it.value().into()));
-        literal.or_else(|| default().map(Input::Default)).unwrap_or(Input::Absent)
     }
 
     pub(super) fn typed_output(&mut self, port: &str, kind: Option<Type>) -> Option<Slot> {
@@ -199,7 +197,7 @@ impl<'b> NodeBuilder<'b, '_> {
     pub(crate) fn written_key(&mut self, key: &str) -> Slot {
         let slot = self.local_key(key);
         self.check_writable(slot, Self::span);
-        self.assembly.mentions.of(slot).is_written = true;
+        self.assembly.mentions.note_write(slot);
         slot
     }
 
@@ -211,6 +209,7 @@ impl<'b> NodeBuilder<'b, '_> {
             Some([Step::Field(root), path @ ..]) => {
                 let slot = self.local_key(root);
                 self.check_path(slot, path, |node| node.port_span(port));
+                self.check_first_value(slot, path, |node| node.port_span(port));
                 Key { slot, path: path.into() }
             }
             _ => Key { slot: self.local_key(text), path: Box::default() },
@@ -226,9 +225,16 @@ impl<'b> NodeBuilder<'b, '_> {
 
     /// Binds the keys of a node whose ports are not known. It may read or write any of them.
     pub(crate) fn bind_loosely(&mut self, direction: impl Fn(&str) -> Option<Direction>) {
-        for attribute in self.element.attributes().filter(|it| it.is_port()) {
+        for attribute in self.element.attributes().filter(|attribute| attribute.is_port()) {
             let port = attribute.name();
-            let Some(text) = key_in(attribute.value(), port) else { continue };
+            let Some(text) = key_in(attribute.value(), port) else {
+                // In version 3 an output names its key without braces.
+                if self.element.is_version_3() && direction(port) != Some(Direction::Input) {
+                    let slot = self.local_key(attribute.value().trim());
+                    self.assembly.mentions.of(slot).is_written = true;
+                }
+                continue;
+            };
             if direction(port) == Some(Direction::Input) {
                 self.read_key(port, text, None);
             } else {
@@ -288,19 +294,20 @@ impl<'b> NodeBuilder<'b, '_> {
             );
         }
     }
-
-    /// Gives a subtree's own entry its first value.
-    pub(crate) fn initialize(&mut self, slot: Slot, value: Value) {
-        self.assembly.blackboard.initialize(slot, value);
-        self.assembly.mentions.of(slot).is_written = true;
-    }
 }
 
-/// The key that the text of `port` names: `{key}`, or `{=}` for the port's own name.
+/// The key that the text of `port` names: `{key}`, or `{=}` or `=` for the port's own name.
+///
+/// Other text in braces, such as JSON or `{a} to {b}`, names none.
 pub(crate) fn key_in<'t>(text: &'t str, port: &'t str) -> Option<&'t str> {
+    if text == "=" {
+        return Some(port);
+    }
     match text.trim().strip_prefix('{')?.strip_suffix('}')?.trim() {
         "" => None,
         "=" => Some(port),
+        json if json.starts_with(['"', '\'']) || json.contains(['{', '}']) => None,
+        yaml if yaml.contains(": ") => None,
         key => Some(key),
     }
 }

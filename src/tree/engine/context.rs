@@ -21,7 +21,7 @@ pub struct Context<'t> {
     pub(super) host: &'t mut dyn Any,
     pub(super) now: Time,
     pub(super) node: NodeId,
-    /// How many more attempts recovery nodes may begin before they yield.
+    /// How many more rounds the nodes that loop within a tick may begin before they yield.
     pub(super) retries_left: usize,
     /// How many more catch branches halts may run. Nested ones could take exponential time.
     pub(super) catches_left: usize,
@@ -89,6 +89,12 @@ impl<'t> Context<'t> {
     /// The present value of a port. A literal is text.
     pub fn get(&self, input: &Input) -> Result<Value, NodeError> {
         input.get(self.blackboard)
+    }
+
+    /// The same, except that a number from the call of a subtree is the text that it is written
+    /// as, so that `007` keeps its zeros.
+    pub fn get_as_written(&self, input: &Input) -> Result<Value, NodeError> {
+        input.get_as_written(self.blackboard)
     }
 
     /// The present value of a port as a number. Text is parsed.

@@ -12,6 +12,7 @@ mod log;
 mod loops;
 mod parallel;
 mod parallel_all;
+mod parallel_in_order;
 mod pipeline_sequence;
 mod precondition;
 mod rate_controller;
@@ -54,6 +55,7 @@ mod prelude {
         Behavior, InOrder, Kind, Next, NodeRef, Outcome, Reply, Reset,
     };
     pub(super) use crate::tree::engine::port::Setting;
+    pub(super) use crate::tree::engine::{Rule, Start};
     pub(super) use crate::tree::{
         Context, NodeBuilder, NodeError, NodeKind, NodeModel, Port, Registry, Status,
     };
@@ -86,6 +88,7 @@ pub(super) fn register_reference(registry: &mut Registry) {
 /// The nodes that BehaviorTree.CPP dropped in version 4.
 pub(super) fn register_version_3(registry: &mut Registry) {
     blackboard_check::register(registry);
+    sequence::register_version_3(registry);
 }
 
 /// The nodes that are this project's own.

@@ -23,6 +23,10 @@ pub struct LoadOptions {
     pub blackboard: Map,
     /// Accepts node types, subtrees and packages that are defined elsewhere. To tick one is an error.
     pub allow_unknown: bool,
+    /// Whether a file that defines nodes and keys could not be read. No tree is then judged.
+    pub(crate) lacks_definitions: bool,
+    /// The fix for an unknown node, where a manifest is not the only way to define one.
+    pub(crate) unknown_node_help: Option<&'static str>,
     pub(crate) topics: Vec<TopicKey>,
     pub(crate) check_path: Option<Arc<PathCheck>>,
     /// The root entries that no node may write.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::NodeModel;
+use super::{Flow, NodeModel};
 use crate::base::Span;
 use crate::tree::NodeKind;
 use crate::tree::xml::{Document, Element};
@@ -42,6 +42,7 @@ pub(crate) struct Record {
     pub position: u32,
     pub depth: u16,
     pub kind: NodeKind,
+    pub flow: Flow,
     pub is_unknown: bool,
     pub rechecks_guards: bool,
 }
@@ -157,6 +158,11 @@ impl<'t> NodeInfo<'t> {
     /// Whether a scenario gives the node's answers.
     pub(crate) fn is_stand_in(self) -> bool {
         self.model().is_some_and(|model| model.is_stand_in)
+    }
+
+    /// How the node passes a tick to its children.
+    pub(crate) fn flow(self) -> Flow {
+        self.record().flow
     }
 
     /// Whether this is a `Sequence` whose leading conditions are checked on every tick.

@@ -27,7 +27,10 @@ pub(super) enum Setting<T> {
 
 impl<T: PortType> Setting<T> {
     pub fn new(node: &mut NodeBuilder, port: &'static str) -> Self {
-        let input = node.typed_input(port, Some(T::TYPE));
+        let mut input = node.typed_input(port, Some(T::TYPE));
+        if matches!(&input, Input::Literal(Value::Text(text)) if text.trim().is_empty()) {
+            input = node.default_input(port, Some(T::TYPE)).unwrap_or(input);
+        }
         if let Input::Literal(value) | Input::Default(value) = &input {
             match T::from_value(value) {
                 Some(fixed) => return Self::Fixed(fixed),
@@ -168,7 +171,7 @@ impl VaryingCode {
         cx: &mut Context,
         work: fn(&Script, &mut Blackboard, Time) -> Result<T, NodeError>,
     ) -> Result<T, NodeError> {
-        let value = cx.get(&self.text)?;
+        let value = cx.get_as_written(&self.text)?;
         let text = value.as_str().ok_or_else(|| NodeError::new("the script is not text"))?;
         let mut compiled = self.compiled.borrow_mut();
         let script = match compiled.take().filter(|script| script.text() == text) {

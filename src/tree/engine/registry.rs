@@ -138,7 +138,6 @@ impl Registry {
     /// The type that only a version 3 file may call `id`.
     pub(crate) fn version_3(id: &str) -> Option<&'static Registration> {
         match id {
-            "SequenceStar" => REFERENCE.get("SequenceWithMemory"),
             "RetryUntilSuccesful" => REFERENCE.get("RetryUntilSuccessful"),
             _ => VERSION_3.get(id),
         }

@@ -22,7 +22,10 @@ impl<'b> NodeBuilder<'b, '_> {
         attribute: Attribute<'b>,
         bytes: Range<usize>,
     ) -> Option<Script> {
-        let mut names = LoadedNames { node: self, attribute, start: bytes.start };
+        if !self.may_compile(bytes.len()) {
+            return None;
+        }
+        let mut names = LoadedNames { node: self, attribute, start: bytes.start, previous: None };
         match Script::compile_with(&attribute.value()[bytes], Dialect::Tree, &mut names) {
             Ok(script) => Some(script),
             Err(error) => {
@@ -91,11 +94,24 @@ struct LoadedNames<'n, 'b, 'o> {
     attribute: Attribute<'b>,
     /// Where the script starts in the attribute.
     start: usize,
+    /// The name before the one that is being resolved, and where it is in the attribute.
+    previous: Option<(Slot, Range<usize>)>,
 }
 
 impl LoadedNames<'_, '_, '_> {
     fn span(&self, bytes: Range<usize>) -> Span {
         self.attribute.span_within(self.start + bytes.start..self.start + bytes.end)
+    }
+
+    /// Notes two names in a row that are ordered or added, which means something else for text.
+    fn note_operand(&mut self, right: Slot, bytes: Range<usize>) {
+        if let Some((left, before)) = self.previous.replace((right, bytes.clone()))
+            && let Some(between) = self.attribute.value().get(before.end..bytes.start)
+            && matches!(between.trim(), "<" | ">" | "<=" | ">=" | "+")
+        {
+            let span = || self.attribute.span_within(before.start..bytes.end);
+            self.node.assembly.mentions.operands.entry([left, right]).or_insert_with(span);
+        }
     }
 
     fn find(&self, name: &str) -> Option<Slot> {
@@ -123,7 +139,10 @@ impl Names for LoadedNames<'_, '_, '_> {
                 node.assembly.mentions.of(slot).is_read = true;
                 node.note_clock_read();
             }
-            Usage::Create => node.assembly.mentions.of(slot).is_written = true,
+            Usage::Create => {
+                node.assembly.mentions.note_write(slot);
+                node.assembly.mentions.of(slot).is_created = true;
+            }
             Usage::Assign => {
                 let place = || attribute.span_within(bytes.clone());
                 node.assembly.mentions.of(slot).assigned_at.get_or_insert_with(place);
@@ -131,7 +150,9 @@ impl Names for LoadedNames<'_, '_, '_> {
         }
         if !name.steps.is_empty() {
             node.check_path(slot, name.steps, span);
+            node.check_first_value(slot, name.steps, span);
         }
+        self.note_operand(slot, bytes);
         slot.into()
     }
 

@@ -1,7 +1,7 @@
-//! What each node can answer, worked out from the leaves up.
+//! What each node can answer, worked out from the leaves up by the rules that the nodes declare.
 
 use super::Subject;
-use crate::tree::engine::PRECONDITIONS;
+use crate::tree::engine::{PRECONDITIONS, Rule, Start};
 use crate::tree::{NodeId, NodeInfo, NodeKind, Outline, Status};
 
 /// A set of final answers.
@@ -16,9 +16,11 @@ pub(super) struct Answers {
 pub(super) struct Facts {
     /// Every answer that the node might give.
     pub possible: Answers,
-    /// The answers that it might give without running a long action.
+    /// The answers that it might give in the tick that starts it.
     pub quick: Answers,
-    /// The first node at or below it that is known to take long.
+    /// The first node at or below it that takes more than a tick, as a service does.
+    pub slow: Option<NodeId>,
+    /// The first that is known to take long.
     pub long: Option<NodeId>,
     /// The same, or else an action that is defined elsewhere.
     pub maybe_long: Option<NodeId>,
@@ -56,6 +58,17 @@ impl Answers {
         }
     }
 
+    fn or(self, other: Self) -> Self {
+        let answers = self.with(Status::Success, other.success);
+        answers.with(Status::Failure, other.failure).with(Status::Skipped, other.skipped)
+    }
+
+    /// The same answers, except that `status` leads to RUNNING.
+    fn without(self, status: Status) -> Self {
+        let kept = |answer| if answer == status { Status::Running } else { answer };
+        self.map(kept(Status::Success), kept(Status::Failure), Status::Skipped)
+    }
+
     fn map(self, on_success: Status, on_failure: Status, on_skipped: Status) -> Self {
         (Self::NONE.with(on_success, self.success))
             .with(on_failure, self.failure)
@@ -65,19 +78,27 @@ impl Answers {
 
 /// The answer after which a sequence or a fallback goes on to its next child.
 pub(super) fn proceeds_on(node: NodeInfo) -> Option<Status> {
-    match node.built_in()? {
-        "Sequence" | "ReactiveSequence" | "AsyncSequence" | "SequenceWithMemory" => {
-            Some(Status::Success)
-        }
-        "Fallback" | "ReactiveFallback" | "AsyncFallback" | "FallbackWithMemory" => {
-            Some(Status::Failure)
-        }
+    match node.flow().rule {
+        Rule::InOrder { proceed, .. } => Some(proceed),
         _ => None,
     }
 }
 
-pub(super) fn is_reactive(node: NodeInfo) -> bool {
-    matches!(node.built_in(), Some("ReactiveSequence" | "ReactiveFallback"))
+/// The same, for one that starts from its first child on every tick.
+pub(super) fn reactive_proceeds_on(node: NodeInfo) -> Option<Status> {
+    match node.flow().rule {
+        Rule::InOrder { proceed, start: Start::Reactive, .. } => Some(proceed),
+        _ => None,
+    }
+}
+
+/// `node`'s parent, and so on up to the root.
+pub(super) fn ancestors<'t>(
+    node: NodeInfo<'t>,
+    outline: &'t Outline,
+) -> impl Iterator<Item = NodeInfo<'t>> {
+    let parent = |node: &NodeInfo| node.parent().map(|id| outline.node(id));
+    std::iter::successors(parent(&node), parent)
 }
 
 /// The top node of the tree that `node` calls, or else `node`.
@@ -91,11 +112,9 @@ pub(super) fn through_calls(mut node: NodeInfo) -> NodeInfo {
 /// The condition that a branch is, or starts with.
 pub(super) fn first_guard(branch: NodeInfo) -> Option<NodeInfo> {
     let branch = through_calls(branch);
-    match branch.built_in() {
-        Some("Sequence" | "ReactiveSequence") => branch.children().next(),
-        _ => Some(branch),
-    }
-    .filter(|first| first.is_guard())
+    let is_sequence = proceeds_on(branch) == Some(Status::Success);
+    let first = if is_sequence { branch.children().next()? } else { branch };
+    first.is_guard().then_some(first)
 }
 
 impl<'t> Analysis<'t> {
@@ -117,74 +136,102 @@ impl<'t> Analysis<'t> {
     }
 
     fn work_out(&self, node: NodeInfo, subject: &Subject) -> Facts {
+        let flow = node.flow();
         let below = node.children().map(|child| self.facts(child));
-        let is_long = node.model().is_some_and(|model| model.long_running);
-        let is_foreign_leaf =
-            node.is_unknown() && matches!(node.kind(), NodeKind::Action | NodeKind::SubTree);
-        let own = |applies: bool| applies.then_some(node.id());
-        let mut facts = Facts {
-            possible: answers(node, subject, below.clone().map(|facts| facts.possible)),
-            quick: if is_long {
-                Answers::NONE
-            } else {
-                answers(node, subject, below.clone().map(|it| it.quick))
-            },
-            long: own(is_long).or_else(|| below.clone().find_map(|facts| facts.long)),
-            maybe_long: own(is_long || is_foreign_leaf)
-                .or_else(|| below.clone().find_map(|it| it.maybe_long)),
-        };
+        let mut possible =
+            answers(flow.rule, When::Ever, below.clone().map(|child| child.possible));
+        let mut quick = Answers::NONE;
+        if !flow.waits {
+            quick = answers(flow.rule, When::AtOnce, below.clone().map(|child| child.quick));
+        }
+        // A node fails when a topic that it reads has no data.
+        possible = possible.with(Status::Failure, subject.topics(node.id()).next().is_some());
         for attribute in node.element().attributes() {
-            if let Some((_, _, status)) = PRECONDITIONS.iter().find(|it| it.0 == attribute.name()) {
-                facts.possible = facts.possible.with(*status, true);
-                facts.quick = facts.quick.with(*status, true);
+            for (name, _, status) in PRECONDITIONS {
+                possible = possible.with(status, attribute.name() == name);
+                quick = quick.with(status, attribute.name() == name);
             }
         }
-        facts
+        let is_long = flow.waits && node.model().is_some_and(|model| model.long_running);
+        let is_foreign_leaf =
+            node.is_unknown() && matches!(node.kind(), NodeKind::Action | NodeKind::SubTree);
+        let first = |is_own: bool, of_child: fn(Facts) -> Option<NodeId>| {
+            is_own.then_some(node.id()).or_else(|| below.clone().find_map(of_child))
+        };
+        Facts {
+            possible,
+            quick,
+            slow: first(flow.waits, |child| child.slow),
+            long: first(is_long, |child| child.long),
+            maybe_long: first(is_long || is_foreign_leaf, |child| child.maybe_long),
+        }
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum When {
+    Ever,
+    /// In the tick that starts the node.
+    AtOnce,
+}
+
 /// What a node can answer, given what its children can. In doubt it can answer anything.
-fn answers(
-    node: NodeInfo,
-    subject: &Subject,
-    mut children: impl Iterator<Item = Answers>,
-) -> Answers {
-    use Status::{Failure, Running, Skipped, Success};
-    if let Some(proceed) = proceeds_on(node) {
-        let stop = if proceed == Success { Failure } else { Success };
-        let (mut answers, mut all_can_skip) = (Answers::NONE, true);
-        for child in children {
-            answers = answers.with(stop, child.has(stop));
-            all_can_skip &= child.skipped;
-            if !child.lets_pass(proceed) {
-                return answers;
-            }
-        }
-        return answers.with(proceed, true).with(Skipped, all_can_skip);
-    }
-    let Some(child) = children.next() else {
-        return match node.built_in() {
-            Some("AlwaysSuccess" | "Sleep") => Answers::NONE.with(Success, true),
-            Some("Script") if subject.topics(node.id()).next().is_none() => {
-                Answers::NONE.with(Success, true)
-            }
-            Some("AlwaysFailure") => Answers::NONE.with(Failure, true),
+fn answers(rule: Rule, when: When, mut children: impl Iterator<Item = Answers> + Clone) -> Answers {
+    let Some(first) = children.clone().next() else {
+        return match rule {
+            Rule::Always(status) => Answers::NONE.with(status, true),
             _ => Answers::FINISHED,
         };
     };
-    let is_endless = |port| node.element().word(port) == Some("-1");
-    match node.built_in() {
-        Some("Inverter") => child.map(Failure, Success, Skipped),
-        Some("ForceSuccess") => child.map(Success, Success, Skipped),
-        Some("ForceFailure") => child.map(Failure, Failure, Skipped),
-        Some("KeepRunningUntilFailure") => child.map(Running, Failure, Running),
-        Some("Repeat") if is_endless("num_cycles") => child.map(Running, Failure, Skipped),
-        Some("RetryUntilSuccessful") if is_endless("num_attempts") => {
-            child.map(Success, Running, Skipped)
+    match rule {
+        Rule::InOrder { proceed, yields, .. } => {
+            in_order(proceed, yields && when == When::AtOnce, children)
         }
-        Some("Repeat" | "RetryUntilSuccessful" | "Delay") if child == Answers::NONE => child,
-        Some("Timeout") if child == Answers::NONE => child,
-        _ if node.kind() == NodeKind::SubTree => child,
-        _ => Answers::ANY,
+        Rule::Remaps { on_success, on_failure, on_skipped } => {
+            first.map(on_success, on_failure, on_skipped)
+        }
+        Rule::Repeats { again_on, rounds, yields } => match rounds {
+            Some(-1) => first.without(again_on),
+            Some(2..) if yields && when == When::AtOnce => first.without(again_on),
+            Some(1..) => first,
+            None if first == Answers::NONE => first,
+            _ => first.with(again_on, true),
+        },
+        Rule::Branches => {
+            let then = children.nth(1).unwrap_or(Answers::ANY);
+            let otherwise = children.next().unwrap_or(Answers::NONE.with(Status::Failure, true));
+            let after = |is_taken, branch| if is_taken { branch } else { Answers::NONE };
+            let answers = after(first.success, then).or(after(first.failure, otherwise));
+            answers.with(Status::Skipped, first.skipped)
+        }
+        Rule::Chooses { otherwise } => {
+            let own = otherwise.map_or(Answers::NONE, |status| Answers::NONE.with(status, true));
+            children.fold(own, Answers::or)
+        }
+        Rule::FirstChild if when == When::AtOnce => first,
+        Rule::Together { successes } if when == When::AtOnce => Answers {
+            success: children.clone().filter(|child| child.lets_pass(Status::Success)).count()
+                >= successes,
+            failure: children.clone().any(|child| child.failure),
+            skipped: children.all(|child| child.skipped),
+        },
+        Rule::FirstChild | Rule::Together { .. } | Rule::Always(_) | Rule::Unknown => Answers::ANY,
     }
+}
+
+/// The answers of a sequence or a fallback. One that `yields` gets past no child but the last.
+fn in_order(proceed: Status, yields: bool, children: impl Iterator<Item = Answers>) -> Answers {
+    let stop = if proceed == Status::Success { Status::Failure } else { Status::Success };
+    let mut answers = Answers::NONE;
+    let mut all_can_skip = true;
+    let mut children = children.peekable();
+    while let Some(child) = children.next() {
+        answers = answers.with(stop, child.has(stop));
+        all_can_skip &= child.skipped;
+        let is_held_up = yields && !child.skipped && children.peek().is_some();
+        if is_held_up || !child.lets_pass(proceed) {
+            return answers;
+        }
+    }
+    answers.with(proceed, true).with(Status::Skipped, all_can_skip)
 }

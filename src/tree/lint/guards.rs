@@ -1,31 +1,34 @@
 //! Conditions that will not notice what they are there for.
 
-use super::facts::{Analysis, first_guard, is_reactive, through_calls};
+use super::facts::{Analysis, ancestors, first_guard, reactive_proceeds_on, through_calls};
 use super::{Subject, warn};
 use crate::base::Diagnostic;
-use crate::tree::{NodeInfo, NodeKind, Outline};
+use crate::tree::engine::{Rule, Start};
+use crate::tree::{NodeInfo, NodeKind, Status};
 
 fn leading_guards<'t>(node: NodeInfo<'t>) -> impl Iterator<Item = NodeInfo<'t>> {
     node.children().take_while(|child| child.is_guard())
 }
 
-fn ancestors<'t>(node: NodeInfo<'t>, outline: &'t Outline) -> impl Iterator<Item = NodeInfo<'t>> {
-    let parent = |node: &NodeInfo| node.parent().map(|id| outline.node(id));
-    std::iter::successors(parent(&node), parent)
+/// The answer after which a plain `Sequence` or `Fallback` goes on.
+fn plainly_proceeds_on(node: NodeInfo) -> Option<Status> {
+    match node.flow().rule {
+        Rule::InOrder { proceed, start: Start::Running, yields: false } => Some(proceed),
+        _ => None,
+    }
 }
 
 /// A branch of a reactive node that itself resumes at its running action, past its guard.
 pub(super) fn checked_once(node: NodeInfo, analysis: &Analysis) -> Option<Diagnostic> {
-    let id = node
-        .built_in()
-        .filter(|id| matches!(*id, "Sequence" | "Fallback") && !node.rechecks_guards())?;
-    let parent = ancestors(node, analysis.outline).find(|it| it.kind() != NodeKind::SubTree)?;
-    let help = match (id, parent.built_in()?) {
-        ("Sequence", "ReactiveFallback") if node.parent() == Some(parent.id()) => {
+    let proceed = plainly_proceeds_on(node).filter(|_| !node.rechecks_guards())?;
+    let parent =
+        ancestors(node, analysis.outline).find(|above| above.kind() != NodeKind::SubTree)?;
+    let help = match (proceed, reactive_proceeds_on(parent)?) {
+        (Status::Success, Status::Failure) if node.parent() == Some(parent.id()) => {
             "use `ReactiveSequence`, or write <root recheck_guards=\"true\">"
         }
-        ("Sequence", "ReactiveFallback") => "use `ReactiveSequence`",
-        ("Fallback", "ReactiveSequence") => {
+        (Status::Success, Status::Failure) => "use `ReactiveSequence`",
+        (Status::Failure, Status::Success) => {
             "use `ReactiveFallback`, or `FallbackWithMemory` if the action is meant to finish"
         }
         _ => return None,
@@ -45,14 +48,16 @@ pub(super) fn ladder_without_reaction(
     analysis: &Analysis,
     subject: &Subject,
 ) -> Option<Diagnostic> {
-    let mut branches = node.children().filter(|_| node.built_in() == Some("Fallback"));
+    let mut branches =
+        node.children().filter(|_| plainly_proceeds_on(node) == Some(Status::Failure));
     let first = through_calls(branches.next()?);
     let guard = leading_guards(first).next()?.uninverted();
     let is_top = || ancestors(node, subject.outline).all(|above| above.kind() != NodeKind::Control);
-    let is_meant_to_react = match first.built_in()? {
-        "ReactiveSequence" => is_top(),
-        "Sequence" => subject.topics(guard.id()).next().is_some() && is_top(),
-        _ => false,
+    let is_meant_to_react = if reactive_proceeds_on(first) == Some(Status::Success) {
+        is_top()
+    } else {
+        let reads_a_topic = subject.topics(guard.id()).next().is_some();
+        plainly_proceeds_on(first) == Some(Status::Success) && reads_a_topic && is_top()
     };
     let action = branches.find_map(|branch| analysis.facts(branch).maybe_long);
     let (guard, action) = (guard.name(), analysis.name(action.filter(|_| is_meant_to_react)?));
@@ -66,17 +71,17 @@ pub(super) fn ladder_without_reaction(
 
 /// A condition of the highest priority that stays false when its topic falls silent.
 pub(super) fn unseen_emergency(node: NodeInfo, subject: &Subject) -> Option<Diagnostic> {
-    let guard = first_guard(node.children().next().filter(|_| is_reactive(node))?)?;
+    let proceed = reactive_proceeds_on(node)?;
+    let guard = first_guard(node.children().next()?)?;
     let condition = guard.uninverted();
-    let is_alarm = node.built_in() == Some("ReactiveFallback") || condition.id() != guard.id();
-    let topic =
-        subject.topics(condition.id()).map(|slot| subject.blackboard.key(slot)).find(|key| {
-            subject.options.topics.iter().any(|topic| topic.key == *key && !topic.has_max_age)
-        })?;
+    let is_alarm = proceed == Status::Failure || condition.id() != guard.id();
     let is_prepared = subject.mentions.prepared.binary_search(&condition.id()).is_ok();
+    let is_reactive = |above| reactive_proceeds_on(above).is_some();
     if !is_alarm || is_prepared || ancestors(node, subject.outline).any(is_reactive) {
         return None;
     }
+    let mut topics = subject.topics(condition.id()).map(|slot| subject.blackboard.key(slot));
+    let topic = topics.find(|key| subject.ageless_topics.contains(key))?;
     let name = condition.name();
     let message =
         format!("`{name}` has the first priority, but would not notice if `{topic}` fell silent");

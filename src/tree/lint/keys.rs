@@ -1,11 +1,40 @@
-//! Keys that are read, but that nothing writes.
+//! Keys that will not hold what their readers need.
 
 use super::Subject;
-use crate::base::Diagnostic;
 use crate::base::diagnostic::MAX_CANDIDATES;
+use crate::base::{Diagnostic, Value};
 use crate::tree::Slot;
 use crate::tree::blackboard::ScopeId;
 
+/// Fields that the first value of an entry lacks, where it never gets another.
+pub(super) fn missing_fields(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
+    let mentions = subject.mentions;
+    let standing = mentions.unless_written.iter();
+    let standing =
+        standing.filter(|(slot, _)| !mentions.any_origin(*slot, |usage| usage.may_change()));
+    standing.map(|(_, warning)| warning.clone())
+}
+
+/// Numbers that `SetBlackboard` has written as text, and that a script then takes for numbers.
+pub(super) fn digits_as_text(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
+    let holds_digits = |slot: &Slot| {
+        let starts_as_text =
+            matches!(subject.blackboard.value(*slot), Value::Empty | Value::Text(_));
+        let usage = subject.mentions.keys.get(slot.index());
+        starts_as_text && usage.is_some_and(|usage| usage.gets_digits && !usage.is_created)
+    };
+    let pairs = subject.mentions.operands.iter();
+    pairs.filter(move |(slots, _)| slots.iter().all(holds_digits)).map(|(slots, span)| {
+        let [left, right] = slots.map(|slot| subject.blackboard.key(slot));
+        let message = format!(
+            "`SetBlackboard` writes `{left}` and `{right}` as text, where 9 is above 10 and 1 + 2 is 12"
+        );
+        let help = format!("write numbers with a script, as in <Script code=\"{left} := 9\"/>");
+        Diagnostic::warning(message).at(span).with_help(help)
+    })
+}
+
+/// Keys that are read, but that nothing writes.
 pub(super) fn unwritten(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
     subject.blackboard.slots().zip(&subject.mentions.keys).filter_map(|(slot, usage)| {
         let key = subject.blackboard.key(slot);
@@ -21,9 +50,14 @@ pub(super) fn unwritten(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
 
 fn with_fix(warning: Diagnostic, slot: Slot, subject: &Subject) -> Diagnostic {
     let blackboard = subject.blackboard;
-    let (key, scope) = (blackboard.key(slot), blackboard.owner(slot));
+    let key = blackboard.key(slot);
+    let scope = blackboard.owner(slot);
     let is_written = |slot: &Slot| {
-        subject.mentions.keys.get(slot.index()).is_some_and(|it| it.is_written || it.is_given)
+        subject
+            .mentions
+            .keys
+            .get(slot.index())
+            .is_some_and(|usage| usage.is_written || usage.is_given)
     };
     if scope != ScopeId::ROOT && blackboard.root_slot(key).as_ref().is_some_and(is_written) {
         let help =
@@ -31,10 +65,15 @@ fn with_fix(warning: Diagnostic, slot: Slot, subject: &Subject) -> Diagnostic {
         return warning.with_help(help);
     }
     let help = match scope {
+        _ if subject.mentions.keys[slot.index()].is_bare => {
+            "in a version 3 file a <SubTree> takes a word for a key; if it is meant as text, add \
+             BTCPP_format=\"4\" to <root>"
+        }
         ScopeId::ROOT => "create it with `:=` or an output port, or in a manifest's `blackboard`",
         _ => "create it with `:=` or an output port, or pass it in the subtree's call",
     };
     let neighbours =
-        blackboard.slots().take(MAX_CANDIDATES).filter(|it| blackboard.owner(*it) == scope);
-    warning.with_help(help).suggest(key, neighbours.filter(is_written).map(|it| blackboard.key(it)))
+        blackboard.slots().take(MAX_CANDIDATES).filter(|other| blackboard.owner(*other) == scope);
+    let names = neighbours.filter(is_written).map(|other| blackboard.key(other));
+    warning.with_help(help).suggest(key, names)
 }

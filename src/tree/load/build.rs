@@ -2,21 +2,23 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
-
 use super::call;
 use super::element::{check_form, registered, unknown};
 use super::library::TreeIndex;
 use super::lookup::{Lookup, Meaning};
-use crate::base::{Diagnostic, Diagnostics};
+use crate::base::diagnostic::MAX_REPORTS;
+use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::engine::{
-    Access, Assembly, Chores, FactUses, Mentions, Node, Record, guarded_sequence, with_hooks,
+    Access, Assembly, Chores, FactUses, Flow, Mentions, Node, Record, guarded_sequence, with_hooks,
     with_reason,
 };
+use crate::tree::limits::MAX_COMPILED_BYTES;
 use crate::tree::script::Fact;
 use crate::tree::xml::Element;
-use crate::tree::{Blackboard, LoadOptions, NodeBuilder, NodeId, Outline, Registry, Tree, lint};
+use crate::tree::{
+    Blackboard, LoadOptions, NodeBuilder, NodeId, Outline, Registry, Slot, Tree, lint,
+};
 
 /// An element whose node has its place in the list, and waits to be built.
 #[derive(Clone, Copy)]
@@ -38,18 +40,17 @@ struct Builder<'l> {
     nodes: Vec<Node>,
     records: Vec<Record>,
     pending: Vec<Pending<'l>>,
-    /// The `name` of each call, with the call whose instance holds it.
-    call_names: FxHashSet<(Option<NodeId>, &'l str)>,
     /// Whether a tree that is defined elsewhere may write any key.
     shares_keys_with_unknown: bool,
 }
 
-/// Gives `None` if the tree has errors.
+/// Gives `None` if the tree has errors. Adds the bytes that it compiles to `compiled`.
 pub(super) fn build<'l>(
     lookup: Lookup<'l>,
     options: &'l LoadOptions,
     tree: TreeIndex,
     is_main: bool,
+    compiled: &mut usize,
     found: &mut Diagnostics,
 ) -> Option<Tree> {
     let mut builder = Builder {
@@ -58,7 +59,6 @@ pub(super) fn build<'l>(
         nodes: Vec::new(),
         records: Vec::new(),
         pending: Vec::new(),
-        call_names: FxHashSet::default(),
         shares_keys_with_unknown: false,
     };
     let id = lookup.library.tree(tree).id;
@@ -67,12 +67,13 @@ pub(super) fn build<'l>(
         builder.assembly.mentions.of(slot).is_given = true;
     }
     let is_whole = builder.build_all(tree);
+    *compiled += builder.assembly.compiled;
     let Builder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
     let Assembly { blackboard, mentions, observers, facts, mut diagnostics, .. } = assembly;
 
     for index in (1..records.len()).rev() {
-        let (end, parent) = (records[index].end, records[index].parent.unwrap_or(NodeId::ROOT));
-        records[parent.index()].end = records[parent.index()].end.max(end);
+        let parent = records[index].parent.unwrap_or(NodeId::ROOT).index();
+        records[parent].end = records[parent].end.max(records[index].end);
     }
     let documents = Arc::clone(&lookup.library.documents);
     let outline = Outline { id: id.to_owned(), documents, records };
@@ -81,21 +82,23 @@ pub(super) fn build<'l>(
             |id: &str| lookup.registry.get(id).is_some() || lookup.library.find(id).is_some();
         diagnostics.extend(facts.unknown_names(&outline, is_defined));
     }
+    diagnostics.extend(changed_constants(&mentions, &blackboard));
     let is_sound = is_whole && !diagnostics.has_errors();
     if is_whole {
         let knows_all_writers = is_main && !shares_keys_with_unknown;
+        let ageless = options.topics.iter().filter(|topic| !topic.has_max_age);
         let subject = lint::Subject {
             outline: &outline,
             blackboard: &blackboard,
             mentions: &mentions,
-            options,
+            ageless_topics: ageless.map(|topic| topic.key.as_str()).collect(),
         };
         diagnostics.extend(lint::warnings(&subject, knows_all_writers));
     }
     found.extend(diagnostics);
     let uses = mentions.keys.iter().map(|key| Access {
         is_read: key.is_read,
-        is_written: key.is_written || key.is_changed || shares_keys_with_unknown,
+        is_written: key.may_change() || shares_keys_with_unknown,
     });
     let chores = Chores::of(&observers, &facts, &outline, &blackboard);
     let tree =
@@ -103,8 +106,29 @@ pub(super) fn build<'l>(
     is_sound.then(tree)
 }
 
+/// The errors for entries that name a server or a topic, and that a node writes.
+fn changed_constants(mentions: &Mentions, blackboard: &Blackboard) -> Vec<Diagnostic> {
+    let is_changed = |slot: &Slot| mentions.any_origin(*slot, |usage| usage.is_changed);
+    let error = |(slot, span): (&Slot, &Span)| {
+        let key = blackboard.key(*slot);
+        let message =
+            format!("this name is fixed when the tree loads, but the tree writes `{key}`");
+        Diagnostic::error(message)
+            .at(span)
+            .with_help("use one node for each name, under a `Switch`")
+    };
+    mentions
+        .fixed
+        .iter()
+        .filter(|(slot, _)| is_changed(slot))
+        .take(MAX_REPORTS + 1)
+        .map(error)
+        .collect()
+}
+
 fn assembly(options: &LoadOptions) -> Assembly<'_> {
-    let (mut blackboard, mut mentions) = (Blackboard::new(), Mentions::default());
+    let mut blackboard = Blackboard::new();
+    let mut mentions = Mentions::default();
     for (key, value) in &options.blackboard {
         let slot = blackboard.ensure_root_slot(key);
         blackboard.initialize(slot, value.clone());
@@ -129,16 +153,17 @@ fn assembly(options: &LoadOptions) -> Assembly<'_> {
         observers: Vec::new(),
         facts: FactUses::default(),
         diagnostics: Diagnostics::default(),
+        compiled: 0,
     }
 }
 
 impl<'l> Builder<'l> {
-    /// Gives false if there were too many errors to go on.
+    /// Gives false if there were too many errors, or too much to compile, to go on.
     fn build_all(&mut self, tree: TreeIndex) -> bool {
         self.enter_tree(tree, None, ScopeId::ROOT);
         while let Some(pending) = self.pending.pop() {
             self.build_node(pending);
-            if self.assembly.diagnostics.is_full() {
+            if self.assembly.diagnostics.is_full() || self.assembly.compiled > MAX_COMPILED_BYTES {
                 return false;
             }
         }
@@ -180,25 +205,29 @@ impl<'l> Builder<'l> {
 
     /// Queues the children of `template.element`, for the node at `template.position`.
     fn queue_children(&mut self, template: Pending<'l>) {
-        let (first, queued) = (self.nodes.len() as u32, self.pending.len());
+        let first = self.nodes.len() as u32;
+        let queued = self.pending.len();
         for (element, position) in template.element.children().zip(first..) {
             self.nodes.push(Node::vacant(template.position));
             self.pending.push(Pending { element, position, ..template });
         }
         self.pending[queued..].reverse();
         if let Some(parent) = self.nodes.get_mut(template.position as usize) {
-            (parent.first_child, parent.child_count) =
-                (first, template.element.child_count() as u32);
+            parent.first_child = first;
+            parent.child_count = template.element.child_count() as u32;
         }
     }
 
     fn build_node(&mut self, pending: Pending<'l>) {
         let Pending { element, position, .. } = pending;
-        let (lookup, id) = (self.lookup, NodeId(self.records.len() as u32));
+        let lookup = self.lookup;
+        let id = NodeId(self.records.len() as u32);
         let meaning = lookup.meaning(element);
         let kind = lookup.kind(element, meaning);
-        let registration = if let Meaning::Node(it) = meaning { Some(it) } else { None };
-        let model = registration.map(|it| &it.model);
+        let model = match meaning {
+            Meaning::Node(registration) => Some(&registration.model),
+            _ => None,
+        };
         let mut node = NodeBuilder {
             assembly: &mut self.assembly,
             element,
@@ -206,11 +235,13 @@ impl<'l> Builder<'l> {
             id,
             kind,
             scope: pending.scope,
+            flow: Flow { waits: model.is_some_and(|model| model.long_running), ..Flow::default() },
         };
         let has_underscores = check_form(&mut node, meaning);
-        let guards = match pending.may_recheck && element.type_id() == "Sequence" {
-            true => element.children().take_while(|child| lookup.is_guard(*child)).count(),
-            false => 0,
+        let guards = if pending.may_recheck && element.type_id() == "Sequence" {
+            element.children().take_while(|child| lookup.is_guard(*child)).count()
+        } else {
+            0
         };
         let mut scope = pending.scope;
         let mut behavior = match meaning {
@@ -219,12 +250,6 @@ impl<'l> Builder<'l> {
                 if guards > 0 { guarded_sequence(guards) } else { built }
             }
             Meaning::Call(_) => {
-                let name = element.word("name").filter(|_| !element.is_version_3());
-                if name.is_some_and(|name| !self.call_names.insert((pending.subtree, name))) {
-                    let error =
-                        Diagnostic::error("another subtree call of this tree has this name");
-                    node.report(error.at(&node.port_span("name")).with_help("rename one of them"));
-                }
                 let behavior;
                 (behavior, scope) = call::bind(&mut node, lookup);
                 behavior
@@ -238,8 +263,10 @@ impl<'l> Builder<'l> {
             behavior = with_hooks(behavior, &mut node);
         }
         behavior = with_reason(behavior, &node);
+        let flow = node.flow;
         let built = &mut self.nodes[position as usize];
-        (built.kind, built.id) = (behavior, id);
+        built.kind = behavior;
+        built.id = id;
         self.records.push(Record {
             model: model.cloned(),
             document: pending.document,
@@ -250,6 +277,7 @@ impl<'l> Builder<'l> {
             position,
             depth: pending.depth,
             kind,
+            flow,
             is_unknown: matches!(meaning, Meaning::Unknown),
             rechecks_guards: guards > 0,
         });
@@ -259,8 +287,8 @@ impl<'l> Builder<'l> {
             _ => {
                 let may_recheck = element.type_id() == "ReactiveFallback"
                     && lookup.library.rechecks_guards(pending.document);
-                let (parent, depth) = (Some(id), pending.depth + 1);
-                self.queue_children(Pending { parent, depth, may_recheck, ..pending });
+                let depth = pending.depth + 1;
+                self.queue_children(Pending { parent: Some(id), depth, may_recheck, ..pending });
             }
         }
     }

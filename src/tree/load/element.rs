@@ -2,12 +2,14 @@
 
 use super::lookup::{Lookup, Meaning};
 use crate::base::Diagnostic;
+use crate::base::diagnostic::MAX_CANDIDATES;
 use crate::tree::engine::{HOOK_ATTRIBUTES, Kind, Registration, placeholder};
 use crate::tree::{NodeBuilder, NodeKind};
 
 /// Checks what does not depend on the node's ports. Tells whether it may have conditions.
 pub(super) fn check_form(node: &mut NodeBuilder, meaning: Meaning) -> bool {
-    let (element, tag) = (node.element, node.element.tag());
+    let element = node.element;
+    let tag = element.tag();
     match (element.explicit_kind(), element.word("ID")) {
         (Some(_), None) => node.report(element.error(format!("<{tag}> needs an `ID`"))),
         (None, Some(_)) if !matches!(meaning, Meaning::Unknown) && !element.is_version_3() => {
@@ -25,14 +27,15 @@ pub(super) fn check_form(node: &mut NodeBuilder, meaning: Meaning) -> bool {
         _ => node.expect_children(0..=0, "a closing `/>`, and put the others beside it"),
     }
     let mut has_underscores = false;
-    for attribute in element.attributes().filter(|it| it.name().starts_with('_')) {
+    let known = || HOOK_ATTRIBUTES.into_iter().chain(["_autoremap"]);
+    for attribute in element.attributes().filter(|attribute| attribute.name().starts_with('_')) {
         has_underscores = true;
-        let (name, mut known) = (attribute.name(), HOOK_ATTRIBUTES.iter().chain(&["_autoremap"]));
+        let name = attribute.name();
         let is_old_name = element.is_version_3() && name.starts_with("__");
-        if !is_old_name && !known.clone().any(|known| *known == name) {
+        if !is_old_name && known().all(|known| known != name) {
             let warning =
-                Diagnostic::warning(format!("`{name}` is ignored")).suggest(name, &mut known);
-            if warning.help.is_some() {
+                Diagnostic::warning(format!("`{name}` is ignored")).suggest(name, known());
+            if warning.has_suggestion() {
                 node.report(warning.at(&attribute.name_span()));
             }
         }
@@ -52,26 +55,31 @@ pub(super) fn registered(
         return placeholder();
     }
     (registration.factory)(node).unwrap_or_else(|errors| {
-        if !errors.has_errors() {
+        if !errors.has_errors() && !node.assembly.diagnostics.has_errors() {
             node.report(Diagnostic::error(format!("`{}` cannot be built", node.type_id())));
         }
-        errors.into_iter().for_each(|error| node.report(error));
+        for error in errors {
+            node.report(error);
+        }
         placeholder()
     })
 }
 
 /// Tells whether the node has all that its factory counts on.
 fn check_ports(node: &mut NodeBuilder, registration: &Registration) -> bool {
-    let (element, model) = (node.element, &registration.model);
-    let (id, names) = (element.type_id(), model.ports.iter().map(|port| port.name.as_str()));
+    let element = node.element;
+    let id = element.type_id();
+    let model = &registration.model;
+    let names = model.ports.iter().map(|port| port.name.as_str());
     let mut suggested = Vec::new();
-    for attribute in element.attributes().filter(|it| it.is_port()) {
+    for attribute in element.attributes().filter(|attribute| attribute.is_port()) {
         let name = attribute.name();
         if model.find_port(element.port_name(name)).is_none() {
             let listing: Vec<_> = names.clone().map(|name| format!("`{name}`")).collect();
-            let help = match listing.is_empty() {
-                true => "it has no ports".to_owned(),
-                false => format!("its ports are {}", listing.join(", ")),
+            let help = if listing.is_empty() {
+                "it has no ports".to_owned()
+            } else {
+                format!("its ports are {}", listing.join(", "))
             };
             let error = Diagnostic::error(format!("`{id}` has no port `{name}`")).with_help(help);
             node.report(error.suggest(name, names.clone()).at(&attribute.name_span()));
@@ -96,11 +104,15 @@ fn check_ports(node: &mut NodeBuilder, registration: &Registration) -> bool {
 
 /// Refuses a node whose type or tree is not defined, unless that is allowed.
 pub(super) fn unknown(node: &mut NodeBuilder, lookup: Lookup) -> Kind {
-    let (element, id) = (node.element, node.type_id());
+    let element = node.element;
+    let id = node.type_id();
+    let mut models = lookup.registry.models().take(MAX_CANDIDATES);
     let is_anonymous = element.explicit_kind().is_some() && element.word("ID").is_none();
     if !node.assembly.options.allow_unknown && !is_anonymous {
-        node.report(lookup.unknown(element));
-    } else if let Some(near) = lookup.registry.models().find(|it| it.id.eq_ignore_ascii_case(id)) {
+        node.report(lookup.unknown(element, node.assembly.options));
+    } else if let Some(near) =
+        models.find(|model| model.id != id && model.id.eq_ignore_ascii_case(id))
+    {
         let warning = Diagnostic::warning(format!("`{id}` is taken to be defined elsewhere"));
         node.report(warning.with_help(format!("did you mean `{}`?", near.id)));
     }
@@ -111,5 +123,9 @@ pub(super) fn unknown(node: &mut NodeBuilder, lookup: Lookup) -> Kind {
 /// Binds the keys of a node that only `<TreeNodesModel>` may know the ports of.
 fn bind_undeclared(node: &mut NodeBuilder, lookup: Lookup) {
     let id = node.type_id();
-    node.bind_loosely(|port| lookup.declared_ports(id).find(|it| it.0 == port).map(|it| it.1));
+    node.bind_loosely(|port| {
+        lookup
+            .declared_ports(id)
+            .find_map(|(name, direction, _)| (name == port).then_some(direction))
+    });
 }

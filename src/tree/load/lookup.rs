@@ -6,7 +6,7 @@ use super::library::{Library, TreeIndex};
 use crate::base::Diagnostic;
 use crate::tree::engine::Registration;
 use crate::tree::xml::Element;
-use crate::tree::{Direction, NodeKind, Registry};
+use crate::tree::{Direction, LoadOptions, NodeKind, Registry};
 
 pub(crate) const UNKNOWN_NODE_HELP: &str =
     "define it in a manifest, and pass that with `--nodes` or `node_files`";
@@ -111,7 +111,7 @@ impl<'l> Lookup<'l> {
     }
 
     /// The error for an element whose meaning is unknown.
-    pub fn unknown(self, element: Element) -> Diagnostic {
+    pub fn unknown(self, element: Element, options: &LoadOptions) -> Diagnostic {
         let id = element.type_id();
         let error =
             |what| Diagnostic::error(format!("unknown {what} `{id}`")).at(&element.type_span());
@@ -120,11 +120,17 @@ impl<'l> Lookup<'l> {
             return error("tree").with_help(help).suggest(id, self.library.ids());
         }
         if let Some(old) = Registry::version_3(id) {
-            let new = if old.model.id == id { "Precondition" } else { &old.model.id };
+            let new = match old.model.kind {
+                _ if old.model.id != id => &old.model.id,
+                NodeKind::Control => "SequenceWithMemory",
+                _ => "Precondition",
+            };
             return error("node").with_help(format!("that is a name of version 3; use `{new}`"));
         }
         let ids = self.registry.models().map(|model| model.id.as_str()).chain(self.library.ids());
-        error("node").with_help(UNKNOWN_NODE_HELP).suggest(id, ids)
+        error("node")
+            .with_help(options.unknown_node_help.unwrap_or(UNKNOWN_NODE_HELP))
+            .suggest(id, ids)
     }
 }
 

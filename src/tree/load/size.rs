@@ -5,7 +5,8 @@ use rustc_hash::FxHashMap;
 use super::library::TreeIndex;
 use super::lookup::{Lookup, Meaning};
 use crate::base::Diagnostic;
-use crate::tree::limits::{MAX_DEPTH, too_deep};
+use crate::tree::LoadOptions;
+use crate::tree::limits::{MAX_COMPILED_BYTES, MAX_DEPTH, too_deep};
 use crate::tree::xml::Element;
 
 /// Nodes in a tree, with its subtrees expanded.
@@ -14,6 +15,10 @@ const MAX_NODES: usize = 250_000;
 const MAX_TREE_ATTRIBUTES: usize = 2_000_000;
 /// Bytes of attributes in a tree, with its subtrees expanded.
 const MAX_TEXT_BYTES: usize = 32 << 20;
+/// Bytes in the paths of the nodes, such as `Dock::4/GoTo::7`, in all trees of a file.
+const MAX_PATH_BYTES: usize = 96 << 20;
+/// Entries that the root blackboards start with, in all trees of a file.
+const MAX_SURVEY_KEYS: usize = 5_000_000;
 /// How many trees of the largest size one check of a file may build.
 const MAX_SURVEY_FACTOR: usize = 4;
 
@@ -22,7 +27,7 @@ struct Size {
     nodes: usize,
     attributes: usize,
     bytes: usize,
-    calls: usize,
+    path_bytes: usize,
     height: usize,
 }
 
@@ -33,6 +38,19 @@ pub(super) struct Sizes {
     chain: Vec<TreeIndex>,
     admitted: Size,
     has_refused: bool,
+    /// The bytes of scripts and messages in the trees that have been built.
+    pub compiled: usize,
+}
+
+/// Refuses to build so many trees that setting up their blackboards would take long.
+pub(super) fn admit_keys(trees: usize, options: &LoadOptions) -> Result<(), Diagnostic> {
+    let keys = options.blackboard.len() + options.topics.len();
+    if trees * keys <= MAX_SURVEY_KEYS {
+        return Ok(());
+    }
+    let message =
+        format!("{trees} trees with {keys} keys each are past the limit of {MAX_SURVEY_KEYS} keys");
+    Err(Diagnostic::error(message).with_help("split the file, and check its parts one by one"))
 }
 
 impl Sizes {
@@ -43,14 +61,26 @@ impl Sizes {
 
     fn check(&mut self, lookup: Lookup, tree: TreeIndex) -> Result<(), Diagnostic> {
         let size = self.tree(lookup, tree, 0)?;
-        self.admitted.nodes += size.nodes;
-        self.admitted.bytes += size.bytes;
-        if self.admitted.nodes > MAX_SURVEY_FACTOR * MAX_NODES
-            || self.admitted.bytes > MAX_SURVEY_FACTOR * MAX_TEXT_BYTES
-        {
-            let limit = MAX_SURVEY_FACTOR * MAX_NODES;
-            let message = format!("the trees together are past the limit of {limit} nodes");
-            return Err(lookup.library.tree(tree).element.error(message));
+        let all = &mut self.admitted;
+        all.nodes += size.nodes;
+        all.attributes += size.attributes;
+        all.bytes += size.bytes;
+        all.path_bytes = all.path_bytes.saturating_add(size.path_bytes);
+        for (amount, limit, unit) in [
+            (all.nodes, MAX_SURVEY_FACTOR * MAX_NODES, "nodes"),
+            (all.attributes, MAX_TREE_ATTRIBUTES, "attributes"),
+            (all.bytes, MAX_SURVEY_FACTOR * MAX_TEXT_BYTES, "bytes of text"),
+            (all.path_bytes, MAX_PATH_BYTES, "bytes of paths"),
+            (
+                self.compiled,
+                MAX_SURVEY_FACTOR * MAX_COMPILED_BYTES,
+                "bytes of scripts and messages",
+            ),
+        ] {
+            if amount > limit {
+                let message = format!("the trees together are past the limit of {limit} {unit}");
+                return Err(lookup.library.tree(tree).element.error(message));
+            }
         }
         Ok(())
     }
@@ -73,7 +103,9 @@ impl Sizes {
         let mut size = self.children(lookup, definition.element, depth)?;
         // Each call gets the defaults of the tree's model.
         let model = lookup.library.model(definition.id);
-        model.into_iter().flat_map(Element::children).for_each(|port| size.add_attributes(port));
+        for port in model.into_iter().flat_map(Element::children) {
+            size.add_attributes(port);
+        }
         self.chain.pop();
         self.known.insert(tree, size);
         Ok(size)
@@ -87,7 +119,15 @@ impl Sizes {
     ) -> Result<Size, Diagnostic> {
         let mut sum = Size::default();
         for element in parent.children() {
-            let below = match lookup.meaning(element) {
+            let meaning = lookup.meaning(element);
+            // The ports that an element leaves out cost as much as those that it gives.
+            let ports = match meaning {
+                Meaning::Node(node) if !node.is_open => node.model.ports.len(),
+                Meaning::Call(_) => 0,
+                _ => lookup.library.model(element.type_id()).map_or(0, Element::child_count),
+            };
+            sum.attributes += ports.saturating_sub(element.attributes().count());
+            let below = match meaning {
                 _ if depth == MAX_DEPTH => Size::default(),
                 Meaning::Call(tree) if self.chain.contains(&tree) => {
                     return Err(self.cycle(lookup, tree, element));
@@ -114,11 +154,10 @@ impl Sizes {
 }
 
 impl Size {
-    /// Each call below keeps a path that has the name of this one in it.
+    /// The path of each node below has the name of the call in it.
     fn called_by(self, call: Element) -> Self {
-        let calls = self.calls + 1;
-        let paths = calls.saturating_mul(call.instance_name().len() + "::250000/".len());
-        Self { calls, bytes: self.bytes.saturating_add(paths), ..self }
+        let added = self.nodes.saturating_mul(call.instance_name().len() + "::250000/".len());
+        Self { path_bytes: self.path_bytes.saturating_add(added), ..self }
     }
 
     fn add_attributes(&mut self, element: Element) {
@@ -133,7 +172,8 @@ impl Size {
         self.nodes += below.nodes + 1;
         self.attributes += below.attributes;
         self.bytes = below.bytes.saturating_add(self.bytes);
-        self.calls += below.calls;
+        self.path_bytes = below.path_bytes.saturating_add(self.path_bytes);
+        self.bytes += element.tag().len();
         self.height = self.height.max(below.height + 1);
         let error = if depth + self.height > MAX_DEPTH {
             too_deep()

@@ -7,7 +7,7 @@ use quick_xml::Reader;
 use quick_xml::events::attributes::AttrError;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{AttributeData, Document, ElementData, Extent, text};
+use super::{AttributeData, Document, ElementData, Extent, text, version};
 use crate::base::{Diagnostic, Source};
 use crate::tree::limits::{self, MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS};
 
@@ -24,8 +24,7 @@ impl Document {
             is_version_3: false,
         };
         document.read(source.text())?;
-        let format = document.root().word("BTCPP_format");
-        document.is_version_3 = format.is_none_or(|format| format.starts_with('3'));
+        document.is_version_3 = version::is_version_3(&document);
         document.elements.shrink_to_fit();
         document.attributes.shrink_to_fit();
         Ok(document)

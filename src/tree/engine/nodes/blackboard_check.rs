@@ -25,6 +25,7 @@ pub(super) fn register(registry: &mut Registry) {
         registry.built_in(NodeKind::Decorator, model, move |node| {
             let values = ["value_A", "value_B"].map(|port| node.input(port));
             let on_mismatch = Setting::new(node, "return_on_mismatch");
+            node.flow.rule = Rule::gate(on_mismatch.fixed());
             Kind::other(BlackboardCheck { value_type, values, on_mismatch })
         });
     }
@@ -34,7 +35,12 @@ impl Behavior for BlackboardCheck {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let read = |input: &Input| {
             input.peek(cx.blackboard)?;
-            self.value_type.convert(&cx.get(input).ok()?)
+            match cx.get_as_written(input).ok()? {
+                Value::Int(number) if self.value_type == Type::Text => {
+                    Some(number.to_string().into())
+                }
+                value => self.value_type.convert(&value),
+            }
         };
         let are_equal = match self.values.each_ref().map(read) {
             [Some(Value::Float(a)), Some(Value::Float(b))] => (a - b).abs() <= f32::EPSILON.into(),

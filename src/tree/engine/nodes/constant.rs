@@ -6,7 +6,10 @@ pub(crate) struct Constant(pub Status);
 
 pub(super) fn register(registry: &mut Registry) {
     for (id, status) in [("AlwaysSuccess", Status::Success), ("AlwaysFailure", Status::Failure)] {
-        let factory = move |_: &mut NodeBuilder| Kind::Constant(Constant(status));
+        let factory = move |node: &mut NodeBuilder| {
+            node.flow.rule = Rule::Always(status);
+            Kind::Constant(Constant(status))
+        };
         registry.built_in(NodeKind::Action, NodeModel::new(id), factory);
     }
 }

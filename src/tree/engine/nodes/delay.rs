@@ -13,7 +13,10 @@ struct Delay {
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("Delay").port(Port::input("delay_msec"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        Kind::other(Delay { delay: Setting::new(node, "delay_msec"), timer: Timer::default() })
+        let delay = Setting::new(node, "delay_msec");
+        node.flow.rule = Rule::AS_CHILD;
+        node.flow.waits = delay.fixed() != Some(Duration::ZERO);
+        Kind::other(Delay { delay, timer: Timer::default() })
     });
 }
 

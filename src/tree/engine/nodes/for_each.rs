@@ -29,8 +29,11 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::output("value").describe("The item"))
         .port(Port::output("index").describe("Its position from 0, or its key in a map"));
     registry.built_in(NodeKind::Decorator, model, |node| {
+        node.flow.rule = Rule::FirstChild;
         let mut source = node.input("in");
-        if let Input::Literal(text) = &mut source {
+        if let Input::Literal(text) = &mut source
+            && node.may_compile(text.as_str().map_or(0, str::len))
+        {
             match as_items(text.clone()) {
                 Ok(items) => *text = items,
                 Err(error) => {
@@ -99,7 +102,7 @@ impl Behavior for ForEach {
             return Ok(Next::Tick(0));
         }
         if !at.is_running() {
-            let items = cx.get(&self.source).and_then(as_items);
+            let items = cx.get_as_written(&self.source).and_then(as_items);
             self.items.replace(items.map_err(|error| error.within("in"))?);
             self.position.set(0);
         }

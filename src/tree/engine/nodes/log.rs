@@ -84,6 +84,7 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::input("message").describe("Text, in which each {expression} is filled in"))
         .port(Port::input("level").default("info").describe("debug, info, warn, error or fatal"));
     registry.built_in(NodeKind::Action, model, |node| {
+        node.flow.rule = Rule::Always(Status::Success);
         Kind::other(Log { level: level(node), pieces: pieces(node) })
     });
 }
@@ -105,10 +106,15 @@ fn pieces(node: &mut NodeBuilder) -> Vec<Piece> {
     let Some(attribute) = node.attribute("message") else { return Vec::new() };
     let message = attribute.value();
     let mut pieces = Vec::new();
+    if !node.may_compile(message.len()) {
+        return pieces;
+    }
+    let closed = &message[..message.rfind('}').map_or(0, |last| last + 1)];
     let mut start = 0;
     while let Some(brace) = message[start..].find(['{', '}']).map(|offset| start + offset) {
         let rest = &message[brace..];
-        let length = rest.find('}').filter(|length| *length > 1);
+        let length =
+            closed.get(brace..).and_then(|rest| rest.find('}')).filter(|length| *length > 1);
         if rest.starts_with("{{") || rest.starts_with("}}") {
             pieces.push(Piece::Text(message[start..=brace].to_owned()));
             start = brace + 2;

@@ -34,8 +34,11 @@ pub(super) fn register(registry: &mut Registry) {
             .port(Port::input("if_empty").default("SUCCESS"))
             .port(Port::output("value"));
         registry.built_in(NodeKind::Decorator, model, move |node| {
+            node.flow.waits = true;
             let mut queue = node.input("queue");
-            if let Input::Literal(text) = &mut queue {
+            if let Input::Literal(text) = &mut queue
+                && node.may_compile(text.as_str().map_or(0, str::len))
+            {
                 match as_list(text.clone(), item_type) {
                     Ok(list) => *text = list,
                     Err(error) => node.refuse("queue", error.to_string(), "put `;` between items"),
@@ -79,7 +82,7 @@ impl Behavior for Loop {
             return Ok(Next::Tick(0));
         }
         if !at.is_running() {
-            let queue = cx.get(&self.queue).map_err(|error| error.within("queue"))?;
+            let queue = cx.get_as_written(&self.queue).map_err(|error| error.within("queue"))?;
             self.items.replace(as_list(queue, self.item_type)?);
             self.next.set(0);
         }

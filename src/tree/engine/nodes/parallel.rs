@@ -2,6 +2,7 @@
 //!
 //! The counts are checked after each child, so later children may go unticked.
 
+use super::parallel_in_order::parallel_in_order;
 use super::prelude::*;
 use crate::tree::NodeState;
 
@@ -33,9 +34,20 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::input("success_count").default(-1))
         .port(Port::input("failure_count").default(1));
     registry.built_in(NodeKind::Control, model, |node| {
+        let success_count = count_port(node, "success_count");
+        let failure_count = count_port(node, "failure_count");
+        let children = node.element.child_count();
+        if let Some(Ok(successes)) =
+            success_count.fixed().map(|count| threshold("", count, children))
+        {
+            node.flow.rule = Rule::Together { successes };
+        }
+        if node.element.is_version_3() {
+            return parallel_in_order(success_count, failure_count);
+        }
         Kind::other(Parallel {
-            success_count: count_port(node, "success_count"),
-            failure_count: count_port(node, "failure_count"),
+            success_count,
+            failure_count,
             goal: Cell::default(),
             tally: Cell::default(),
         })

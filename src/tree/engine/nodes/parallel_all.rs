@@ -13,6 +13,7 @@ struct ParallelAll {
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("ParallelAll").port(Port::input("max_failures").default(1));
     registry.built_in(NodeKind::Control, model, |node| {
+        node.flow.rule = Rule::Together { successes: node.element.child_count() };
         let max_failures = count_port(node, "max_failures");
         Kind::other(ParallelAll { max_failures, limit: Cell::new(0), tally: Cell::default() })
     });

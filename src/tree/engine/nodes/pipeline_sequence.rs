@@ -14,7 +14,11 @@ struct PipelineSequence {
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("PipelineSequence")
         .describe("Ticks the earlier children again while a later one runs");
-    registry.built_in(NodeKind::Control, model, |_| Kind::other(PipelineSequence::default()));
+    registry.built_in(NodeKind::Control, model, |node| {
+        node.flow.rule =
+            Rule::InOrder { proceed: Status::Success, start: Start::Remembered, yields: false };
+        Kind::other(PipelineSequence::default())
+    });
 }
 
 impl Behavior for PipelineSequence {

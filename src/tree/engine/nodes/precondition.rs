@@ -15,10 +15,10 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::input("if"))
         .port(Port::input("else").default("FAILURE"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        Kind::other(Precondition {
-            test: Code::new(node, "if"),
-            otherwise: Setting::new(node, "else"),
-        })
+        let test = Code::new(node, "if");
+        let otherwise = Setting::new(node, "else");
+        node.flow.rule = Rule::gate(otherwise.fixed());
+        Kind::other(Precondition { test, otherwise })
     });
 }
 

@@ -1,6 +1,7 @@
 //! Nav2's `RateController`, which lets its child start again `1/hz` seconds after it succeeded.
 //!
-//! In between it is RUNNING. A reset makes it start the child at once, so it limits the rate only
+//! In between it is RUNNING, and with a rate of 0 it stays so.
+//! A reset makes it start the child at once, so it limits the rate only
 //! under a parent that leaves it alone after a SUCCESS, as `PipelineSequence` does.
 
 use std::time::Duration;
@@ -21,10 +22,10 @@ struct Period(Duration);
 
 impl PortType for Period {
     const TYPE: Type = Type::Float;
-    const EXPECTED: &str = "a rate above 0";
+    const EXPECTED: &str = "a rate of 0 or more";
 
     fn from_value(value: &Value) -> Option<Self> {
-        let hz = Self::TYPE.convert(value)?.as_f64().filter(|hz| *hz > 0.0)?;
+        let hz = Self::TYPE.convert(value)?.as_f64().filter(|hz| *hz >= 0.0)?;
         Some(Self(Duration::try_from_secs_f64(hz.recip()).unwrap_or(Duration::MAX)))
     }
 }
@@ -34,6 +35,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("Limits how often the child runs, under a PipelineSequence")
         .port(Port::input("hz").default(10.0).describe("Runs a second"));
     registry.built_in(NodeKind::Decorator, model, |node| {
+        node.flow.rule = Rule::FirstChild;
         Kind::other(RateController { hz: Setting::new(node, "hz"), timer: Timer::default() })
     });
 }

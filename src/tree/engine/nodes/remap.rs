@@ -24,7 +24,8 @@ pub(super) fn register(registry: &mut Registry) {
         ("ForceFailure", Failure, Failure, Skipped),
         ("KeepRunningUntilFailure", Running, Failure, Running),
     ] {
-        registry.built_in(NodeKind::Decorator, NodeModel::new(id), move |_| {
+        registry.built_in(NodeKind::Decorator, NodeModel::new(id), move |node| {
+            node.flow.rule = Rule::Remaps { on_success, on_failure, on_skipped };
             Kind::Remap(Remap::new(on_success, on_failure, on_skipped))
         });
     }

@@ -1,10 +1,11 @@
 //! `Repeat`, which runs its child again after SUCCESS, and `RetryUntilSuccessful`, after FAILURE.
 //!
-//! A limit of -1 means for ever. After a round that took no time, the node yields.
+//! A limit of -1 means for ever. After a round that took no time, the node yields. In a
+//! version 3 file it goes on at once.
 
 use super::prelude::*;
 
-struct Repeat {
+struct Repeat<const YIELDS: bool> {
     /// The answer that leads to another round.
     again_on: Status,
     limit: Setting<i32>,
@@ -20,13 +21,22 @@ pub(super) fn register(registry: &mut Registry) {
     ] {
         let model = NodeModel::new(id).port(Port::input(port));
         registry.built_in(NodeKind::Decorator, model, move |node| {
-            let limit = Setting::new(node, port);
-            Kind::other(Repeat { again_on, limit, allowed: Cell::new(0), rounds: Cell::new(0) })
+            if node.element.is_version_3() {
+                Repeat::<false>::build(node, port, again_on)
+            } else {
+                Repeat::<true>::build(node, port, again_on)
+            }
         });
     }
 }
 
-impl Repeat {
+impl<const YIELDS: bool> Repeat<YIELDS> {
+    fn build(node: &mut NodeBuilder, port: &'static str, again_on: Status) -> Kind {
+        let limit = Setting::new(node, port);
+        node.flow.rule = Rule::Repeats { again_on, rounds: limit.fixed(), yields: YIELDS };
+        Kind::other(Self { again_on, limit, allowed: Cell::new(0), rounds: Cell::new(0) })
+    }
+
     fn has_rounds_left(&self) -> bool {
         self.allowed.get() == -1 || self.rounds.get() < self.allowed.get()
     }
@@ -38,7 +48,7 @@ impl Repeat {
     }
 }
 
-impl Behavior for Repeat {
+impl<const YIELDS: bool> Behavior for Repeat<YIELDS> {
     #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         self.allowed.set(self.limit.get(cx)?);
@@ -60,7 +70,14 @@ impl Behavior for Repeat {
             return self.finish(at, self.again_on, cx);
         }
         at.reset_children(cx);
-        if reply.was_running { Ok(Next::Tick(0)) } else { at.yield_now(cx) }
+        if reply.was_running {
+            return Ok(Next::Tick(0));
+        }
+        if YIELDS || cx.retries_left == 0 {
+            return at.yield_now(cx);
+        }
+        cx.retries_left -= 1;
+        Ok(Next::Tick(0))
     }
 
     fn reset(&self, at: NodeRef, _: Reset, cx: &mut Context) {

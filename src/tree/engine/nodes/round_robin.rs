@@ -14,7 +14,10 @@ struct RoundRobin {
 
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("RoundRobin").describe("Gives each child a turn until one succeeds");
-    registry.built_in(NodeKind::Control, model, |_| Kind::other(RoundRobin::default()));
+    registry.built_in(NodeKind::Control, model, |node| {
+        node.flow.rule = Rule::FirstChild;
+        Kind::other(RoundRobin::default())
+    });
 }
 
 impl Behavior for RoundRobin {

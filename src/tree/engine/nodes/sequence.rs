@@ -10,35 +10,68 @@ pub(crate) struct Sequence {
     proceed: Status,
     /// Whether it yields after a child that took no time.
     yields: bool,
-    /// Whether the position outlasts a failure and a halt.
-    keeps_position: bool,
+    /// Whether the position outlasts a failure.
+    resumes_after_failure: bool,
+    /// Whether it outlasts a halt.
+    resumes_after_halt: bool,
     all_skipped: Cell<bool>,
     position: Cell<u32>,
 }
 
+/// What the name of a type says about its position.
+#[derive(Clone, Copy, PartialEq)]
+enum Memory {
+    Nothing,
+    /// That it is kept while a child runs, as that of every sequence is.
+    WhileRunning,
+    AfterFailure,
+    AfterFailureAndHalt,
+}
+
 pub(super) fn register(registry: &mut Registry) {
     use Status::{Failure, Success};
-    for (id, proceed, yields, keeps_position) in [
-        ("Sequence", Success, false, false),
-        ("AsyncSequence", Success, true, false),
-        ("SequenceWithMemory", Success, true, true),
-        ("Fallback", Failure, false, false),
-        ("FallbackWithMemory", Failure, false, false),
-        ("AsyncFallback", Failure, true, false),
+    for (id, proceed, yields, memory) in [
+        ("Sequence", Success, false, Memory::Nothing),
+        ("AsyncSequence", Success, true, Memory::Nothing),
+        ("SequenceWithMemory", Success, true, Memory::AfterFailureAndHalt),
+        ("Fallback", Failure, false, Memory::Nothing),
+        ("FallbackWithMemory", Failure, false, Memory::WhileRunning),
+        ("AsyncFallback", Failure, true, Memory::Nothing),
     ] {
-        registry.built_in(NodeKind::Control, NodeModel::new(id), move |_| {
-            Kind::Sequence(Sequence {
-                proceed,
-                yields,
-                keeps_position,
-                all_skipped: Cell::new(true),
-                position: Cell::new(0),
-            })
-        });
+        let factory = move |node: &mut NodeBuilder| build(node, proceed, yields, memory);
+        registry.built_in(NodeKind::Control, NodeModel::new(id), factory);
     }
 }
 
+pub(super) fn register_version_3(registry: &mut Registry) {
+    registry.built_in(NodeKind::Control, NodeModel::new("SequenceStar"), |node| {
+        build(node, Status::Success, false, Memory::AfterFailure)
+    });
+}
+
+fn build(node: &mut NodeBuilder, proceed: Status, yields: bool, memory: Memory) -> Kind {
+    let start = if memory == Memory::Nothing { Start::Running } else { Start::Remembered };
+    node.flow.rule = Rule::InOrder { proceed, start, yields };
+    Kind::Sequence(Sequence {
+        proceed,
+        yields,
+        resumes_after_failure: matches!(memory, Memory::AfterFailure | Memory::AfterFailureAndHalt),
+        resumes_after_halt: memory == Memory::AfterFailureAndHalt,
+        all_skipped: Cell::new(true),
+        position: Cell::new(0),
+    })
+}
+
 impl Sequence {
+    #[inline(always)]
+    fn stop(&self, keeps_position: bool) {
+        if keeps_position {
+            self.all_skipped.set(self.position.get() == 0);
+        } else {
+            self.rewind();
+        }
+    }
+
     #[inline(always)]
     fn rewind(&self) {
         self.position.set(0);
@@ -61,7 +94,7 @@ impl InOrder for Sequence {
         if proceeds {
             self.all_skipped.set(false);
         } else if reply.status != Status::Skipped {
-            self.forget();
+            self.stop(self.resumes_after_failure);
             at.reset_children(cx);
             return Some(reply.status);
         }
@@ -82,11 +115,7 @@ impl InOrder for Sequence {
 
     #[inline(always)]
     fn forget(&self) {
-        if self.keeps_position {
-            self.all_skipped.set(self.position.get() == 0);
-        } else {
-            self.rewind();
-        }
+        self.stop(self.resumes_after_halt);
     }
 
     fn state(&self, at: NodeRef, visitor: &mut StateVisitor) {

@@ -9,6 +9,8 @@ use crate::tree::{Input, Slot};
 struct SetBlackboard {
     value: Input,
     target: Target,
+    /// Whether an entry without a value is copied like any other, as in version 3.
+    copies_nothing: bool,
 }
 
 enum Target {
@@ -29,7 +31,11 @@ pub(super) fn register(registry: &mut Registry) {
             Input::Absent => Input::Literal("".into()),
             value => value,
         };
-        Kind::other(SetBlackboard { value, target: target(node) })
+        let target = target(node);
+        if let (Input::Literal(Value::Text(text)), Target::Fixed(slot)) = (&value, &target) {
+            node.assembly.mentions.of(*slot).gets_digits |= Value::parse_number(text).is_some();
+        }
+        Kind::other(SetBlackboard { value, target, copies_nothing: node.element.is_version_3() })
     });
     let model = NodeModel::new("UnsetBlackboard").port(Port::input("key"));
     registry.built_in(NodeKind::Action, model, |node| {
@@ -76,6 +82,10 @@ impl Behavior for SetBlackboard {
         // An entry that waits for its value is a failure; one that was unset is an error.
         let is_waiting = |slot| cx.blackboard.exists(slot) && cx.blackboard.value(slot).is_empty();
         if let Some(key) = source.filter(|key| is_waiting(key.slot)) {
+            if self.copies_nothing && !cx.blackboard.is_topic(key.slot) {
+                cx.blackboard.clear(target);
+                return Ok(Next::Answer(Status::Success));
+            }
             let key = cx.blackboard.key(key.slot);
             cx.traces.set_reason(at.node.id, format_args!("`{key}` has no value"));
             return Ok(Next::Answer(Status::Failure));

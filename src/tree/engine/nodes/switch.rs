@@ -13,6 +13,8 @@ const CASES: [&str; 6] = ["case_1", "case_2", "case_3", "case_4", "case_5", "cas
 struct Switch<const NAMED: bool> {
     variable: Input,
     cases: Vec<Input>,
+    /// Whether two texts match that spell one number. In version 3 they do not.
+    reads_numbers: bool,
     /// The constants beside `variable`, if it is a field of a message.
     constants: Map,
 }
@@ -24,6 +26,7 @@ pub(super) fn register(registry: &mut Registry) {
             model.port(Port::input(*port).optional())
         });
         registry.built_in(NodeKind::Control, model, move |node| {
+            node.flow.rule = Rule::Chooses { otherwise: None };
             node.expect_children(count + 1..=count + 1, "one for each case, then the default");
             let mut input = |port| node.typed_input(port, Some(Type::Text));
             let variable = input("variable");
@@ -32,16 +35,17 @@ pub(super) fn register(registry: &mut Registry) {
                 Input::Key(key) => node.constants_beside(key.slot, &key.path),
                 _ => Map::new(),
             };
+            let reads_numbers = !node.element.is_version_3();
             if constants.is_empty() && !node.assembly.blackboard.has_constants() {
-                return Kind::other(Switch::<false> { variable, cases, constants });
+                return Kind::other(Switch::<false> { variable, cases, reads_numbers, constants });
             }
-            Kind::other(Switch::<true> { variable, cases, constants })
+            Kind::other(Switch::<true> { variable, cases, reads_numbers, constants })
         });
     }
 }
 
 /// Compares as text, then as numbers.
-fn is_match(left: Peek, right: Peek) -> bool {
+fn is_match(left: Peek, right: Peek, reads_numbers: bool) -> bool {
     let number = |side: Peek| match side {
         Peek::Text(text) => text.trim().parse().ok(),
         // The reference compares what it prints, which has six decimals.
@@ -49,7 +53,7 @@ fn is_match(left: Peek, right: Peek) -> bool {
         other => other.as_f64(),
     };
     match (left, right) {
-        (Peek::Text(left), Peek::Text(right)) if left == right => true,
+        (Peek::Text(left), Peek::Text(right)) if left == right || !reads_numbers => left == right,
         (Peek::Bool(truth), Peek::Text(text)) => Value::parse_truth(text) == Some(truth),
         _ => (number(left).zip(number(right)))
             .is_some_and(|(left, right)| (left - right).abs() <= f32::EPSILON.into()),
@@ -64,7 +68,7 @@ impl<const NAMED: bool> Switch<NAMED> {
             }
             value => value,
         };
-        is_match(blackboard.or_constant(variable), case)
+        is_match(blackboard.or_constant(variable), case, true)
     }
 }
 
@@ -74,7 +78,7 @@ impl<const NAMED: bool> Behavior for Switch<NAMED> {
             let mut cases = self.cases.iter().map(|case| case.peek(cx.blackboard));
             cases.position(|case| {
                 case.is_some_and(|case| {
-                    is_match(variable, case)
+                    is_match(variable, case, self.reads_numbers)
                         || (NAMED && self.is_named_match(variable, case, cx.blackboard))
                 })
             })

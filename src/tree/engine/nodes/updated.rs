@@ -21,6 +21,7 @@ pub(super) fn register(registry: &mut Registry) {
         ("WaitValueUpdate", NodeKind::Decorator, Status::Running),
     ] {
         registry.built_in(kind, NodeModel::new(id).port(Port::input("entry")), move |node| {
+            node.flow.waits = otherwise == Status::Running;
             let text = node.port_text("entry").map(str::trim);
             let entry = match text.and_then(|text| key_in(text, "entry")) {
                 Some(key) => node.read_key("entry", key, None).slot,

@@ -1,6 +1,7 @@
 //! `WhileDoElse`, whose first child chooses on every tick between the second and the third.
 //!
-//! The old branch is halted before the new one is ticked. No branch runs while the condition does.
+//! The old branch is halted before the new one is ticked. While the condition is RUNNING, the
+//! branch is neither ticked nor halted.
 
 use super::prelude::*;
 
@@ -8,6 +9,7 @@ struct WhileDoElse;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.built_in(NodeKind::Control, NodeModel::new("WhileDoElse"), |node| {
+        node.flow.rule = Rule::Branches;
         node.expect_children(
             2..=3,
             "a condition, a branch for SUCCESS, and perhaps one for FAILURE",
@@ -25,13 +27,13 @@ impl Behavior for WhileDoElse {
         let chosen = match (reply.index, reply.status) {
             (0, Status::Success) => 1,
             (0, Status::Failure) if at.child_count() == 3 => 2,
-            (running, Status::Running) => running,
+            (_, Status::Running) => return Ok(Next::Answer(Status::Running)),
             (_, status) => return at.finish(status, cx),
         };
         for other in (0..at.child_count()).filter(|index| *index != chosen) {
             at.child(other).reset(cx);
         }
-        Ok(if chosen == reply.index { Next::Answer(Status::Running) } else { Next::Tick(chosen) })
+        Ok(Next::Tick(chosen))
     }
 
     fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}

@@ -1,0 +1,77 @@
+//! What a load learns about the use of each entry.
+
+use rustc_hash::FxHashMap;
+
+use super::NodeId;
+use crate::base::{Diagnostic, Span};
+use crate::tree::Slot;
+
+/// Which nodes use which entries, for warnings and for knowing which topics matter.
+#[derive(Default)]
+pub(crate) struct Mentions {
+    /// By slot.
+    pub keys: Vec<KeyUse>,
+    pub topic_reads: Vec<(NodeId, Slot)>,
+    /// The conditions that say what to do without data.
+    pub prepared: Vec<NodeId>,
+    /// For each entry of a subtree that is a copy of a part of another entry, that other entry.
+    pub copies: FxHashMap<Slot, Slot>,
+    /// The entries whose first value has been used for good, and where.
+    pub fixed: FxHashMap<Slot, Span>,
+    /// Warnings about first values, which stand unless the tree writes others.
+    pub unless_written: Vec<(Slot, Diagnostic)>,
+    /// The pairs of entries that a script orders or adds, and where it first does.
+    pub operands: FxHashMap<[Slot; 2], Span>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct KeyUse {
+    pub is_read: bool,
+    /// Whether a node may write it, if only through a port that is not known.
+    pub is_written: bool,
+    /// Whether a node is known to write it.
+    pub is_changed: bool,
+    /// Whether it gets a value from outside the tree, or from the call of its subtree.
+    pub is_given: bool,
+    /// Whether a script creates it with `:=`.
+    pub is_created: bool,
+    /// Whether `SetBlackboard` writes text to it that spells a number.
+    pub gets_digits: bool,
+    /// Whether a subtree call names it without braces, as only version 3 can.
+    pub is_bare: bool,
+    /// The first read that needs a value.
+    pub needed_at: Option<Span>,
+    /// The first `=`, which writes the entry only if something else creates it.
+    pub assigned_at: Option<Span>,
+}
+
+impl Mentions {
+    pub fn of(&mut self, slot: Slot) -> &mut KeyUse {
+        if self.keys.len() <= slot.index() {
+            self.keys.resize(slot.index() + 1, KeyUse::default());
+        }
+        &mut self.keys[slot.index()]
+    }
+
+    pub fn note_write(&mut self, slot: Slot) {
+        let usage = self.of(slot);
+        usage.is_written = true;
+        usage.is_changed = true;
+    }
+
+    /// `slot`, the entry that it is copied from, and so on.
+    pub fn origins(&self, slot: Slot) -> impl Iterator<Item = Slot> {
+        std::iter::successors(Some(slot), |slot| self.copies.get(slot).copied())
+    }
+
+    /// Whether `holds` for the use of any of the [`Self::origins`] of `slot`.
+    pub fn any_origin(&self, slot: Slot, holds: impl Fn(&KeyUse) -> bool) -> bool {
+        self.origins(slot).filter_map(|origin| self.keys.get(origin.index())).any(holds)
+    }
+}
+
+impl KeyUse {
+    pub fn may_change(&self) -> bool {
+        self.is_written || self.is_changed
+    }
+}
