@@ -3,52 +3,63 @@
 //! The [`Ledger`] is a pure state machine: what servers say goes in as [`Event`]s, and what to
 //! send them comes out as [`Command`]s. A [`Record`] carries its goals over a crash.
 
+mod failure;
 mod goal;
 mod id;
 mod ledger;
+mod outbox;
 mod record;
 pub(crate) mod requests;
 mod retry;
+mod server;
+mod state;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use failure::RequestFailure;
 pub(crate) use id::{GoalId, Prefix};
-pub(crate) use ledger::Ledger;
+pub(crate) use ledger::{Ledger, USUAL_GAP};
 pub(crate) use record::{Address, Record};
 
 /// An action server. The driver gives each name a number, and never uses a number twice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ServerId(pub usize);
 
 /// A topic, service or publisher, numbered like a [`ServerId`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct PeerId(pub usize);
 
-/// Something that only one goal at a time should command, numbered by [`Ledger::route`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ResourceId(pub usize);
-
 /// Where a goal goes, and what it commands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
     pub server: ServerId,
-    pub resource: ResourceId,
+    /// Something that only one goal at a time should command.
+    pub resource: Arc<str>,
 }
 
 /// A node's wish for a goal.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Order {
     pub route: Route,
     /// How long finding the server and getting its answer may take.
     pub server_timeout: Duration,
     /// A running goal that the server will drop for this one, and that is not to be cancelled.
     pub replaces: Option<GoalId>,
+    /// After how long a silence the node would send the goal again. See [`News::Silent`].
+    pub resend_if_silent: Option<Duration>,
+}
+
+impl Order {
+    pub fn new(route: Route, server_timeout: Duration) -> Self {
+        Self { route, server_timeout, replaces: None, resend_if_silent: None }
+    }
 }
 
 /// How a server says that a goal ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum End {
     Succeeded,
     Cancelled,
@@ -56,7 +67,7 @@ pub(crate) enum End {
 }
 
 /// What a server says of a goal that it knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Progress {
     Active,
     Cancelling,
@@ -64,24 +75,24 @@ pub(crate) enum Progress {
 }
 
 /// A reply about one goal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Answer {
-    /// The goal was accepted, or has sent feedback.
     Accepted,
+    Feedback,
     Rejected,
     Result(End),
-    /// The server has no result for the goal, because it does not know it.
+    /// The server does not know the goal whose result or cancel it was asked for.
     NoSuchGoal,
     CancelAccepted,
     CancelRefused,
-    /// The goal cannot be cancelled: it is unknown, has ended, or is being cancelled already.
+    /// The goal cannot be cancelled: it has ended, or is being cancelled already.
     NotCancellable,
 }
 
 /// News of a server.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Event<'a> {
-    /// Requests reach it.
+    /// New goals can be sent to it. Nothing else waits for that.
     Ready,
     /// Requests may not reach it for now.
     NotReady,
@@ -89,13 +100,17 @@ pub(crate) enum Event<'a> {
     Gone,
     /// Its endpoints changed, so it may be a new process.
     Changed,
-    /// Its status topic, which lists the goals of all its clients.
-    Status(&'a [(GoalId, Progress)]),
+    /// Its status topic, which lists the goals of all its clients. Two servers of one name are
+    /// told apart by `publisher`.
+    Status {
+        publisher: u64,
+        listed: &'a [(GoalId, Progress)],
+    },
     Answer(GoalId, Answer),
 }
 
 /// A request to send to a goal's server. They come in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Request {
     Cancel,
     Goal,
@@ -110,7 +125,7 @@ pub(crate) struct Command {
 }
 
 /// What became of a goal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Fate {
     Succeeded,
     Aborted,
@@ -128,6 +143,19 @@ pub(crate) enum Fate {
 }
 
 impl Fate {
+    pub const ALL: [Self; 10] = [
+        Self::Succeeded,
+        Self::Aborted,
+        Self::Rejected,
+        Self::Cancelled,
+        Self::FinishedBeforeCancel,
+        Self::CancelRefused,
+        Self::Unconfirmed,
+        Self::NotSent,
+        Self::Replaced,
+        Self::Lost,
+    ];
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Succeeded => "succeeded",
@@ -149,8 +177,14 @@ impl Fate {
 pub(crate) enum News {
     Sent,
     Accepted,
+    /// It was accepted right after another's end, and has sent no feedback for this long, so it
+    /// may never have started. If it `is_resent`, its node is to replace it with a copy.
+    Silent {
+        after: Duration,
+        is_resent: bool,
+    },
     /// For the node that still wants the goal, once: success, or the reason for failure.
-    Outcome(Result<(), String>),
+    Outcome(Result<(), RequestFailure>),
     /// For whoever watches, with a reason.
     Ended(Fate, String),
 }

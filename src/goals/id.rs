@@ -9,13 +9,13 @@ use crate::base::{State, StateVisitor};
 
 const PREFIX_BYTES: usize = 10;
 /// How many ids are recorded ahead of their use. A server queues ten requests by default.
-const IDS_AHEAD: u64 = 4;
+const IDS_AHEAD: u64 = 8;
 
 /// The random start that all goal ids of one process share.
 ///
 /// Recording it once records every id that the process will ever use, so no goal has to wait for
 /// the disk. It also tells our goals from other clients' in a server's status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub(crate) struct Prefix([u8; PREFIX_BYTES]);
 
@@ -58,7 +58,9 @@ impl TryFrom<String> for Prefix {
 }
 
 /// The UUID of a goal, written as 32 hexadecimal digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(into = "String", try_from = "String")]
 pub(crate) struct GoalId(pub [u8; 16]);
 

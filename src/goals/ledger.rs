@@ -1,77 +1,62 @@
 //! All goals that may be running, and the handover between them.
 
+mod handover;
+mod inheritance;
+mod news;
+mod state;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
-
-use super::goal::{Goal, Interest, Outbox, Stage};
+use super::goal::{Goal, Origin, Stage};
+use super::outbox::Outbox;
+use super::server::Server;
 use super::{
-    Address, Answer, Command, Event, GoalId, Order, Prefix, Progress, Record, Report, Request,
-    ResourceId, Route, ServerId,
+    Address, Command, GoalId, Order, Prefix, Progress, Report, RequestFailure, Route, ServerId,
 };
 use crate::base::Time;
 
 /// How many goals are kept after their cancel is overdue. One that is dropped for this limit is
-/// taken up again if its server lists it.
+/// still cancelled while its server lists it.
 pub(super) const MAX_WRITTEN_OFF: usize = 256;
-/// How many ended goals are remembered, so that a late status cannot bring them back to life.
-const REMEMBERED_ENDS: usize = 2048;
-/// How long a server's latched status may take to arrive. One that never had a goal sends none.
-const STATUS_GRACE: Duration = Duration::from_millis(500);
-
-const LEFT_BEHIND: &str = "left behind by an earlier process";
-
-struct Server {
-    name: Arc<str>,
-    /// As the latest route to it says.
-    type_name: Arc<str>,
-    ready: bool,
-    /// What its latest goal commanded, and so presumably a stray one does.
-    resource: ResourceId,
-}
-
-type Servers = IndexMap<ServerId, Server, FxBuildHasher>;
-
-/// A route on which an earlier process may have left a goal that it had not yet listed.
-struct Suspect {
-    route: Route,
-    hold_until: Time,
-    /// The ids that such a goal would have. The status topic can take seconds to say, so they are
-    /// cancelled on suspicion.
-    guesses: Vec<GoalId>,
-}
+/// Time for a server to tidy up after a goal. Nav2's lose a goal that comes sooner.
+pub(crate) const USUAL_GAP: Duration = Duration::from_millis(10);
 
 /// Owns every goal from a node's wish to the goal's end, and outlives nodes and trees.
 ///
 /// Calls only change state. [`Ledger::advance`] then decides what to send.
+#[derive(Clone, Debug)]
 pub(crate) struct Ledger {
-    /// Ours first, then those of dead processes.
-    prefixes: Vec<Prefix>,
+    prefix: Prefix,
+    dead_prefixes: Vec<Prefix>,
     issued: u64,
-    servers: Servers,
-    resources: IndexMap<ResourceId, Arc<str>, FxBuildHasher>,
-    resources_named: usize,
+    /// It has the server of every goal and route.
+    servers: BTreeMap<ServerId, Server>,
+    /// Those of the present tree.
+    routes: Vec<Route>,
     /// Oldest first. There are few.
     goals: Vec<Goal>,
-    suspects: Vec<Suspect>,
-    ended: IndexSet<GoalId, FxBuildHasher>,
     outbox: Outbox,
 }
 
 impl Ledger {
     pub fn new(prefix: Prefix, halt_timeout: Duration, now: Time) -> Self {
         Self {
-            prefixes: vec![prefix],
+            prefix,
+            dead_prefixes: Vec::new(),
             issued: 0,
-            servers: Servers::default(),
-            resources: IndexMap::default(),
-            resources_named: 0,
+            servers: BTreeMap::new(),
+            routes: Vec::new(),
             goals: Vec::new(),
-            suspects: Vec::new(),
-            ended: IndexSet::default(),
-            outbox: Outbox { now, halt_timeout, commands: Vec::new(), reports: Vec::new() },
+            outbox: Outbox {
+                now,
+                halt_timeout,
+                gap: USUAL_GAP,
+                commands: Vec::new(),
+                reports: Vec::new(),
+                record_changes: 0,
+            },
         }
     }
 
@@ -84,146 +69,99 @@ impl Ledger {
         self.outbox.halt_timeout = halt_timeout;
     }
 
+    /// Sets how long after a goal's end the next one may leave for the same server. Zero is for
+    /// model servers, and also ends the watch for goals that stay silent.
+    pub fn set_gap(&mut self, gap: Duration) {
+        self.outbox.gap = gap;
+    }
+
     /// Makes a server known, before any news of it. Saying so again changes nothing.
     pub fn add_server(&mut self, id: ServerId, name: &Arc<str>) {
-        if !self.servers.contains_key(&id) {
-            let resource = self.resource(name);
-            let server = Server {
-                name: Arc::clone(name),
-                type_name: Arc::default(),
-                ready: false,
-                resource,
-            };
-            self.servers.insert(id, server);
-        }
+        self.servers.entry(id).or_insert_with(|| Server::new(id, Arc::clone(name)));
     }
 
     /// The route to the server `id`, which is the one that `address` names.
     pub fn route(&mut self, id: ServerId, address: &Address) -> Route {
-        self.add_server(id, &address.server);
-        self.servers[&id].type_name = Arc::clone(&address.type_name);
-        Route { server: id, resource: self.resource(&address.resource) }
-    }
-
-    fn resource(&mut self, name: &Arc<str>) -> ResourceId {
-        if let Some((id, _)) = self.resources.iter().find(|(_, known)| *known == name) {
-            return *id;
-        }
-        let id = ResourceId(self.resources_named);
-        self.resources_named += 1;
-        self.resources.insert(id, Arc::clone(name));
-        id
+        let new_server = || Server::new(id, Arc::clone(&address.server));
+        let server = self.servers.entry(id).or_insert_with(new_server);
+        server.type_name = Arc::clone(&address.type_name);
+        Route { server: id, resource: Arc::clone(&address.resource) }
     }
 
     /// A route in names.
-    pub fn address(&self, route: Route) -> Address {
-        let server = &self.servers[&route.server];
+    pub fn address(&self, route: &Route) -> Address {
+        let server = self.servers.get(&route.server);
         Address {
-            server: Arc::clone(&server.name),
-            type_name: Arc::clone(&server.type_name),
-            resource: Arc::clone(&self.resources[&route.resource]),
+            server: server.map(|server| Arc::clone(&server.name)).unwrap_or_default(),
+            type_name: server.map(|server| Arc::clone(&server.type_name)).unwrap_or_default(),
+            resource: Arc::clone(&route.resource),
+        }
+    }
+
+    /// A tree with these routes takes over. The goals so far are those of an earlier one.
+    pub fn begin_tree(&mut self, routes: Vec<Route>) {
+        self.routes = routes;
+        self.outbox.record_changes += 1;
+        for goal in self.goals.iter_mut().filter(|goal| goal.origin == Origin::ThisTree) {
+            goal.origin = Origin::EarlierTree;
         }
     }
 
     /// Whether a goal of ours may be on the server, so that it has to be followed further.
-    pub fn needs(&self, server: ServerId) -> bool {
-        self.busy_routes().any(|route| route.server == server)
+    pub fn needs(&self, id: ServerId) -> bool {
+        let is_followed =
+            |server: &Server| server.is_in_doubt() || self.outbox.now < server.followed_until;
+        self.goals.iter().any(|goal| goal.route.server == id)
+            || self.servers.get(&id).is_some_and(is_followed)
     }
 
-    /// Forgets a server that no tree uses, unless the ledger [needs](Self::needs) it.
-    pub fn remove_server(&mut self, server: ServerId) {
-        if !self.needs(server) {
-            self.servers.shift_remove(&server);
+    /// Forgets a server, unless the tree uses it or the ledger [needs](Self::needs) it.
+    pub fn remove_server(&mut self, id: ServerId) {
+        if !self.needs(id) && self.routes.iter().all(|route| route.server != id) {
+            self.servers.remove(&id);
+            self.outbox.record_changes += 1;
         }
     }
 
-    /// Forgets the resources that neither `routes` nor a goal or server has.
-    pub fn forget_resources_but(&mut self, routes: impl Iterator<Item = Route>) {
-        let routes = routes.chain(self.busy_routes()).map(|route| route.resource);
-        let kept: IndexSet<_> =
-            routes.chain(self.servers.values().map(|server| server.resource)).collect();
-        self.resources.retain(|id, _| kept.contains(id));
-    }
-
-    fn busy_routes(&self) -> impl Iterator<Item = Route> {
-        let goals = self.goals.iter().map(|goal| goal.route);
-        let reports = self.outbox.reports.iter().map(|report| report.route);
-        goals.chain(reports).chain(self.suspects.iter().map(|suspect| suspect.route))
-    }
-
-    /// Cancels what dead processes have left on those of their servers that have been added.
-    pub fn inherit(&mut self, record: &Record) {
-        for prefix in &record.prefixes {
-            self.inherit_prefix(*prefix);
-        }
-        for address in &record.routes {
-            if let Some(route) = self.known_route(address) {
-                self.inherit_route(route, record.upcoming.clone());
-            }
-        }
-        for (id, address) in &record.goals {
-            if let Some(route) = self.known_route(address) {
-                self.inherit_goal(*id, route);
-            }
-        }
-    }
-
-    fn known_route(&mut self, address: &Address) -> Option<Route> {
-        let (id, _) = self.servers.iter().find(|(_, server)| server.name == address.server)?;
-        Some(self.route(*id, address))
-    }
-
-    /// Treats the goals of a dead process as ours, and so as unwanted, wherever they show up.
-    pub fn inherit_prefix(&mut self, prefix: Prefix) {
-        self.prefixes.push(prefix);
-    }
-
-    /// Cancels a goal that a dead process left, before any new goal on its resource.
-    pub fn inherit_goal(&mut self, id: GoalId, route: Route) {
-        self.adopt(id, route, LEFT_BEHIND);
-    }
-
-    /// Holds new goals on a route that a dead process used, until its server's status is known.
-    pub fn inherit_route(&mut self, route: Route, guesses: Vec<GoalId>) {
-        let hold_until = self.outbox.now + self.outbox.halt_timeout;
-        self.suspects.push(Suspect { route, hold_until, guesses });
+    pub fn is_ready(&self, id: ServerId) -> bool {
+        self.servers.get(&id).is_some_and(|server| server.is_ready)
     }
 
     /// Takes on a new goal. It leaves in a later [`Ledger::advance`], if it is still wanted then.
     pub fn open(&mut self, order: Order) -> GoalId {
         self.issued += 1;
-        let id = self.prefixes[0].goal(self.issued);
+        self.outbox.record_changes += 1;
+        let id = self.prefix.goal(self.issued);
         if let Some(old) = self.goals.iter_mut().find(|goal| Some(goal.id) == order.replaces) {
-            old.replace_with(id, &mut self.outbox);
+            old.replace_with(id);
         }
-        self.servers[&order.route.server].resource = order.route.resource;
-        self.goals.push(Goal::new(id, order.route, order.server_timeout, self.outbox.now));
+        self.goals.push(Goal::new(id, order, self.outbox.now));
         id
     }
 
     /// Nobody wants this goal any more, for the reason given.
     pub fn release(&mut self, id: GoalId, why: &str) {
-        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
+        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id) {
             goal.release(why, &mut self.outbox);
         }
     }
 
     pub fn release_all(&mut self, why: &str) {
-        for goal in self.goals.iter_mut().filter(|goal| !goal.is_closed()) {
+        for goal in &mut self.goals {
             goal.release(why, &mut self.outbox);
         }
     }
 
-    /// Fails a goal's node for a reason of the caller's, such as a request that could not be sent.
-    pub fn fail(&mut self, id: GoalId, reason: &str) {
-        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
-            goal.give_up(reason, &mut self.outbox);
+    /// Fails the node of a goal that could not be sent, for the middleware's reason.
+    pub fn fail(&mut self, id: GoalId, why: &str) {
+        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id) {
+            goal.give_up(RequestFailure::Unsendable(why.to_owned()), &mut self.outbox);
         }
     }
 
     /// The goal did not leave after all, since it was no longer wanted when its turn came.
     pub fn withdraw(&mut self, id: GoalId) {
-        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id && !goal.is_closed()) {
+        if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id) {
             goal.withdraw(&mut self.outbox);
         }
     }
@@ -233,74 +171,36 @@ impl Ledger {
         self.goals.iter().any(|goal| goal.id == id && !goal.is_closed() && !goal.is_unwanted())
     }
 
-    pub fn handle(&mut self, server: ServerId, event: Event) {
-        self.sweep();
-        let outbox = &mut self.outbox;
-        let Some(was_ready) = self.servers.get(&server).map(|known| known.ready) else { return };
-        let mut goals = self.goals.iter_mut().filter(|goal| goal.route.server == server);
-        match event {
-            Event::Ready if was_ready => {}
-            Event::Ready => {
-                self.servers[&server].ready = true;
-                goals.for_each(|goal| goal.server_is_back(outbox));
-                for suspect in self.suspects.iter_mut().filter(|it| it.route.server == server) {
-                    suspect.hold_until = outbox.now + STATUS_GRACE.min(outbox.halt_timeout);
-                    let cancel = |goal| Command { request: Request::Cancel, goal, server };
-                    outbox.commands.extend(suspect.guesses.drain(..).map(cancel));
-                }
-            }
-            Event::NotReady => self.servers[&server].ready = false,
-            Event::Gone => {
-                self.servers[&server].ready = false;
-                goals.for_each(|goal| goal.server_left(outbox));
-            }
-            Event::Changed => goals.for_each(|goal| goal.doubt(outbox.now)),
-            Event::Status(listed) => {
-                for goal in goals {
-                    let entry = listed.iter().rev().find(|(id, _)| *id == goal.id);
-                    goal.see(entry.map(|(_, progress)| *progress), outbox);
-                }
-                for (id, _) in listed.iter().filter(|(_, it)| *it == Progress::Active) {
-                    self.notice(*id, server);
-                }
-                self.suspects.retain(|suspect| suspect.route.server != server);
-            }
-            Event::Answer(id, answer) => match goals.find(|goal| goal.id == id) {
-                Some(goal) => goal.hear(answer, outbox),
-                None if matches!(answer, Answer::Accepted | Answer::CancelAccepted) => {
-                    self.notice(id, server);
-                }
-                None => {}
-            },
-        }
-    }
-
     /// Acts on everything that has happened and every deadline that has passed.
     pub fn advance(&mut self) {
-        let now = self.outbox.now;
-        let is_ready = |servers: &Servers, route: Route| servers[&route.server].ready;
-        self.suspects.retain(|it| now < it.hold_until || !is_ready(&self.servers, it.route));
+        for server in self.servers.values_mut() {
+            server.expire_requests(self.outbox.now);
+        }
         // Newest first, so that the end of a goal reaches all that it replaced in one pass.
         for index in (0..self.goals.len()).rev() {
             self.follow_successor(index);
             let goal = &mut self.goals[index];
-            goal.advance(is_ready(&self.servers, goal.route), &mut self.outbox);
-        }
-        for index in 0..self.goals.len() {
-            let route = self.goals[index].route;
-            if matches!(self.goals[index].stage, Stage::Queued { .. }) {
-                let held = self.hold(route.resource).is_some();
-                self.goals[index].depart(is_ready(&self.servers, route), held, &mut self.outbox);
+            if let Some(server) = self.servers.get_mut(&goal.route.server) {
+                goal.advance(server, &mut self.outbox);
             }
         }
         self.sweep();
+        for server in self.servers.values_mut() {
+            server.advance(&mut self.outbox);
+        }
+        self.send_queued_goals();
     }
 
     /// Sends the last cancels and reports what remains open, as the process is about to end.
     pub fn abandon(&mut self) {
-        self.sweep();
         for goal in &mut self.goals {
-            goal.abandon(self.servers[&goal.route.server].ready, &mut self.outbox);
+            if let Some(server) = self.servers.get(&goal.route.server) {
+                goal.abandon(server, &mut self.outbox);
+            }
+        }
+        self.sweep();
+        for server in self.servers.values() {
+            server.abandon_suspects(&mut self.outbox);
         }
     }
 
@@ -316,109 +216,86 @@ impl Ledger {
 
     /// When [`Ledger::advance`] must next be called, if nothing happens before.
     pub fn next_deadline(&self) -> Option<Time> {
-        let deadlines = self.goals.iter().flat_map(|goal| {
-            let is_queued = matches!(goal.stage, Stage::Queued { .. });
-            let orphaned = self.successor(goal).is_some_and(|successor| successor.is_none());
-            [
-                goal.next_deadline(self.servers[&goal.route.server].ready),
-                is_queued.then(|| self.hold(goal.route.resource)).flatten(),
-                orphaned.then_some(self.outbox.now),
-            ]
+        let now = self.outbox.now;
+        let goals = self.goals.iter().filter(|goal| !goal.is_closed()).flat_map(|goal| {
+            let own = self.servers.get(&goal.route.server).and_then(|to| goal.next_deadline(to));
+            [own, self.departure(goal), self.has_lost_successor(goal).then_some(now)]
         });
-        deadlines.flatten().min()
+        let servers = self.servers.values().map(|server| server.next_deadline(now));
+        goals.chain(servers).flatten().min()
     }
 
-    /// Whether no goal's end is still worth waiting for.
+    /// Whether nothing is still worth waiting for before an exit.
     pub fn is_settled(&self) -> bool {
         self.goals.iter().all(|goal| goal.is_closed() || goal.is_written_off())
+            && !self.servers.values().any(|server| server.is_awaited(self.outbox.now))
+    }
+
+    /// Until when an exit that begins now may wait to [be settled](Self::is_settled). Goals get
+    /// `halt_timeout` to end, and those of a dead process get it once their server can be found.
+    pub fn exit_deadline(&self) -> Time {
+        let checks = self.servers.values().filter_map(|server| server.check.as_ref());
+        let found_by = checks.map(|check| check.wait_until).fold(self.outbox.now, Time::max);
+        found_by + self.outbox.halt_timeout
     }
 
     /// The goals that have left and are not known to have ended.
-    pub fn live(&self) -> impl Iterator<Item = (GoalId, Route)> {
-        let goals = self.goals.iter();
-        let live = goals.filter(|goal| matches!(goal.stage, Stage::Sent { .. } | Stage::Live));
-        live.map(|goal| (goal.id, goal.route))
+    pub fn live(&self) -> impl Iterator<Item = (GoalId, &Route)> {
+        self.goals.iter().filter(|goal| goal.may_run()).map(|goal| (goal.id, &goal.route))
     }
 
-    /// The goals that would leave next.
-    pub fn upcoming(&self) -> impl Iterator<Item = GoalId> {
-        let queued = self.goals.iter().filter(|goal| matches!(goal.stage, Stage::Queued { .. }));
-        queued.map(|goal| goal.id).chain(self.prefixes[0].ahead(self.issued))
-    }
-
-    pub fn is_ready(&self, server: ServerId) -> bool {
-        self.servers.get(&server).is_some_and(|server| server.ready)
-    }
-
-    /// Until when a new goal on `resource` has to wait, if it has to.
-    fn hold(&self, resource: ResourceId) -> Option<Time> {
-        let goals = self.goals.iter().map(|goal| (goal.route, goal.holds_until()));
-        let suspects = self.suspects.iter().map(|it| (it.route, Some(it.hold_until)));
-        let holds = goals.chain(suspects).filter(|(route, _)| route.resource == resource);
-        holds.filter_map(|(_, until)| until).max().filter(|&until| until > self.outbox.now)
-    }
-
-    /// For a replaced goal: its successor, if that is still of use.
-    fn successor(&self, goal: &Goal) -> Option<Option<&Goal>> {
-        let Interest::Replaced { by, .. } = goal.interest else { return None };
-        Some(self.goals.iter().find(|it| it.id == by && !it.is_closed() && !it.is_unwanted()))
-    }
-
-    /// Cancels a replaced goal once its successor is over, or has run beside it for too long.
-    fn follow_successor(&mut self, index: usize) {
-        let Some(successor) = self.successor(&self.goals[index]) else { return };
-        let successor = successor.map(|goal| goal.stage);
-        let (goal, outbox) = (&mut self.goals[index], &mut self.outbox);
-        match (successor, &mut goal.interest) {
-            _ if matches!(goal.stage, Stage::Closed { .. }) => {}
-            (None, _) => goal.release("the goal that replaced it is over", outbox),
-            (Some(Stage::Live | Stage::Over { .. }), Interest::Replaced { until, .. }) => {
-                let until = *until.get_or_insert(outbox.now + outbox.halt_timeout);
-                if outbox.now >= until {
-                    goal.release("it kept running beside the goal that replaced it", outbox);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Takes up a running goal that is ours but not on the books.
-    fn notice(&mut self, id: GoalId, server: ServerId) {
-        let Some(owner) = self.prefixes.iter().position(|&prefix| prefix == id.prefix()) else {
-            return;
+    /// What an operator should know of goals that may never have started.
+    pub fn warnings(&self) -> Vec<String> {
+        let is_affected = |server: &&Server| {
+            let is_silent = |goal: &Goal| goal.route.server == server.id && goal.is_silent();
+            self.outbox.now < server.warn_until || self.goals.iter().any(is_silent)
         };
-        let suspect = self.suspects.iter().find(|suspect| suspect.route.server == server);
-        let resource = suspect.map_or(self.servers[&server].resource, |it| it.route.resource);
-        let why = if owner == 0 { "found running after it was given up" } else { LEFT_BEHIND };
-        self.adopt(id, Route { server, resource }, why);
+        let warning = |server: &Server| {
+            format!("{} accepted a goal right after another's end, and stayed silent", server.name)
+        };
+        self.servers.values().filter(is_affected).map(warning).collect()
     }
 
-    fn adopt(&mut self, id: GoalId, route: Route, why: &str) {
-        if !self.ended.contains(&id) && self.goals.iter().all(|goal| goal.id != id) {
-            let ready = self.is_ready(route.server);
-            self.goals.push(Goal::stray(id, route, why, ready, &mut self.outbox));
-        }
+    fn written_off(&self) -> usize {
+        self.goals.iter().filter(|goal| goal.is_written_off()).count()
     }
 
     /// Forgets closed goals, and the oldest of too many that were written off.
     fn sweep(&mut self) {
-        let written_off = self.goals.iter().filter(|goal| goal.is_written_off()).count();
-        let mut excess = written_off.saturating_sub(MAX_WRITTEN_OFF);
-        self.goals.retain(|goal| {
-            if goal.stage == (Stage::Closed { certain: true }) {
-                self.ended.insert(goal.id);
+        while let Some(index) = self.goals.iter().position(Goal::is_closed) {
+            self.forget(index);
+        }
+        while self.goals.len() > MAX_WRITTEN_OFF
+            && self.written_off() > MAX_WRITTEN_OFF
+            && let Some(oldest) = self.goals.iter().position(Goal::is_written_off)
+        {
+            self.forget(oldest);
+        }
+    }
+
+    fn forget(&mut self, index: usize) {
+        let goal = self.goals.remove(index);
+        let now = self.outbox.now;
+        self.outbox.record_changes += 1;
+        let Some(server) = self.servers.get_mut(&goal.route.server) else { return };
+        server.goals.leave(goal.id);
+        server.cancels.leave(goal.id);
+        server.results.leave(goal.id);
+        if server.listings.has(goal.id, Progress::Active) {
+            server.suspect_listed(goal.id, now);
+        } else if !goal.is_closed() {
+            server.has_dropped_goals = true;
+        }
+        if goal.stage == (Stage::Closed { ran: true }) && !self.outbox.gap.is_zero() {
+            server.last_end = Some(now);
+            for other in self.goals.iter_mut().filter(|other| other.route.server == server.id) {
+                other.note_end_nearby(now);
             }
-            let evict = excess > 0 && goal.is_written_off();
-            excess -= usize::from(evict);
-            !goal.is_closed() && !evict
-        });
-        if self.ended.len() >= 2 * REMEMBERED_ENDS {
-            self.ended.drain(..REMEMBERED_ENDS);
         }
     }
 
     #[cfg(test)]
     pub(super) fn remembered(&self) -> usize {
-        self.goals.len() + self.ended.len()
+        self.goals.len() + self.servers.values().map(Server::remembered).sum::<usize>()
     }
 }

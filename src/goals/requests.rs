@@ -3,14 +3,14 @@
 //! A tick only makes notes here. They are acted on when it has ended, so a node that is started
 //! and halted within one tick sends nothing, and cancels always leave before new goals.
 
+mod state;
+
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-
-use super::{Command, GoalId, Ledger, News, Order, PeerId, Report, Request, Route};
-use crate::base::Time;
-use crate::base::{State, StateVisitor, Value};
+use super::{Command, GoalId, Ledger, News, Order, PeerId, Report, Request, RequestFailure, Route};
+use crate::base::{Time, Value};
 
 /// A place in [`Wiring::endpoints`](crate::manifest::Wiring::endpoints) of the running tree.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ pub(crate) struct Connection {
     pub name: Arc<str>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Target {
     Action(Route),
     Service(PeerId),
@@ -31,24 +31,21 @@ pub(crate) enum Target {
 }
 
 /// One run of an action or service node. No two runs share one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Ticket {
     Goal(GoalId),
     Call(u64),
 }
 
-impl State for Ticket {
-    fn visit(&mut self, visitor: &mut StateVisitor) {
-        visitor.variant(self, [Self::Goal(GoalId([0; 16])), Self::Call(0)]);
-        match self {
-            Self::Goal(id) => visitor.field(id),
-            Self::Call(number) => {
-                let mut id = u128::from(*number);
-                visitor.id(&mut id);
-                *number = id as u64;
-            }
-        }
-    }
+/// A goal or service request that a node wants sent.
+pub(crate) struct Submission {
+    pub node: usize,
+    pub endpoint: EndpointId,
+    pub message: Value,
+    pub server_timeout: Duration,
+    /// The run whose goal this one takes the place of.
+    pub replaces: Option<Ticket>,
+    pub resend_if_silent: Option<Duration>,
 }
 
 /// What has come back for a run.
@@ -59,21 +56,19 @@ pub(crate) struct Inbox {
     pub feedback: Option<Value>,
     /// The result or response.
     pub reply: Option<Value>,
-    pub outcome: Option<Result<(), String>>,
+    pub outcome: Option<Result<(), RequestFailure>>,
+    /// The goal has stayed silent, and this copy of it is to be sent in its place.
+    pub resend: Option<Value>,
 }
 
+#[derive(Default)]
 struct Pending {
     node: usize,
-    server: Arc<str>,
     /// The goal or request, until it leaves.
     message: Option<Value>,
+    /// A copy, for a goal that is sent again if it stays silent.
+    spare: Option<Value>,
     inbox: Inbox,
-}
-
-impl Pending {
-    fn conclude(&mut self, outcome: Result<(), String>) {
-        self.inbox.outcome.get_or_insert(outcome.map_err(|why| format!("{}: {why}", self.server)));
-    }
 }
 
 struct Call {
@@ -103,18 +98,18 @@ pub(crate) enum Outgoing {
 pub(crate) struct Requests {
     pub ledger: Ledger,
     /// By [`EndpointId`].
-    pub connections: Vec<Connection>,
+    connections: Vec<Connection>,
     /// The ROS time of this tick, for stamps.
     pub ros_time: i64,
     /// The reason that a halted goal's fate is given.
     pub why_halted: &'static str,
     now: Time,
-    runs: FxHashMap<Ticket, Pending>,
+    runs: BTreeMap<Ticket, Pending>,
     /// The nodes of the runs that have ended since the last reports were taken.
     ended: Vec<(Ticket, usize)>,
     calls: Vec<Call>,
     calls_made: u64,
-    published: Vec<Outgoing>,
+    published: Vec<(PeerId, Value)>,
     has_outcome: bool,
 }
 
@@ -129,7 +124,7 @@ impl Requests {
             ros_time: 0,
             why_halted: HALTED,
             now,
-            runs: FxHashMap::default(),
+            runs: BTreeMap::new(),
             ended: Vec::new(),
             calls: Vec::new(),
             calls_made: 0,
@@ -139,40 +134,54 @@ impl Requests {
     }
 
     pub fn set_time(&mut self, now: Time, ros_time: i64) {
-        (self.now, self.ros_time) = (now, ros_time);
+        self.now = now;
+        self.ros_time = ros_time;
         self.ledger.set_time(now);
     }
 
-    /// Sends a goal or a request for `node`. A goal can take the place of an earlier run's.
-    pub fn start(
-        &mut self,
-        node: usize,
-        endpoint: EndpointId,
-        message: Value,
-        server_timeout: Duration,
-        replaces: Option<Ticket>,
-    ) -> Option<Ticket> {
-        let Connection { target, name: server } = self.connections.get(endpoint.0)?.clone();
-        let ticket = match target {
+    /// A new tree takes over, whose endpoints lead to these.
+    pub fn connect(&mut self, connections: Vec<Connection>) {
+        let routes = connections.iter().filter_map(|connection| match &connection.target {
+            Target::Action(route) => Some(route.clone()),
+            Target::Service(_) | Target::Publisher(_) => None,
+        });
+        self.ledger.begin_tree(routes.collect());
+        self.connections = connections;
+    }
+
+    pub fn connection(&self, endpoint: EndpointId) -> Option<&Connection> {
+        self.connections.get(endpoint.0)
+    }
+
+    /// Begins a run, unless the endpoint is no action or service.
+    pub fn start(&mut self, submission: Submission) -> Option<Ticket> {
+        let Submission { node, endpoint, message, server_timeout, replaces, resend_if_silent } =
+            submission;
+        let ticket = match self.connection(endpoint)?.target.clone() {
             Target::Action(route) => {
                 let replaces = replaces.and_then(|ticket| {
                     self.runs.remove(&ticket);
                     if let Ticket::Goal(id) = ticket { Some(id) } else { None }
                 });
-                Ticket::Goal(self.ledger.open(Order { route, server_timeout, replaces }))
+                let order = Order { route, server_timeout, replaces, resend_if_silent };
+                Ticket::Goal(self.ledger.open(order))
             }
             Target::Service(service) => {
                 self.calls_made += 1;
-                let (number, deadline) = (self.calls_made, self.now + server_timeout);
-                self.calls.push(Call { number, service, server_timeout, deadline });
-                Ticket::Call(number)
+                let deadline = self.now + server_timeout;
+                self.calls.push(Call {
+                    number: self.calls_made,
+                    service,
+                    server_timeout,
+                    deadline,
+                });
+                Ticket::Call(self.calls_made)
             }
             Target::Publisher(_) => return None,
         };
-        self.runs.insert(
-            ticket,
-            Pending { node, server, message: Some(message), inbox: Inbox::default() },
-        );
+        let spare = resend_if_silent.map(|_| message.clone());
+        let run = Pending { node, message: Some(message), spare, inbox: Inbox::default() };
+        self.runs.insert(ticket, run);
         Some(ticket)
     }
 
@@ -203,19 +212,24 @@ impl Requests {
     }
 
     pub fn publish(&mut self, endpoint: EndpointId, message: Value) {
-        if let Some(Target::Publisher(publisher)) =
-            self.connections.get(endpoint.0).map(|it| it.target)
+        if let Some(&Connection { target: Target::Publisher(publisher), .. }) =
+            self.connection(endpoint)
         {
-            self.published.push(Outgoing::Publish { publisher, message });
+            self.published.push((publisher, message));
         }
     }
 
-    /// Gives a service node its response, or the reason that there is none.
+    /// Gives a service node its response, or the driver's reason that there is none.
     pub fn answer_call(&mut self, number: u64, response: Result<Value, String>) {
+        self.conclude_call(number, response.map_err(RequestFailure::NoResponse));
+    }
+
+    fn conclude_call(&mut self, number: u64, response: Result<Value, RequestFailure>) {
         self.calls.retain(|call| call.number != number);
-        if let Some(run) = self.runs.get_mut(&Ticket::Call(number)) {
-            let outcome = response.map(|response| run.inbox.reply = Some(response));
-            run.conclude(outcome);
+        let inbox = self.inbox(Ticket::Call(number));
+        if let Some(inbox) = inbox.filter(|inbox| inbox.outcome.is_none()) {
+            inbox.reply = response.as_ref().ok().cloned();
+            inbox.outcome = Some(response.map(drop));
             self.has_outcome = true;
         }
     }
@@ -225,58 +239,68 @@ impl Requests {
         self.ledger.advance();
         let mut outgoing = Vec::new();
         for command in self.ledger.take_commands() {
-            let run = self.runs.get_mut(&Ticket::Goal(command.goal));
-            let goal =
-                run.filter(|_| command.request == Request::Goal).and_then(|it| it.message.take());
+            let goal = match self.runs.get_mut(&Ticket::Goal(command.goal)) {
+                Some(run) if command.request == Request::Goal => run.message.take(),
+                _ => None,
+            };
             outgoing.push(Outgoing::Action(command, goal.unwrap_or_default()));
         }
+        self.advance_calls(service_is_ready, &mut outgoing);
+        for (publisher, message) in self.published.drain(..) {
+            outgoing.push(Outgoing::Publish { publisher, message });
+        }
+        outgoing
+    }
+
+    fn advance_calls(&mut self, is_ready: impl Fn(PeerId) -> bool, outgoing: &mut Vec<Outgoing>) {
         let mut overdue = Vec::new();
-        for call in &mut self.calls {
-            let Some(run) = self.runs.get_mut(&Ticket::Call(call.number)) else { continue };
-            if let Some(request) = run.message.take_if(|_| service_is_ready(call.service)) {
-                call.deadline = self.now + call.server_timeout;
-                outgoing.push(Outgoing::Call {
-                    service: call.service,
-                    number: call.number,
-                    request,
-                });
-            } else if self.now >= call.deadline {
-                let what = if run.message.is_some() { "was not found" } else { "did not answer" };
-                let limit = call.server_timeout.as_secs_f64();
-                overdue.push((
-                    call.number,
-                    format!("the server {what} within the `server_timeout` of {limit} s"),
-                ));
+        for Call { number, service, server_timeout, deadline } in &mut self.calls {
+            let Some(run) = self.runs.get_mut(&Ticket::Call(*number)) else { continue };
+            if let Some(request) = run.message.take_if(|_| is_ready(*service)) {
+                *deadline = self.now + *server_timeout;
+                outgoing.push(Outgoing::Call { service: *service, number: *number, request });
+            } else if self.now >= *deadline {
+                let failure = match run.message {
+                    Some(_) => RequestFailure::NotFound(*server_timeout),
+                    None => RequestFailure::NoAnswer(*server_timeout),
+                };
+                overdue.push((*number, failure));
             }
         }
-        for (number, reason) in overdue {
-            self.answer_call(number, Err(reason));
+        for (number, failure) in overdue {
+            self.conclude_call(number, Err(failure));
         }
-        outgoing.append(&mut self.published);
-        outgoing
     }
 
     /// Passes the ledger's news on to the nodes, and returns it with each goal's node.
     pub fn take_reports(&mut self) -> Vec<(Report, Option<usize>)> {
-        let reports = self.ledger.take_reports().into_iter().map(|report| {
-            let mut run = self.runs.get_mut(&Ticket::Goal(report.goal));
-            match (&report.news, &mut run) {
-                (News::Accepted, Some(run)) => run.inbox.accepted = true,
-                (News::Outcome(outcome), Some(run)) => {
-                    run.conclude(outcome.clone());
+        let mut reports = Vec::new();
+        for report in self.ledger.take_reports() {
+            let ticket = Ticket::Goal(report.goal);
+            let Some(run) = self.runs.get_mut(&ticket) else {
+                let ended = self.ended.iter().find(|(other, _)| *other == ticket);
+                reports.push((report, ended.map(|(_, node)| *node)));
+                continue;
+            };
+            match &report.news {
+                News::Accepted => run.inbox.accepted = true,
+                News::Silent { is_resent: true, .. } => {
+                    run.inbox.resend = run.spare.take();
                     self.has_outcome = true;
                 }
-                _ => {}
+                News::Outcome(outcome) => {
+                    run.inbox.outcome.get_or_insert_with(|| outcome.clone());
+                    self.has_outcome = true;
+                }
+                News::Sent | News::Silent { .. } | News::Ended(..) => {}
             }
-            let ended = self.ended.iter().find(|(ticket, _)| *ticket == Ticket::Goal(report.goal));
-            (report, run.map(|run| run.node).or(ended.map(|(_, node)| *node)))
-        });
-        let reports = reports.collect();
+            reports.push((report, Some(run.node)));
+        }
         self.ended.clear();
         reports
     }
 
-    /// Whether a run has come to its end since this was last asked.
+    /// Whether a node has had news to act on since this was last asked.
     pub fn take_has_outcome(&mut self) -> bool {
         std::mem::take(&mut self.has_outcome)
     }

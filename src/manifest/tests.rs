@@ -60,14 +60,15 @@ impl Rig {
         let route = ledger.route(ServerId(0), &Address::sample("base", "base"));
         ledger.handle(route.server, Event::Ready);
         let mut requests = Requests::new(ledger, Time::ZERO);
-        requests.connections.extend(wiring.endpoints.keys().map(|endpoint| Connection {
+        let connections = wiring.endpoints.keys().map(|endpoint| Connection {
             name: endpoint.name.as_str().into(),
             target: match endpoint.type_name.sort {
-                Sort::Action => Target::Action(route),
+                Sort::Action => Target::Action(route.clone()),
                 Sort::Service => Target::Service(PeerId(0)),
                 Sort::Message => Target::Publisher(PeerId(0)),
             },
-        }));
+        });
+        requests.connect(connections.collect());
         Ok((Self { tree, wiring, requests, now: Time::ZERO, route }, found))
     }
 

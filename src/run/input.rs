@@ -47,8 +47,8 @@ pub(crate) enum RunInput {
     /// What earlier processes have left, on servers that have been added.
     Inherit(Record),
     Server(ServerId, Event<'static>),
-    /// A server's status topic.
-    Status(ServerId, Vec<(GoalId, Progress)>),
+    /// A server's status topic, with a number that tells its publishers apart.
+    Status(ServerId, u64, Vec<(GoalId, Progress)>),
     /// A server's reply about a goal, with the result if it has one.
     Answer(ServerId, GoalId, Answer, Option<Value>),
     Feedback(ServerId, GoalId, Value),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::peers::Peers;
 use super::{Effect, Now, OnFinish, Program, RunInput, RunState, Settings, TickWish, keys};
 use crate::base::{Time, Value};
-use crate::goals::requests::{HALTED, Requests, Target};
+use crate::goals::requests::{HALTED, Requests};
 use crate::goals::{Ledger, Prefix};
 use crate::tree::{NodeId, Status, TickError, Tree};
 
@@ -60,11 +60,13 @@ pub(crate) struct Runner {
 impl Runner {
     /// A runner without a tree, whose goal ids all begin with `prefix`.
     pub fn new(settings: Settings, prefix: Prefix, now: Now) -> Self {
+        let mut ledger = Ledger::new(prefix, settings.halt_timeout, now.wall);
+        ledger.set_gap(settings.goal_gap);
         Self {
             settings,
             phase: if settings.autostart { RunPhase::Starting } else { RunPhase::Held },
             program: None,
-            requests: Requests::new(Ledger::new(prefix, settings.halt_timeout, now.wall), now.wall),
+            requests: Requests::new(ledger, now.wall),
             peers: Peers::default(),
             now,
             loaded_at: now.wall,
@@ -87,6 +89,7 @@ impl Runner {
             RunInput::Configure(settings) => {
                 self.settings = settings;
                 self.requests.ledger.set_halt_timeout(settings.halt_timeout);
+                self.requests.ledger.set_gap(settings.goal_gap);
             }
             RunInput::Start if self.phase.is_active() || self.phase.is_ending() => {}
             RunInput::Start => self.phase = RunPhase::Starting,
@@ -165,11 +168,8 @@ impl Runner {
         if let Some(old) = &self.program {
             program.wiring.latches.take_over(&old.wiring.latches);
         }
-        let Requests { ledger, connections, .. } = &mut self.requests;
-        *connections = program.connections(ledger);
-        ledger.forget_resources_but(connections.iter().filter_map(|connection| {
-            if let Target::Action(route) = connection.target { Some(route) } else { None }
-        }));
+        let connections = program.connections(&mut self.requests.ledger);
+        self.requests.connect(connections);
         effects.push(Effect::Loaded(self.program.replace(program)));
         self.loaded_at = self.now.wall;
         self.phase = match self.phase {
@@ -326,7 +326,7 @@ impl Runner {
 
     fn close(&mut self, success: bool) {
         if !self.phase.is_ending() {
-            let deadline = self.now.wall + self.settings.halt_timeout;
+            let deadline = self.requests.ledger.exit_deadline();
             self.phase = RunPhase::Closing { deadline, success };
         }
     }

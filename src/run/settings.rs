@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::goals::USUAL_GAP;
+
 /// How trees are run.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Settings {
@@ -11,6 +13,8 @@ pub(crate) struct Settings {
     pub autostart: bool,
     pub on_finish: OnFinish,
     pub halt_timeout: Duration,
+    /// The pause between a goal's end and the next goal for its server. Models need none.
+    pub goal_gap: Duration,
 }
 
 impl Default for Settings {
@@ -21,6 +25,7 @@ impl Default for Settings {
             autostart: true,
             on_finish: OnFinish::Stop,
             halt_timeout: Duration::from_secs(2),
+            goal_gap: USUAL_GAP,
         }
     }
 }

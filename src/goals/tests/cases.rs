@@ -1,107 +1,7 @@
-//! One test for each rule of the ledger.
+//! The rules of one goal's life, and of the handover.
 
-use std::time::Duration;
-
-use crate::base::Time;
-use crate::goals::ledger::MAX_WRITTEN_OFF;
+use super::bench::{Bench, DOCK, DRIVE, HORN, SERVER_TIMEOUT, count};
 use crate::goals::*;
-
-const BASE: Route = Route { server: ServerId(0), resource: ResourceId(0) };
-/// Another server on the same resource.
-const DOCK: Route = Route { server: ServerId(1), resource: ResourceId(0) };
-const HORN: Route = Route { server: ServerId(2), resource: ResourceId(2) };
-
-struct Bench {
-    ledger: Ledger,
-    now: Time,
-    news: Vec<(GoalId, News)>,
-}
-
-impl Bench {
-    fn without_servers() -> Self {
-        let now = Time::ZERO;
-        let mut ledger = Ledger::new(Prefix::random(), Duration::from_secs(2), now);
-        let names = [(BASE, "base", "base"), (DOCK, "dock", "base"), (HORN, "horn", "horn")];
-        for (route, server, resource) in names {
-            assert_eq!(ledger.route(route.server, &Address::sample(server, resource)), route);
-        }
-        Self { ledger, now, news: Vec::new() }
-    }
-
-    fn new() -> Self {
-        let mut bench = Self::without_servers();
-        for route in [BASE, DOCK, HORN] {
-            bench.ledger.handle(route.server, Event::Ready);
-        }
-        bench
-    }
-
-    fn order(&mut self, route: Route, replaces: Option<GoalId>) -> GoalId {
-        self.ledger.open(Order { route, server_timeout: Duration::from_secs(5), replaces })
-    }
-
-    fn sent(&mut self) -> GoalId {
-        let id = self.order(BASE, None);
-        assert_eq!(self.after(0), [(Request::Goal, id)]);
-        id
-    }
-
-    fn running(&mut self) -> GoalId {
-        let id = self.sent();
-        assert_eq!(self.hear(id, Answer::Accepted), [(Request::Result, id)]);
-        id
-    }
-
-    fn halt(&mut self, id: GoalId) -> Vec<(Request, GoalId)> {
-        self.ledger.release(id, "halted");
-        self.after(0)
-    }
-
-    fn hear(&mut self, id: GoalId, answer: Answer) -> Vec<(Request, GoalId)> {
-        self.event(Event::Answer(id, answer))
-    }
-
-    fn event(&mut self, event: Event) -> Vec<(Request, GoalId)> {
-        self.ledger.handle(BASE.server, event);
-        self.after(0)
-    }
-
-    /// The requests of the next `millis`. As in the node, the ledger runs only when it asks to.
-    fn after(&mut self, millis: u64) -> Vec<(Request, GoalId)> {
-        let end = self.now + Duration::from_millis(millis);
-        let mut requests = Vec::new();
-        loop {
-            self.ledger.advance();
-            requests.extend(self.ledger.take_commands().iter().map(|it| (it.request, it.goal)));
-            self.news.extend(self.ledger.take_reports().into_iter().map(|it| (it.goal, it.news)));
-            let next = self.ledger.next_deadline().filter(|&next| next <= end);
-            self.now = next.unwrap_or(end);
-            self.ledger.set_time(self.now);
-            if next.is_none() {
-                return requests;
-            }
-        }
-    }
-
-    fn fates(&self, id: GoalId) -> Vec<Fate> {
-        let fate = |(goal, news): &(GoalId, News)| match news {
-            News::Ended(fate, _) if *goal == id => Some(*fate),
-            _ => None,
-        };
-        self.news.iter().filter_map(fate).collect()
-    }
-
-    fn outcome(&self, id: GoalId) -> Option<Result<(), String>> {
-        self.news.iter().find_map(|(goal, news)| match news {
-            News::Outcome(outcome) if *goal == id => Some(outcome.clone()),
-            _ => None,
-        })
-    }
-
-    fn failure(&self, id: GoalId) -> String {
-        self.outcome(id).unwrap().unwrap_err()
-    }
-}
 
 #[test]
 fn each_end_has_its_fate_with_and_without_a_halt() {
@@ -121,7 +21,7 @@ fn each_end_has_its_fate_with_and_without_a_halt() {
         bench.hear(id, Answer::Result(end));
         assert_eq!(bench.fates(id), [fate]);
         assert_eq!(
-            bench.outcome(id).map(|it| it.is_ok()),
+            bench.outcome(id).map(|outcome| outcome.is_ok()),
             (!halted).then_some(end == End::Succeeded)
         );
     }
@@ -130,7 +30,7 @@ fn each_end_has_its_fate_with_and_without_a_halt() {
 #[test]
 fn a_goal_halted_before_it_left_is_never_sent() {
     let mut bench = Bench::new();
-    let id = bench.order(BASE, None);
+    let id = bench.order(DRIVE, None);
     assert_eq!(bench.halt(id), []);
     assert_eq!(bench.fates(id), [Fate::NotSent]);
 }
@@ -142,9 +42,8 @@ fn a_goal_halted_before_acceptance_is_cancelled_at_the_first_sign_of_life() {
         let id = bench.sent();
         assert_eq!(bench.halt(id), []);
         let status = [(id, Progress::Active)];
-        let sign =
-            if by_status { Event::Status(&status) } else { Event::Answer(id, Answer::Accepted) };
-        assert_eq!(bench.event(sign)[0], (Request::Cancel, id));
+        let sent = if by_status { bench.status(&status) } else { bench.hear(id, Answer::Accepted) };
+        assert_eq!(sent[0], (Request::Cancel, id));
         assert_eq!(bench.halt(id), []);
     }
 }
@@ -155,7 +54,10 @@ fn a_goal_that_times_out_fails_its_node_and_is_cancelled_however_late_it_is_acce
     let id = bench.sent();
     bench.after(5000);
     assert_eq!(bench.failure(id), "the server did not answer within the `server_timeout` of 5 s");
-    bench.after(600_000);
+    bench.after(60_000);
+    assert!(!bench.ledger.record().is_settled(), "a frozen server may yet accept it");
+    bench.hear(id, Answer::NoSuchGoal);
+    bench.after(60_000);
     assert_eq!((bench.fates(id), bench.ledger.live().count()), (vec![Fate::Unconfirmed], 0));
     assert_eq!(bench.hear(id, Answer::Accepted)[0], (Request::Cancel, id));
 }
@@ -164,7 +66,8 @@ fn a_goal_that_times_out_fails_its_node_and_is_cancelled_however_late_it_is_acce
 fn cancels_leave_first_and_only_the_same_resource_waits() {
     let mut bench = Bench::new();
     let old = bench.running();
-    let (dock, horn) = (bench.order(DOCK, None), bench.order(HORN, None));
+    let dock = bench.order(DOCK, None);
+    let horn = bench.order(HORN, None);
     assert_eq!(bench.halt(old), [(Request::Cancel, old), (Request::Goal, horn)]);
     assert_eq!(bench.hear(old, Answer::CancelAccepted), []);
     assert_eq!(bench.hear(old, Answer::Result(End::Cancelled)), [(Request::Goal, dock)]);
@@ -175,7 +78,7 @@ fn a_handover_ends_at_halt_timeout_and_the_cancel_is_retried_with_back_off() {
     let mut bench = Bench::new();
     let old = bench.running();
     bench.halt(old);
-    let new = bench.order(BASE, None);
+    let new = bench.order(DRIVE, None);
     assert_eq!(bench.after(1999), [(Request::Cancel, old); 3]);
     assert!(bench.after(1).contains(&(Request::Goal, new)));
     assert_eq!(bench.fates(old), [Fate::Unconfirmed]);
@@ -199,18 +102,10 @@ fn a_refusal_is_reported_unless_the_goal_was_just_ending() {
 #[test]
 fn an_absent_server_fails_the_node_after_server_timeout() {
     let mut bench = Bench::without_servers();
-    let id = bench.order(BASE, None);
+    let id = bench.order(DRIVE, None);
     assert_eq!((bench.after(4999), bench.outcome(id)), (vec![], None));
     bench.after(1);
     assert_eq!(bench.failure(id), "the server was not found within the `server_timeout` of 5 s");
-}
-
-#[test]
-fn a_quiet_goal_runs_for_a_day() {
-    let mut bench = Bench::new();
-    let id = bench.running();
-    assert!(bench.after(86_400_000).iter().all(|(request, _)| *request == Request::Result));
-    assert_eq!(bench.outcome(id), None);
 }
 
 #[test]
@@ -232,28 +127,10 @@ fn a_goal_on_a_server_that_was_cut_off_is_cancelled_before_any_new_one() {
     let old = bench.running();
     bench.event(Event::Gone);
     assert!(bench.failure(old).contains("died"));
-    assert_eq!(bench.after(60_000), []);
-    bench.order(BASE, None);
+    assert!(bench.after(600_000).contains(&(Request::Cancel, old)));
+    assert_eq!(bench.ledger.next_deadline(), None);
+    bench.order(DRIVE, None);
     assert_eq!(bench.event(Event::Ready), [(Request::Cancel, old), (Request::Result, old)]);
-}
-
-#[test]
-fn a_lost_result_is_asked_for_again_and_at_last_the_status_decides() {
-    let mut bench = Bench::new();
-    let id = bench.running();
-    bench.event(Event::Status(&[(id, Progress::Ended(End::Succeeded))]));
-    assert_eq!((bench.after(250), bench.outcome(id)), (vec![(Request::Result, id)], None));
-    bench.after(5000);
-    assert_eq!(bench.outcome(id), Some(Ok(())));
-}
-
-#[test]
-fn a_late_status_revives_nothing_and_other_clients_goals_are_left_alone() {
-    let mut bench = Bench::new();
-    let id = bench.running();
-    bench.hear(id, Answer::Result(End::Succeeded));
-    let status = [(id, Progress::Active), (Prefix::random().goal(1), Progress::Active)];
-    assert_eq!(bench.event(Event::Status(&status)), []);
 }
 
 #[test]
@@ -261,7 +138,7 @@ fn a_replaced_goal_is_cancelled_only_if_it_outlives_its_use() {
     let replace = || {
         let mut bench = Bench::new();
         let old = bench.running();
-        let new = bench.order(BASE, Some(old));
+        let new = bench.order(DRIVE, Some(old));
         assert_eq!(bench.after(0), [(Request::Goal, new)]);
         (bench, old, new)
     };
@@ -282,41 +159,6 @@ fn a_replaced_goal_is_cancelled_only_if_it_outlives_its_use() {
 }
 
 #[test]
-fn goals_of_a_dead_process_are_cancelled_first_even_if_it_never_listed_them() {
-    for listed in [true, false] {
-        let mut bench = Bench::without_servers();
-        let dead = Prefix::random();
-        let left = dead.goal(7);
-        bench.ledger.inherit_prefix(dead);
-        bench.ledger.inherit_route(BASE, Vec::new());
-        if listed {
-            bench.ledger.inherit_goal(left, BASE);
-        }
-        let new = bench.order(BASE, None);
-        let mut requests = bench.after(3000);
-        requests.extend(bench.event(Event::Ready));
-        requests.extend(bench.event(Event::Status(&[(left, Progress::Active)])));
-        assert_eq!(requests, [(Request::Cancel, left), (Request::Result, left)]);
-        assert_eq!(bench.hear(left, Answer::Result(End::Cancelled)), [(Request::Goal, new)]);
-    }
-}
-
-#[test]
-fn a_goal_too_young_to_be_listed_is_cancelled_without_the_status() {
-    let (mut bench, dead) = (Bench::without_servers(), Prefix::random());
-    let (left, unused) = (dead.goal(1), dead.goal(2));
-    bench.ledger.inherit_prefix(dead);
-    bench.ledger.inherit_route(BASE, vec![left, unused]);
-    let new = bench.order(BASE, None);
-    assert_eq!(bench.event(Event::Ready), [(Request::Cancel, left), (Request::Cancel, unused)]);
-    assert_eq!(bench.hear(unused, Answer::NotCancellable), []);
-    bench.hear(left, Answer::CancelAccepted);
-    assert!(!bench.after(1500).contains(&(Request::Goal, new)));
-    assert_eq!(bench.hear(left, Answer::Result(End::Cancelled)), [(Request::Goal, new)]);
-    assert_eq!((bench.fates(left), bench.fates(unused)), (vec![Fate::Cancelled], vec![]));
-}
-
-#[test]
 fn shutdown_sends_a_last_cancel_for_a_goal_that_is_still_unanswered() {
     let mut bench = Bench::new();
     let id = bench.sent();
@@ -328,18 +170,86 @@ fn shutdown_sends_a_last_cancel_for_a_goal_that_is_still_unanswered() {
 }
 
 #[test]
-fn memory_stays_bounded_whether_goals_end_or_never_do() {
+fn only_new_goals_wait_for_a_server_to_be_ready() {
     let mut bench = Bench::new();
-    bench.ledger.set_halt_timeout(Duration::ZERO);
-    for round in 0..9000 {
-        let id = bench.order(BASE, None);
-        bench.after(0);
-        bench.hear(id, Answer::Accepted);
-        bench.halt(id);
-        if round < 8500 {
-            bench.hear(id, Answer::Result(End::Cancelled));
+    let old = bench.listed();
+    bench.event(Event::NotReady);
+    let new = bench.order(DRIVE, None);
+    assert_eq!(bench.halt(old), [(Request::Cancel, old)]);
+    assert_eq!(bench.after(250), [(Request::Cancel, old)]);
+    bench.hear(old, Answer::Result(End::Cancelled));
+    bench.status(&[(old, Progress::Ended(End::Cancelled))]);
+    assert_eq!(bench.after(1000), []);
+    assert_eq!(bench.event(Event::Ready), [(Request::Goal, new)]);
+}
+
+#[test]
+fn the_result_of_a_listed_goal_is_asked_for_once_in_a_day() {
+    let mut bench = Bench::new();
+    let id = bench.listed();
+    assert_eq!(bench.after(86_400_000), []);
+    assert_eq!(bench.outcome(id), None);
+}
+
+#[test]
+fn without_a_status_the_result_is_asked_for_again() {
+    let mut bench = Bench::new();
+    let id = bench.running();
+    assert_eq!(bench.after(6000), [(Request::Result, id); 2]);
+}
+
+#[test]
+fn the_result_ends_a_goal_and_the_status_stands_in_when_it_is_overdue() {
+    for result_comes in [true, false] {
+        let mut bench = Bench::new();
+        let id = bench.listed();
+        bench.status(&[(id, Progress::Ended(End::Succeeded))]);
+        assert_eq!(bench.after(7000), [(Request::Result, id); 3]);
+        assert_eq!(bench.outcome(id), None);
+        if result_comes {
+            bench.hear(id, Answer::Result(End::Succeeded));
+        } else {
+            assert_eq!(bench.after(3000), []);
         }
-        assert!(bench.ledger.remembered() <= 4096 + MAX_WRITTEN_OFF);
+        assert_eq!(bench.outcome(id), Some(Ok(())));
     }
-    assert_eq!(bench.ledger.live().count(), MAX_WRITTEN_OFF);
+}
+
+#[test]
+fn a_server_that_brakes_after_its_status_holds_the_resource_until_the_result_or_halt_timeout() {
+    for result_comes in [true, false] {
+        let mut bench = Bench::new();
+        let old = bench.listed();
+        let new = bench.order(DOCK, None);
+        bench.halt(old);
+        bench.status(&[(old, Progress::Ended(End::Cancelled))]);
+        assert_eq!(count(&bench.after(1000), Request::Goal), 0);
+        let sent = match result_comes {
+            true => bench.hear(old, Answer::Result(End::Cancelled)),
+            false => bench.after(1000),
+        };
+        assert!(sent.contains(&(Request::Goal, new)));
+        assert_eq!(bench.fates(old), [Fate::Cancelled]);
+    }
+}
+
+#[test]
+fn only_a_goal_of_an_earlier_tree_holds_its_server_under_any_name_of_the_resource() {
+    for is_reloaded in [true, false] {
+        let mut bench = Bench::new();
+        let old = bench.running();
+        bench.halt(old);
+        let renamed = [DRIVE, DOCK].map(|server| Route { server, resource: "wheels".into() });
+        if is_reloaded {
+            bench.ledger.begin_tree(renamed.to_vec());
+        }
+        for route in renamed {
+            bench.ledger.open(Order::new(route, SERVER_TIMEOUT));
+        }
+        bench.order(HORN, None);
+        assert_eq!(count(&bench.after(100), Request::Goal), if is_reloaded { 1 } else { 3 });
+        bench.hear(old, Answer::Result(End::Cancelled));
+        bench.after(10);
+        assert_eq!(bench.ledger.live().count(), 3);
+    }
 }

@@ -1,90 +1,135 @@
-//! Every order of everything that can happen to one goal, repeats included.
+//! Every order of what the tree, the servers, the network and the clock can do in a situation.
+//!
+//! The search stops in every state that it reaches, and checks that nothing is left behind from
+//! there. The world checks the handover at every step. The server that takes the resource over
+//! answers at once, since only the moment at which its goal leaves is in question.
 
-use std::time::Duration;
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::base::Time;
-use crate::goals::*;
+use super::bench::SERVER_TIMEOUT;
+use super::world::{DOCK, DRIVE, Step, TWIN, World};
+use crate::goals::{End, Progress};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Happening {
-    Halt,
-    Timeout,
-    ServerLoss,
-    Status(Progress),
-    Answer(Answer),
+/// What is still to happen, in any order with the messages and the servers' work.
+#[derive(Clone, Copy, Default, Hash, PartialEq, Eq)]
+struct Plan {
+    /// These come in this order.
+    script: &'static [Step],
+    losses: u8,
+    timeouts: u8,
+    /// How many goals may end without being cancelled.
+    aborts: u8,
 }
 
-const HAPPENINGS: [Happening; 12] = [
-    Happening::Halt,
-    Happening::Timeout,
-    Happening::ServerLoss,
-    Happening::Status(Progress::Active),
-    Happening::Status(Progress::Ended(End::Cancelled)),
-    Happening::Answer(Answer::Accepted),
-    Happening::Answer(Answer::Rejected),
-    Happening::Answer(Answer::Result(End::Succeeded)),
-    Happening::Answer(Answer::NoSuchGoal),
-    Happening::Answer(Answer::CancelAccepted),
-    Happening::Answer(Answer::CancelRefused),
-    Happening::Answer(Answer::NotCancellable),
-];
-const LENGTH: u32 = 5;
-
-fn check(happenings: &[Happening], prefix: Prefix, mut now: Time) {
-    let mut ledger = Ledger::new(prefix, Duration::from_secs(2), now);
-    let route = ledger.route(ServerId(0), &Address::sample("base", "base"));
-    ledger.handle(route.server, Event::Ready);
-    let id = ledger.open(Order { route, server_timeout: Duration::from_secs(5), replaces: None });
-    ledger.advance();
-    let (mut wanted, mut cancelled, mut has_fate, mut goals_sent) = (true, false, false, 0);
-    // In the end the node is halted, the server is there, and time passes.
-    for &happening in happenings.iter().chain(&[Happening::Halt, Happening::Timeout]) {
-        match happening {
-            Happening::Halt => {
-                wanted = false;
-                ledger.release(id, "halted");
-                ledger.handle(route.server, Event::Ready);
-            }
-            Happening::Timeout => {
-                now += Duration::from_secs(6);
-                ledger.set_time(now);
-            }
-            Happening::ServerLoss => ledger.handle(route.server, Event::Gone),
-            Happening::Status(it) => ledger.handle(route.server, Event::Status(&[(id, it)])),
-            Happening::Answer(it) => ledger.handle(route.server, Event::Answer(id, it)),
-        }
-        ledger.advance();
-        for report in ledger.take_reports() {
-            if let News::Outcome(_) = report.news {
-                assert!(wanted, "an outcome for a node that is gone: {happenings:?}");
-                wanted = false;
-            }
-            has_fate |= matches!(report.news, News::Ended(..));
-        }
-        for command in ledger.take_commands() {
-            assert_eq!(command.goal, id);
-            goals_sent += u32::from(command.request == Request::Goal);
-            cancelled |= command.request == Request::Cancel;
-        }
-        assert!(!(cancelled && wanted), "a wanted goal was cancelled: {happenings:?}");
-        assert!(ledger.next_deadline().is_none_or(|next| next > now), "spins: {happenings:?}");
+fn choices(world: &World, plan: Plan) -> Vec<(Step, Plan)> {
+    let mut choices = Vec::new();
+    if let [step, script @ ..] = plan.script {
+        choices.push((*step, Plan { script, ..plan }));
     }
-    let is_stopping = happenings.iter().any(|happening| {
-        matches!(
-            happening,
-            Happening::Status(Progress::Ended(_))
-                | Happening::Answer(Answer::Rejected | Answer::Result(_) | Answer::CancelAccepted)
-        )
-    });
-    assert!(cancelled || is_stopping, "left behind: {happenings:?}");
-    assert!(has_fate && goals_sent == 1 && ledger.is_settled(), "{happenings:?}");
+    for at in 0..world.network.len() {
+        if world.can_deliver(at) {
+            choices.push((Step::Deliver(at), plan));
+        }
+        if plan.losses > 0 && world.can_lose(at) {
+            choices.push((Step::Lose(at), Plan { losses: plan.losses - 1, ..plan }));
+        }
+    }
+    for model in (0..world.models.len()).filter(|model| *model != DOCK) {
+        for (nth, (_, progress)) in world.running(model).into_iter().enumerate() {
+            let aborts = plan.aborts.checked_sub((progress == Progress::Active).into());
+            let work = Step::Work(model, nth, End::Aborted);
+            choices.extend(aborts.map(|aborts| (work, Plan { aborts, ..plan })));
+        }
+    }
+    if let Some(wait) = world.next_wait().filter(|_| plan.timeouts > 0) {
+        choices.push((Step::Wait(wait), Plan { timeouts: plan.timeouts - 1, ..plan }));
+    }
+    choices
+}
+
+/// Checks every order, and that there are at least `states` different ones to check.
+fn search(start: World, plan: Plan, states: usize) {
+    let mut seen = HashSet::new();
+    let mut open = vec![(start, plan, Vec::new())];
+    while let Some((world, plan, path)) = open.pop() {
+        for (step, plan) in choices(&world, plan) {
+            let mut next = world.clone();
+            let path = [&path[..], &[step]].concat();
+            let is_new = catch_unwind(AssertUnwindSafe(|| {
+                next.take(step);
+                next.deliver_all_of(DOCK);
+                let is_new = seen.insert((next.fingerprint(), plan));
+                if is_new {
+                    next.clone().assert_nothing_is_left_behind();
+                }
+                is_new
+            }));
+            if is_new.unwrap_or_else(|_| panic!("after {path:?}\n{world:#?}")) {
+                open.push((next, plan, path));
+            }
+        }
+    }
+    assert!(seen.len() >= states, "only {} states", seen.len());
+    println!("{} states", seen.len());
+}
+
+fn after(has_twin: bool, steps: &[Step]) -> World {
+    let mut world = World::new(has_twin);
+    for step in steps {
+        world.take(*step);
+    }
+    world
+}
+
+fn driving(has_twin: bool, steps: &[Step]) -> World {
+    let mut world = after(has_twin, &[steps, &[Step::Start(DRIVE)]].concat());
+    world.deliver_all();
+    world
 }
 
 #[test]
-fn in_every_order_an_unwanted_goal_is_cancelled_or_known_to_end() {
-    let (prefix, now, kinds) = (Prefix::random(), Time::ZERO, HAPPENINGS.len());
-    for number in 0..kinds.pow(LENGTH) {
-        let pick = |place: usize| HAPPENINGS[number / kinds.pow(place as u32) % kinds];
-        check(&std::array::from_fn::<_, { LENGTH as usize }, _>(pick), prefix, now);
-    }
+fn a_preemption_at_any_moment_of_a_goals_life() {
+    let plan = Plan { script: &[Step::Start(DOCK)], losses: 1, aborts: 1, ..Plan::default() };
+    search(after(false, &[Step::Start(DRIVE)]), plan, 100);
+}
+
+#[test]
+fn a_refused_cancel_while_another_server_waits_for_the_resource() {
+    let plan = Plan { script: &[Step::Start(DOCK)], losses: 1, timeouts: 2, aborts: 0 };
+    search(driving(false, &[Step::Refuse(DRIVE)]), plan, 100);
+}
+
+#[test]
+fn a_goal_that_is_accepted_after_its_time_has_run_out() {
+    let steps = [Step::Start(DRIVE), Step::Wait(SERVER_TIMEOUT), Step::Start(DOCK)];
+    search(after(false, &steps), Plan { timeouts: 1, losses: 1, ..Plan::default() }, 100);
+}
+
+#[test]
+fn two_servers_of_one_name_of_which_one_rejects_and_the_other_refuses_to_cancel() {
+    let world = after(true, &[Step::Reject(TWIN), Step::Refuse(DRIVE), Step::Start(DRIVE)]);
+    search(world, Plan { script: &[Step::Halt(DRIVE)], ..Plan::default() }, 100);
+}
+
+#[test]
+fn two_servers_of_one_name_of_which_one_aborts() {
+    let plan = Plan { script: &[Step::Halt(DRIVE)], aborts: 1, ..Plan::default() };
+    search(driving(true, &[]), plan, 100);
+}
+
+#[test]
+fn a_server_that_is_cut_off_and_comes_back() {
+    let script = &[Step::Start(DOCK), Step::CutOff(DRIVE), Step::Reconnect(DRIVE)];
+    search(driving(false, &[Step::Refuse(DRIVE)]), Plan { script, ..Plan::default() }, 100);
+}
+
+#[test]
+fn two_kills_in_a_row() {
+    let mut world = driving(false, &[Step::Refuse(DRIVE)]);
+    world.take(Step::Write);
+    // Each guess would multiply the orders.
+    world.disk.upcoming.clear();
+    let script = &[Step::Kill, Step::Reconnect(DRIVE), Step::Kill];
+    search(world, Plan { script, ..Plan::default() }, 100);
 }

@@ -3,11 +3,13 @@
 //! A succeeded goal or any response is SUCCESS, unless `success_if` disagrees. Every other end is
 //! FAILURE, with the reason. A halt hands the goal to the ledger, which cancels it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::interface::{Part, Sort};
 use crate::base::{State, StateVisitor, Time, Value};
-use crate::goals::requests::{EndpointId, Ticket};
+use crate::goals::RequestFailure;
+use crate::goals::requests::{EndpointId, Submission, Ticket};
 use crate::manifest::bind::binder::{Binder, Local};
 use crate::manifest::bind::outputs::Outputs;
 use crate::manifest::bind::template::{MessageTemplate, Template, requests};
@@ -29,13 +31,45 @@ pub(crate) struct RequestNode {
     timeout: Option<Template>,
     feedback_timeout: Option<Template>,
     resend: Option<Resend>,
+    resend_if_silent: Option<Duration>,
     run: Option<Run>,
 }
 
 struct Resend {
     allowed: Script,
-    /// What the goal is made from, each with its value when the last goal was sent.
-    inputs: Vec<(Key, Value, u64)>,
+    inputs: Vec<GoalInput>,
+}
+
+/// A key that the goal is made from, as it was when the last goal was sent.
+struct GoalInput {
+    key: Key,
+    sent: Value,
+    writes: u64,
+}
+
+/// Why a node fails.
+#[derive(Debug, thiserror::Error)]
+enum Setback {
+    #[error("{server}: {failure}")]
+    Request { server: Arc<str>, failure: RequestFailure },
+    #[error("the goal was withdrawn")]
+    Withdrawn,
+    #[error("the `timeout` of {0} s ran out")]
+    Late(f64),
+    #[error("no feedback within the `feedback_timeout` of {0} s")]
+    NoFeedback(f64),
+    #[error("the goal succeeded, but its result never arrived")]
+    NoResult,
+    #[error("`{0}` does not hold")]
+    Refuted(String),
+}
+
+/// How a run stands after a tick.
+enum Verdict {
+    Running,
+    Success,
+    /// With the reply, if there was one.
+    Failure(Setback, Value),
 }
 
 struct Run {
@@ -79,7 +113,8 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
         _ => (Part::Request, Part::Response, "response"),
     };
     let message = binder.message(spec.message.as_ref(), &spec.peer, sent);
-    let inputs = binder.reads.drain(..).map(|key| (key, Value::Empty, 0)).collect();
+    let inputs = binder.reads.drain(..).map(|key| GoalInput { key, sent: Value::Empty, writes: 0 });
+    let inputs = inputs.collect();
     let reply_type = binder.type_of(&spec.peer, received);
     let has_feedback = !spec.feedback.is_empty();
     let feedback_type = has_feedback.then(|| binder.type_of(&spec.peer, Part::Feedback)).flatten();
@@ -101,6 +136,7 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
         timeout,
         feedback_timeout,
         resend: resend.map(|allowed| Resend { allowed, inputs }),
+        resend_if_silent: None,
         run: None,
         endpoint: binder.endpoint(&spec.peer, spec.resource.as_ref())?,
     })
@@ -109,120 +145,137 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
 impl Resend {
     /// Whether an input differs from when this last said so. Unwritten ones are not looked at.
     fn take_change(&mut self, context: &Context) -> bool {
-        let (blackboard, mut changed) = (context.blackboard(), false);
-        for (key, sent, writes) in &mut self.inputs {
-            if std::mem::replace(writes, blackboard.writes(key.slot)) != *writes {
+        let blackboard = context.blackboard();
+        let mut is_changed = false;
+        for GoalInput { key, sent, writes } in &mut self.inputs {
+            if *writes != blackboard.writes(key.slot) {
                 let value = blackboard.value(key.slot).get(&key.path).unwrap_or_default();
-                changed |= value != *sent;
+                is_changed |= value != *sent;
                 *sent = value;
+                *writes = blackboard.writes(key.slot);
             }
         }
-        changed
+        is_changed
     }
 
-    /// A running goal is never traded for one that cannot be built.
-    fn is_due(&mut self, context: &Context) -> Result<bool, NodeError> {
+    /// Whether an input has been written, and a new goal is allowed and can be built.
+    fn is_possible(&self, context: &Context) -> Result<bool, NodeError> {
         let blackboard = context.blackboard();
         let inputs = || self.inputs.iter();
-        Ok(inputs().any(|(key, _, writes)| blackboard.writes(key.slot) != *writes)
-            && inputs().all(|(key, ..)| !blackboard.value(key.slot).is_empty())
-            && self.allowed.decide(blackboard, context.now())? == Some(true)
-            && self.take_change(context))
+        Ok(inputs().any(|input| blackboard.writes(input.key.slot) != input.writes)
+            && inputs().all(|input| !blackboard.value(input.key.slot).is_empty())
+            && self.allowed.decide(blackboard, context.now())? == Some(true))
     }
 }
 
 impl RequestNode {
+    /// Sends a goal or request that is built from the inputs as they are now.
     fn send(&self, replaces: Option<Ticket>, context: &mut Context) -> Result<Ticket, NodeError> {
         let message = self.message.build(context)?;
-        let (node, server_timeout) =
-            (context.node().index(), self.server_timeout.seconds(context)?);
-        let ticket =
-            requests(context)?.start(node, self.endpoint, message, server_timeout, replaces);
+        self.submit(message, replaces, self.resend_if_silent, context)
+    }
+
+    fn submit(
+        &self,
+        message: Value,
+        replaces: Option<Ticket>,
+        resend_if_silent: Option<Duration>,
+        context: &mut Context,
+    ) -> Result<Ticket, NodeError> {
+        let submission = Submission {
+            node: context.node().index(),
+            endpoint: self.endpoint,
+            message,
+            server_timeout: self.server_timeout.seconds(context)?,
+            replaces,
+            resend_if_silent,
+        };
+        let ticket = requests(context)?.start(submission);
         ticket.ok_or_else(|| NodeError::new("the node is not connected to a server"))
     }
 
-    /// The outcome of the run, once it has one.
-    fn poll(
-        &mut self,
-        run: &mut Run,
-        context: &mut Context,
-    ) -> Result<Option<Result<(), String>>, NodeError> {
+    fn poll(&mut self, run: &mut Run, context: &mut Context) -> Result<Verdict, NodeError> {
         let Some(inbox) = requests(context)?.inbox(run.ticket) else {
-            return Ok(Some(Err("the goal was withdrawn".into())));
+            return Ok(Verdict::Failure(Setback::Withdrawn, Value::Empty));
         };
-        let (accepted, feedback) = (inbox.accepted, inbox.feedback.take());
+        let is_accepted = inbox.accepted;
+        let feedback = inbox.feedback.take();
+        let silent_goal = inbox.resend.take();
         let end = inbox.outcome.take().map(|outcome| (outcome, inbox.reply.take()));
         if let Some(feedback) = &feedback {
             self.feedback.write(feedback, context);
         }
         if let Some((outcome, reply)) = end {
-            return self.judge(outcome, reply, context).map(Some);
+            return self.judge(outcome, reply.unwrap_or_default(), context);
         }
         if let Some(limit) = &mut run.feedback_timeout
-            && (feedback.is_some() || (accepted && limit.since.is_none()))
+            && (feedback.is_some() || (is_accepted && limit.since.is_none()))
         {
             limit.since = Some(context.now());
         }
-        let exceeded = |limit: &Option<Limit>| limit.as_ref().and_then(|it| it.exceeded(context));
-        let late =
-            exceeded(&run.timeout).map(|limit| format!("the `timeout` of {limit} s ran out"));
-        let silent = exceeded(&run.feedback_timeout)
-            .map(|limit| format!("no feedback within the `feedback_timeout` of {limit} s"));
-        if let Some(reason) = late.or(silent) {
-            return self.judge(Err(reason), None, context).map(Some);
+        let exceeded = |limit: &Option<Limit>| limit.as_ref()?.exceeded(context);
+        let late = exceeded(&run.timeout).map(Setback::Late);
+        if let Some(setback) = late.or(exceeded(&run.feedback_timeout).map(Setback::NoFeedback)) {
+            self.reply.write(&Value::Empty, context);
+            return Ok(Verdict::Failure(setback, Value::Empty));
         }
-        if let Some(resend) = self.resend.as_mut().filter(|_| accepted)
-            && resend.is_due(context)?
+        if let Some(resend) = self.resend.as_mut().filter(|_| is_accepted)
+            && resend.is_possible(context)?
+            && resend.take_change(context)
         {
             run.ticket = self.send(Some(run.ticket), context)?;
+        } else if let Some(goal) = silent_goal.filter(|_| feedback.is_none()) {
+            // The copy is not sent a third time, so that a slow server can finish.
+            run.ticket = self.submit(goal, Some(run.ticket), None, context)?;
         }
-        Ok(None)
+        Ok(Verdict::Running)
     }
 
+    /// Writes the reply to the ports, and says what it means.
     fn judge(
         &self,
-        outcome: Result<(), String>,
-        reply: Option<Value>,
+        outcome: Result<(), RequestFailure>,
+        reply: Value,
         context: &mut Context,
-    ) -> Result<Result<(), String>, NodeError> {
-        let reply = reply.unwrap_or_default();
+    ) -> Result<Verdict, NodeError> {
         self.reply.write(&reply, context);
-        let needs_reply = !self.reply.is_empty() || self.success_if.is_some();
-        Ok(match (outcome, &self.success_if) {
-            (Err(reason), _) => Err(reason + &details(&reply)),
-            (Ok(()), _) if reply.is_empty() && needs_reply => {
-                Err("the goal succeeded, but its result never arrived".into())
-            }
-            (Ok(()), None) => Ok(()),
-            (Ok(()), Some((test, slot))) => {
-                context.set(*slot, reply.clone());
-                let holds = test.decide(context.blackboard(), context.now());
-                context.set(*slot, Value::Empty);
-                let refusal = || format!("`{}` does not hold{}", test.text(), details(&reply));
-                if holds? == Some(true) { Ok(()) } else { Err(refusal()) }
-            }
-        })
+        if let Err(failure) = outcome {
+            let connection = requests(context)?.connection(self.endpoint);
+            let server = connection.map(|to| Arc::clone(&to.name)).unwrap_or_default();
+            return Ok(Verdict::Failure(Setback::Request { server, failure }, reply));
+        }
+        if reply.is_empty() && (!self.reply.is_empty() || self.success_if.is_some()) {
+            return Ok(Verdict::Failure(Setback::NoResult, reply));
+        }
+        let Some((test, slot)) = &self.success_if else { return Ok(Verdict::Success) };
+        context.set(*slot, reply.clone());
+        let holds = test.decide(context.blackboard(), context.now());
+        context.set(*slot, Value::Empty);
+        if holds? == Some(true) {
+            return Ok(Verdict::Success);
+        }
+        Ok(Verdict::Failure(Setback::Refuted(test.text().to_owned()), reply))
     }
 }
 
 /// The reply's own scalars, such as an error code and message, for the reason of a failure.
 fn details(reply: &Value) -> String {
     let fields = reply.fields();
-    let telling = fields
-        .iter()
-        .filter(|(_, it)| it.as_f64().is_some() || it.as_str().is_some_and(|it| !it.is_empty()));
+    let is_telling = |value: &Value| {
+        value.as_f64().is_some() || value.as_str().is_some_and(|text| !text.is_empty())
+    };
+    let telling = fields.iter().filter(|(_, value)| is_telling(value)).take(4);
     let shown: Vec<_> =
-        telling.take(4).map(|(name, it)| format!("{name} = {}", it.summary())).collect();
+        telling.map(|(name, value)| format!("{name} = {}", value.summary())).collect();
     if shown.is_empty() { String::new() } else { format!(" ({})", shown.join(", ")) }
 }
 
 impl Action for RequestNode {
     fn on_start(&mut self, context: &mut Context) -> Result<Status, NodeError> {
         let limit = |template: &Option<Template>, since| {
-            let length = template.as_ref().map(|it| it.seconds(context)).transpose()?;
-            Ok::<_, NodeError>(
-                length.filter(|it| !it.is_zero()).map(|length| Limit { length, since }),
-            )
+            let length = template.as_ref().map(|seconds| seconds.seconds(context)).transpose()?;
+            let length = length.filter(|length| !length.is_zero());
+            Ok::<_, NodeError>(length.map(|length| Limit { length, since }))
         };
         let timeout = limit(&self.timeout, Some(context.now()))?;
         let feedback_timeout = limit(&self.feedback_timeout, None)?;
@@ -235,15 +288,26 @@ impl Action for RequestNode {
 
     fn on_running(&mut self, context: &mut Context) -> Result<Status, NodeError> {
         let Some(mut run) = self.run.take() else { return Ok(Status::Failure) };
-        let Some(outcome) = self.poll(&mut run, context).transpose() else {
-            self.run = Some(run);
-            return Ok(Status::Running);
-        };
-        let why = if let Ok(Err(reason)) = &outcome { reason } else { "its node met an error" };
-        requests(context)?.end(run.ticket, why);
-        let Err(reason) = outcome? else { return Ok(Status::Success) };
-        context.set_reason(reason);
-        Ok(Status::Failure)
+        match self.poll(&mut run, context) {
+            Ok(Verdict::Running) => {
+                self.run = Some(run);
+                Ok(Status::Running)
+            }
+            Ok(Verdict::Success) => {
+                requests(context)?.end(run.ticket, "its node succeeded");
+                Ok(Status::Success)
+            }
+            Ok(Verdict::Failure(setback, reply)) => {
+                let reason = format!("{setback}{}", details(&reply));
+                requests(context)?.end(run.ticket, &reason);
+                context.set_reason(reason);
+                Ok(Status::Failure)
+            }
+            Err(error) => {
+                requests(context)?.end(run.ticket, "its node met an error");
+                Err(error)
+            }
+        }
     }
 
     fn on_halted(&mut self, context: &mut Context) {
@@ -261,7 +325,7 @@ impl Action for RequestNode {
         });
         let Some(resend) = &mut self.resend else { return };
         visitor.hashed_if(self.run.is_some(), |visitor| {
-            for (key, sent, writes) in &mut resend.inputs {
+            for GoalInput { key, sent, writes } in &mut resend.inputs {
                 visitor.field(sent);
                 visitor.seen(writes, context.blackboard().writes(key.slot));
             }

@@ -1,8 +1,10 @@
 //! The clients and subscriptions of one action.
 
+use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
 
-use rclrs::{IntoPrimitiveOptions, Node, Worker, WorkerSubscription};
+use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, Worker, WorkerSubscription};
+use rustc_hash::FxBuildHasher;
 
 use super::ServiceClient;
 use super::protocol::{self, part_name};
@@ -52,8 +54,9 @@ impl ActionClient {
         };
         let cancel = ServiceClient::new(node, &part_name(name, "cancel_goal"), &cancel_type, "")?;
         let driver = driver.clone();
-        let on_status = move |_: &mut (), status: GoalStatusArray| {
-            driver.apply(RunInput::Status(id, protocol::read_status(&status)));
+        let on_status = move |_: &mut (), status: GoalStatusArray, info: MessageInfo| {
+            let publisher = FxBuildHasher.hash_one(info.publisher_gid.data);
+            driver.apply(RunInput::Status(id, publisher, protocol::read_status(&status)));
         };
         let topic = part_name(name, "status");
         let qos = profile(Qos { depth: STATUS_DEPTH, ..Qos::LATCHED });

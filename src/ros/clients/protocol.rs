@@ -45,7 +45,9 @@ pub(crate) fn read_reply(request: Request, reply: &Value) -> (Answer, Option<Val
         },
         Request::Cancel => match (number("return_code"), field(reply, "goals_canceling").shallow())
         {
-            (ERROR_UNKNOWN_GOAL_ID | ERROR_GOAL_TERMINATED, _) => (Answer::NotCancellable, None),
+            (ERROR_UNKNOWN_GOAL_ID, _) => (Answer::NoSuchGoal, None),
+            // rcl also says this of a goal that is being cancelled already.
+            (ERROR_GOAL_TERMINATED, _) => (Answer::NotCancellable, None),
             // rclpy reports a refusal as no error, with no goal listed.
             (0, Peek::List { len: 1.. }) => (Answer::CancelAccepted, None),
             _ => (Answer::CancelRefused, None),

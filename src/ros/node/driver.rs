@@ -67,19 +67,14 @@ impl Driver {
             }
         }
         self.reporter.report(self.now.ros.unwrap_or(0), &mut self.effects, &mut self.runner);
-        let mut goals_changed = false;
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::WantsTick(wish) => self.schedule.wish(wish, self.now),
-                Effect::Goal(_) => goals_changed = true,
                 Effect::KeysSet(outcomes) => self.key_outcomes = outcomes,
                 Effect::Exit { success } => self.success = success,
                 Effect::Loaded(_) | Effect::Discard(_) => self.garbage.push(effect),
                 _ => {}
             }
-        }
-        if goals_changed {
-            self.record_goals();
         }
     }
 
@@ -103,6 +98,7 @@ impl Driver {
         }
         // This also asks the replies to new requests to wake the timer's thread.
         self.take_replies();
+        self.record_goals();
         if self.now.wall >= self.health_at + HEALTH_PERIOD {
             self.report_health();
         }
@@ -115,9 +111,7 @@ impl Driver {
     }
 
     fn record_goals(&self) {
-        let ledger = &self.runner.requests().ledger;
-        let live = ledger.live().map(|(id, route)| (id, ledger.address(route)));
-        self.journal.set_goals(live.collect(), ledger.upcoming().collect());
+        self.journal.follow(&self.runner.requests().ledger);
     }
 
     fn report_health(&mut self) {
@@ -129,6 +123,7 @@ impl Driver {
         health.overruns = tally.overruns;
         health.longest_tick = tally.longest;
         health.warnings.extend(self.sender.take_failures().chain(self.journal.warning()));
+        health.warnings.extend(self.runner.requests().ledger.warnings());
         health.warnings.extend(self.graph_warnings.iter().cloned());
         health.warnings.extend(self.clock.is_erratic(self.now.wall).then(|| ERRATIC_CLOCK.into()));
         self.reporter.health(health);

@@ -1,240 +1,186 @@
-//! The record on disk from which the next process cancels what this one leaves behind.
+//! Keeps the record on disk from which the next process cancels what this one leaves behind.
 //!
-//! Each process has two files, named after its [`Prefix`], in the folder of its node and domain.
-//! It holds a lock on `PREFIX.lock` while it lives, so a record whose lock can be taken is that
-//! of a dead process. `PREFIX.json` is replaced whole, by a thread of its own.
+//! One thread does all that touches the disk, and everybody else waits for it only so long.
 
+mod files;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::mpsc::{self, SyncSender};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Condvar, Mutex};
 
-use crate::goals::{Address, GoalId, Prefix, Record};
+use self::files::{RecordFolder, WriteError};
+use crate::goals::{Address, Ledger, Prefix, Record};
 
-const VERSION: u64 = 1;
-const MAX_RECORD_BYTES: u64 = 1 << 20;
-/// How many dead processes' prefixes are handed on.
-const MAX_PREFIXES: usize = 16;
-/// A goal whose server never comes back is handed on for this long after it was first inherited.
-const INHERITANCE: Duration = Duration::from_secs(24 * 3600);
 /// Changes within this time share one write, which also keeps it out of a preemption's way.
 const BATCH: Duration = Duration::from_millis(10);
-/// The longest that anybody waits for the disk.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How often a record that is missing, or could not be written, is written again.
+const REPAIR: Duration = Duration::from_millis(250);
+/// The longest that a start or a load waits for the disk.
+const LOAD_PATIENCE: Duration = Duration::from_secs(2);
+/// The longest that the exit waits. The record before the last is safe too: it only names more.
+const EXIT_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 struct Shared {
+    contents: Mutex<Contents>,
+    /// Notified when there is something to write, and when it has been written.
+    changed: Condvar,
+    /// The ledger's count of changes when its record was last taken.
+    followed: AtomicU64,
+}
+
+#[derive(Default)]
+struct Contents {
     record: Record,
-    /// Those who wait for the record to be safely on disk.
-    waiting: Vec<SyncSender<()>>,
-    closing: bool,
-    warning: Option<String>,
+    /// Those of the tree that was loaded last, which the ledger learns only at the swap.
+    loaded_routes: Vec<Address>,
+    is_closing: bool,
+    /// Counts the changes, and how many of them the writer has dealt with.
+    changes: u64,
+    written: u64,
+    /// Since when the writer has been waiting for the disk.
+    busy_since: Option<Instant>,
+    failure: Option<Arc<WriteError>>,
 }
 
 /// This process's record. Only `open`, `add_routes` and `close` wait for the disk.
 #[derive(Clone)]
-pub(crate) struct Journal {
-    shared: Arc<Mutex<Shared>>,
-    changed: SyncSender<()>,
-}
+pub(crate) struct Journal(Arc<Shared>);
 
 impl Journal {
     /// Starts a record in `folder`, and returns with it what dead processes left there.
     pub fn open(folder: PathBuf, prefix: Prefix) -> (Self, Record) {
-        let (prefixes, upcoming) = (vec![prefix], prefix.ahead(0).collect());
-        let record = Record { version: VERSION, prefixes, upcoming, ..Record::default() };
-        let shared = Arc::new(Mutex::new(Shared { record, ..Shared::default() }));
-        let (changed, changes) = mpsc::sync_channel(1);
-        let (found, inheritance) = mpsc::sync_channel(1);
-        let mut writer = Writer { folder, prefix, shared: Arc::clone(&shared), lock: None };
+        let contents = Contents { record: Record::new(prefix), changes: 1, ..Contents::default() };
+        let journal = Self(Arc::new(Shared { contents: contents.into(), ..Shared::default() }));
+        let (found, inheritance) = mpsc::sync_channel(0);
+        let writer = journal.clone();
         thread::spawn(move || {
-            let (inherited, dead) = writer.inherit();
-            // If nobody took the inheritance in time, it stays for the next process.
-            if found.send(inherited).is_ok() && writer.write(!dead.is_empty()) {
-                dead.iter().for_each(|(record, _lock)| remove(record));
+            let mut folder = RecordFolder::new(folder, prefix);
+            let inherited = folder.read_dead();
+            // The lock keeps the ledger's first record from being mixed with this one.
+            let mut contents = writer.0.contents.lock();
+            if found.send(inherited.clone()).is_ok() {
+                contents.record.inherit(inherited);
+            } else {
+                folder.leave_dead_alone();
             }
-            drop(dead);
-            while changes.recv().is_ok() {
-                thread::sleep(BATCH);
-                // Dropping these wakes those who wait.
-                let waiting = std::mem::take(&mut writer.shared.lock().waiting);
-                writer.write(!waiting.is_empty());
-            }
+            drop(contents);
+            writer.keep_writing(folder, prefix);
         });
-        let journal = Self { shared, changed };
-        let inherited = inheritance.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+        let inherited = inheritance.recv_timeout(LOAD_PATIENCE).unwrap_or_else(|_| {
             tracing::warn!("state_dir does not answer: goals of earlier processes are unknown");
             Record::default()
         });
         (journal, inherited)
     }
 
-    /// Adds routes, and waits until they and the prefix are on disk: goals may then use them.
+    /// Waits until a new tree's routes and the prefix are on disk: goals may then use them.
     pub fn add_routes(&self, routes: impl IntoIterator<Item = Address>) {
-        let mut shared = self.shared.lock();
-        let known = shared.record.routes.len();
-        extend_unique(&mut shared.record.routes, routes);
-        let is_new = shared.record.routes.len() > known;
-        drop(shared);
-        if is_new {
-            self.sync();
+        let routes = routes.into_iter().collect();
+        let mut contents = self.0.contents.lock();
+        if contents.loaded_routes != routes {
+            contents.loaded_routes = routes;
+            drop(contents);
+            self.write_within(LOAD_PATIENCE);
         }
     }
 
-    /// Sets the live goals and those that would leave next, which are written a moment later.
-    pub fn set_goals(&self, goals: BTreeMap<GoalId, Address>, upcoming: Vec<GoalId>) {
-        let record = &mut self.shared.lock().record;
-        if record.goals != goals || record.upcoming != upcoming {
-            record.inherited.retain(|id, _| goals.contains_key(id));
-            (record.goals, record.upcoming) = (goals, upcoming);
-            self.changed.try_send(()).ok();
+    /// Takes the ledger's record if it has changed. It is written a moment later.
+    ///
+    /// The ledger must have been given the inheritance, whose own files go after the first write.
+    pub fn follow(&self, ledger: &Ledger) {
+        let changes = ledger.record_changes();
+        if self.0.followed.swap(changes, Ordering::Relaxed) != changes {
+            self.set(ledger.record());
+        }
+    }
+
+    fn set(&self, record: Record) {
+        let mut contents = self.0.contents.lock();
+        if contents.record != record {
+            contents.record = record;
+            contents.changes += 1;
+            self.0.changed.notify_all();
         }
     }
 
     /// Why the record cannot be kept, if it cannot.
     pub fn warning(&self) -> Option<String> {
-        self.shared.lock().warning.clone()
+        let contents = self.0.contents.lock();
+        if contents.busy_since.is_some_and(|since| since.elapsed() > LOAD_PATIENCE) {
+            return Some("state_dir does not answer; a crash would leave goals running".into());
+        }
+        contents.failure.as_ref().map(ToString::to_string)
     }
 
-    /// Removes the record if no goal is live, and else leaves it complete for the next process.
+    /// Removes the record if all is settled, and else leaves the rest to the next process.
     pub fn close(&self) {
-        self.shared.lock().closing = true;
-        self.sync();
+        self.0.contents.lock().is_closing = true;
+        self.write_within(EXIT_PATIENCE);
     }
 
-    fn sync(&self) {
-        let (written, wait) = mpsc::sync_channel(1);
-        self.shared.lock().waiting.push(written);
-        self.changed.try_send(()).ok();
-        if wait.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+    /// A disk that has been hanging for that long already is not waited for at all.
+    fn write_within(&self, patience: Duration) {
+        let mut contents = self.0.contents.lock();
+        contents.changes += 1;
+        let change = contents.changes;
+        self.0.changed.notify_all();
+        let deadline = contents.busy_since.unwrap_or_else(Instant::now) + patience;
+        self.0.changed.wait_while_until(&mut contents, |now| now.written < change, deadline);
+        let is_written = contents.written >= change;
+        drop(contents);
+        if !is_written {
             tracing::warn!("state_dir is slow: going on before the goal record is written");
         }
     }
-}
 
-struct Writer {
-    folder: PathBuf,
-    prefix: Prefix,
-    shared: Arc<Mutex<Shared>>,
-    lock: Option<File>,
-}
+    /// Runs until the journal is closed, or nobody else has it.
+    fn keep_writing(&self, mut folder: RecordFolder, prefix: Prefix) {
+        while Arc::strong_count(&self.0) > 1 {
+            let mut contents = self.0.contents.lock();
+            self.0.changed.wait_while_for(&mut contents, |now| now.written == now.changes, REPAIR);
+            drop(contents);
+            thread::sleep(BATCH);
 
-impl Writer {
-    /// Merges the records of dead processes, into ours too. Returns them with their locks held.
-    fn inherit(&self) -> (Record, Vec<(PathBuf, File)>) {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let (mut all, mut dead) = (Record::default(), Vec::new());
-        for entry in self.folder.read_dir().into_iter().flatten().flatten() {
-            let path = entry.path();
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let prefix = name.strip_suffix(".json").map(|digits| digits.to_owned().try_into());
-            let (Some(Ok(prefix)), true) = (prefix, path.is_file()) else { continue };
-            let Ok(held) = take_lock(&path) else { continue };
-            let record = match read(&path) {
-                Ok(Some(record)) => record,
-                Ok(None) => {
-                    tracing::warn!("{} is from a newer release, and is left alone", path.display());
-                    continue;
-                }
-                Err(why) => {
-                    tracing::warn!("the goal record {} is damaged: {why}", path.display());
-                    Record::default()
-                }
-            };
-            extend_unique(&mut all.prefixes, [prefix].into_iter().chain(record.prefixes));
-            extend_unique(&mut all.routes, record.routes);
-            all.upcoming.extend(record.upcoming.into_iter().filter(|id| id.prefix() == prefix));
-            for (id, address) in record.goals {
-                let since = record.inherited.get(&id).copied().unwrap_or(now);
-                if now.saturating_sub(since) < INHERITANCE.as_secs() {
-                    all.goals.insert(id, address);
-                    all.inherited.insert(id, since);
-                }
+            let mut contents = self.0.contents.lock();
+            let change = contents.changes;
+            let is_closing = contents.is_closing;
+            let mut record = contents.record.clone();
+            record.add_routes(contents.loaded_routes.iter().cloned());
+            contents.busy_since = Some(Instant::now());
+            drop(contents);
+
+            if is_closing {
+                record.close(prefix);
             }
-            dead.push((path, held));
+            let failure = if is_closing && record.is_settled() {
+                folder.remove();
+                None
+            } else {
+                folder.write(record, is_closing).err()
+            };
+            self.note_written(change, failure.map(Arc::new));
+            if is_closing {
+                return;
+            }
         }
-        let ours = &mut self.shared.lock().record;
-        ours.prefixes.extend(all.prefixes.iter().take(MAX_PREFIXES));
-        extend_unique(&mut ours.routes, all.routes.iter().cloned());
-        ours.goals.extend(all.goals.clone());
-        ours.inherited.clone_from(&all.inherited);
-        (all, dead)
     }
 
-    /// Brings the disk up to date, and returns whether that worked.
-    /// Only a `durable` write is sure to survive a power cut.
-    fn write(&mut self, durable: bool) -> bool {
-        let shared = self.shared.lock();
-        let (record, closing) = (shared.record.clone(), shared.closing);
-        drop(shared);
-        let path = self.folder.join(format!("{}.json", self.prefix));
-        let written = if closing && record.goals.is_empty() {
-            remove(&path);
-            Ok(())
-        } else {
-            self.replace(&path, &record, durable)
-        };
-        let warning = written.err().map(|why| {
-            let folder = self.folder.display();
-            format!("cannot write to state_dir {folder}: {why}; a crash would leave goals running")
-        });
-        let previous = std::mem::replace(&mut self.shared.lock().warning, warning.clone());
-        if let (Some(warning), None) = (&warning, previous) {
-            tracing::warn!("{warning}");
+    fn note_written(&self, change: u64, failure: Option<Arc<WriteError>>) {
+        let was_sound = self.0.contents.lock().failure.is_none();
+        if let Some(failure) = failure.as_ref().filter(|_| was_sound) {
+            tracing::warn!("{failure}");
         }
-        warning.is_none()
-    }
-
-    fn replace(&mut self, path: &Path, record: &Record, durable: bool) -> io::Result<()> {
-        if self.lock.is_none() || !path.with_extension("lock").exists() {
-            fs::create_dir_all(&self.folder)?;
-            self.lock = Some(take_lock(path)?);
-        }
-        let draft = path.with_extension("tmp");
-        let mut file = File::create(&draft)?;
-        file.write_all(&serde_json::to_vec_pretty(record)?)?;
-        if durable {
-            file.sync_data()?;
-        }
-        fs::rename(draft, path)
-    }
-}
-
-fn take_lock(record: &Path) -> io::Result<File> {
-    let file = File::options().create(true).append(true).open(record.with_extension("lock"))?;
-    file.try_lock()?;
-    Ok(file)
-}
-
-/// Reads a record, unless it has a later version.
-fn read(path: &Path) -> io::Result<Option<Record>> {
-    let file = BufReader::new(File::open(path)?.take(MAX_RECORD_BYTES));
-    let json: serde_json::Value = serde_json::from_reader(file)?;
-    if json["version"].as_u64().is_some_and(|version| version > VERSION) {
-        return Ok(None);
-    }
-    Ok(Some(serde_json::from_value(json)?))
-}
-
-fn remove(record: &Path) {
-    for extension in ["json", "tmp", "lock"] {
-        fs::remove_file(record.with_extension(extension)).ok();
-    }
-}
-
-fn extend_unique<T: PartialEq>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
-    for item in items {
-        if !list.contains(&item) {
-            list.push(item);
-        }
+        let mut contents = self.0.contents.lock();
+        contents.failure = failure;
+        contents.written = change;
+        contents.busy_since = None;
+        self.0.changed.notify_all();
     }
 }

@@ -1,5 +1,7 @@
 //! How the runner takes in what topics and servers say.
 
+use std::time::Duration;
+
 use super::{RunPhase, Runner};
 use crate::base::Value;
 use crate::goals::requests::Ticket;
@@ -22,8 +24,8 @@ impl Runner {
             RunInput::ForgetServer(server) => requests.ledger.remove_server(server),
             RunInput::Inherit(record) => requests.ledger.inherit(&record),
             RunInput::Server(server, event) => requests.ledger.handle(server, event),
-            RunInput::Status(server, listed) => {
-                requests.ledger.handle(server, Event::Status(&listed));
+            RunInput::Status(server, publisher, listed) => {
+                requests.ledger.handle(server, Event::Status { publisher, listed: &listed });
             }
             RunInput::Answer(server, goal, answer, result) => {
                 let inbox = requests.inbox(Ticket::Goal(goal));
@@ -33,16 +35,14 @@ impl Runner {
                 requests.ledger.handle(server, Event::Answer(goal, answer));
             }
             RunInput::Feedback(server, goal, feedback) => {
-                requests.ledger.handle(server, Event::Answer(goal, Answer::Accepted));
+                requests.ledger.handle(server, Event::Answer(goal, Answer::Feedback));
                 let inbox = requests.inbox(Ticket::Goal(goal));
                 if let Some(inbox) = inbox.filter(|inbox| inbox.outcome.is_none()) {
                     inbox.feedback = Some(feedback.clone());
                     effects.push(Effect::Feedback(goal, feedback));
                 }
             }
-            RunInput::SendFailed(goal, why) => {
-                requests.ledger.fail(goal, &format!("the goal could not be sent: {why}"));
-            }
+            RunInput::SendFailed(goal, why) => requests.ledger.fail(goal, &why),
             RunInput::Withdrawn(goal) => requests.ledger.withdraw(goal),
             _ => {}
         }
@@ -72,17 +72,33 @@ impl Runner {
     /// Passes the ledger's news on to the nodes, and reports it.
     pub(super) fn collect_news(&mut self, effects: &mut Vec<Effect>) {
         for (report, node) in self.requests.take_reports() {
+            let Address { server, resource, .. } = self.requests.ledger.address(&report.route);
             let phase = match report.news {
                 News::Sent => GoalPhase::Sent,
                 News::Accepted => GoalPhase::Accepted,
                 News::Ended(fate, reason) => GoalPhase::Ended { fate, reason },
+                News::Silent { after, is_resent } => {
+                    warn_of_silence(&server, after, is_resent);
+                    continue;
+                }
                 News::Outcome(_) => continue,
             };
-            let Address { server, resource, .. } = self.requests.ledger.address(report.route);
             effects.push(Effect::Goal(GoalNews { id: report.goal, node, server, resource, phase }));
         }
         if self.requests.take_has_outcome() {
             effects.push(Effect::WantsTick(TickWish::Event));
         }
     }
+}
+
+fn warn_of_silence(server: &str, after: Duration, is_resent: bool) {
+    let sequel = if is_resent {
+        "so it is sent again"
+    } else {
+        "so it may never have started; `resend_if_silent` would send it again"
+    };
+    tracing::warn!(
+        "{server} accepted a goal right after another's end. It has been silent for {} s, {sequel}",
+        after.as_secs_f64()
+    );
 }

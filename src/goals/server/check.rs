@@ -1,0 +1,46 @@
+//! Looking at a server for goals that a dead process left, but had not yet written down.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::base::Time;
+use crate::goals::outbox::Outbox;
+
+/// How long a new goal waits for a status that may never come: a server that has had no goal
+/// sends none.
+pub(in crate::goals) const STATUS_GRACE: Duration = Duration::from_millis(500);
+/// Such a server has none to send if it has sent none this long after it was found.
+const STATUS_LIMIT: Duration = Duration::from_secs(2);
+/// How long an endpoint may take to be found. Fast DDS announces itself every 3 s.
+const DISCOVERY: Duration = Duration::from_secs(4);
+
+/// Lasts until the server's status is known.
+#[derive(Clone, Debug, Default)]
+pub(in crate::goals) struct Check {
+    /// What the dead process's goals on this server commanded.
+    pub resources: Vec<Arc<str>>,
+    /// The dead process had a status from it, so one will come unless it was restarted too.
+    pub expects_status: bool,
+    /// New goals wait until then.
+    pub hold_until: Time,
+    /// The exit waits until then.
+    pub wait_until: Time,
+}
+
+impl Check {
+    pub fn new(expects_status: bool, outbox: &Outbox) -> Self {
+        Self {
+            resources: Vec::new(),
+            expects_status,
+            hold_until: outbox.now + outbox.halt_timeout,
+            wait_until: outbox.now + DISCOVERY,
+        }
+    }
+
+    pub fn note_server_found(&mut self, outbox: &Outbox) {
+        let hold = if self.expects_status { DISCOVERY } else { STATUS_GRACE };
+        let wait = if self.expects_status { DISCOVERY } else { STATUS_LIMIT };
+        self.hold_until = outbox.now + hold.min(outbox.halt_timeout);
+        self.wait_until = outbox.now + wait;
+    }
+}
