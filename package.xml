@@ -38,8 +38,10 @@
   <exec_depend>rosidl_typesupport_introspection_c</exec_depend>
   <!-- Types that the manifests in config/ name -->
   <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
 
   <test_depend>ament_cmake</test_depend>
   <test_depend>nav_msgs</test_depend>
@@ -49,6 +51,7 @@
   <test_depend>rclpy</test_depend>
   <test_depend>rosidl_default_generators</test_depend>
   <test_depend>test_msgs</test_depend>
+  <test_depend>visualization_msgs</test_depend>
 
   <export>
     <build_type>ament_cargo</build_type>

@@ -16,6 +16,8 @@ def main() -> None:
     with scratch_ros() as ros:
         reaction.run(ros, samples, seconds)
     with scratch_ros() as ros:
+        reaction.run_with_tf(ros, samples, seconds)
+    with scratch_ros() as ros:
         load.many_topics(ros, seconds)
     with scratch_ros() as ros:
         load.long_path(ros, seconds)

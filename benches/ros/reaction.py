@@ -7,14 +7,18 @@ faults: rclpy's ActionServer would add its own delay to every figure, and so fla
 
 import random
 import statistics
+import sys
 import time
+from collections.abc import Sequence
 
 from std_msgs.msg import Bool
 from test_msgs.action import Fibonacci
 from unique_identifier_msgs.msg import UUID
 
 from harness import LATCHED, Process, Ros, binary, idle, ladder, wait_for
+from harness.tf import tf_message_type
 
+from . import tf_source
 from .table import print_table
 
 WARM_UP = 10
@@ -86,12 +90,37 @@ class Tree(Contender):
         self.sample()  # It has read its files, which the next contender overwrites.
 
 
+class TreeWithTf(Contender):
+    """The executor, which drives only while it knows its pose through a chain of 30 frames."""
+
+    def __init__(self, ros: Ros) -> None:
+        super().__init__(ros, "bt_executor, following TF", "/tf_user")
+        tf_message_type()
+        here = {"frame": "base_link", "in": "map", "max_age": 1.0, "required": True}
+        manifest = ladder.manifest() | {"frames": {"here": here}}
+        guard = '<ScriptCondition code="distance(here, [0, 0]) &lt; 9"/>'
+        body = ladder.TREE.replace("<Brake/>", idle("Stand"))
+        ros.spawn(sys.executable, "-m", tf_source.__name__, label="tf_source")
+        tree = f"<ReactiveSequence>{guard}{body}</ReactiveSequence>"
+        self.process = ros.launch(tree, manifest, namespace="/tf_user", listen=False).process
+
+
 def run(ros: Ros, samples: int, idle_seconds: float) -> None:
     contenders = [
         Bare(ros),
         Tree(ros, "bt_executor", "/plain", brakes=False),
         Tree(ros, "bt_executor, also sending a brake goal", "/braking", brakes=True),
     ]
+    compare("Emergency to cancel", contenders, samples, idle_seconds)
+
+
+def run_with_tf(ros: Ros, samples: int, idle_seconds: float) -> None:
+    title = "The same with /tf at 200 Hz and 30 frames"
+    compare(title, [Bare(ros), TreeWithTf(ros)], samples, idle_seconds)
+
+
+def compare(title: str, contenders: Sequence[Contender], samples: int, idle_seconds: float) -> None:
+    """The first contender is the floor."""
     for _ in range(WARM_UP + samples):
         for contender in contenders:
             contender.latencies.append(contender.sample())
@@ -116,7 +145,7 @@ def run(ros: Ros, samples: int, idle_seconds: float) -> None:
         for contender, own, cpu in zip(contenders, percentiles, before, strict=True)
     ]
     print_table(
-        f"Emergency to cancel ({samples} samples each), and at rest with a live goal at 100 Hz",
+        f"{title} ({samples} samples each), and at rest with a live goal at 100 Hz",
         ["", "p50", "p99", "Idle CPU", "Memory"],
         rows,
     )

@@ -169,6 +169,13 @@ impl TransformBuffer {
         }
     }
 
+    /// Forgets the link of `frame` to its parent.
+    pub fn forget(&mut self, frame: &str) {
+        if let Some(index) = self.names.get_index_of(frame_name(frame)) {
+            self.links[index] = Link::None;
+        }
+    }
+
     /// The pose of `source` in `target` at `time`, or else at the latest time that all the links
     /// between them have reached.
     pub fn locate(

@@ -7,8 +7,9 @@ use super::queue::At;
 use super::sink::Sink;
 use super::wire::{Event, EventKind, Phase, RunState};
 use crate::base::printable::printable;
+use crate::tree::LogLevel;
 
-/// For each of the kinds `change`, `switch` and `state`. Goal events have no limit.
+/// For each of the kinds `change`, `switch`, `state` and `log`. Goal events have no limit.
 const EVENTS_PER_SECOND: f64 = 500.0;
 /// A `change` event counts once more for every so many nodes.
 const NODES_PER_EVENT: usize = 20;
@@ -25,7 +26,10 @@ pub(super) struct Events {
     changes: Limit,
     switches: Limit,
     states: Limit,
+    logs: Limit,
     log_lines: Limit,
+    /// Lines of `Log` nodes do not crowd out the executor's own, nor their chatter their warnings.
+    tree_lines: [Limit; 3],
 }
 
 impl Events {
@@ -38,6 +42,8 @@ impl Events {
             changes: Limit::per_second(EVENTS_PER_SECOND),
             switches: Limit::per_second(EVENTS_PER_SECOND),
             states: Limit::per_second(EVENTS_PER_SECOND),
+            logs: Limit::per_second(EVENTS_PER_SECOND),
+            tree_lines: [(); 3].map(|()| Limit::per_second(LOG_LINES_PER_SECOND)),
             log_lines: Limit::per_second(LOG_LINES_PER_SECOND),
         }
     }
@@ -54,6 +60,7 @@ impl Events {
             EventKind::Switch(_) => self.switches.admits(1, now),
             EventKind::State { state: RunState::Error | RunState::Halted, .. } => true,
             EventKind::State { .. } => self.states.admits(1, now),
+            EventKind::Log { .. } => self.logs.admits(1, now),
             _ => true,
         };
         if is_admitted {
@@ -90,6 +97,7 @@ impl Events {
             EventKind::State { state: RunState::Halted, .. } => {
                 return tracing::info!("{}", line());
             }
+            EventKind::Log { level, .. } => return self.log_for_tree(*level, &line(), now),
             EventKind::State { state, .. } => *state == RunState::Failed,
             EventKind::Tree { .. } | EventKind::Switch(_) => false,
             EventKind::Goal(goal) if goal.phase == Phase::Ended => matches!(
@@ -104,6 +112,20 @@ impl Events {
             tracing::warn!("{}", line());
         } else {
             tracing::info!("{}", line());
+        }
+    }
+
+    fn log_for_tree(&mut self, level: LogLevel, line: &str, now: Instant) {
+        let [debug, info, serious] = &mut self.tree_lines;
+        match level {
+            LogLevel::Debug if debug.admits(1, now) => tracing::debug!("{line}"),
+            LogLevel::Debug => {}
+            LogLevel::Info if info.admits(1, now) => tracing::info!("{line}"),
+            LogLevel::Warn if serious.admits(1, now) => tracing::warn!("{line}"),
+            LogLevel::Error | LogLevel::Fatal if serious.admits(1, now) => {
+                tracing::error!("{line}")
+            }
+            _ => self.unlogged += 1,
         }
     }
 

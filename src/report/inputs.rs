@@ -20,12 +20,25 @@ impl Health {
             Input { key: topic.key.clone(), topic: peer.name.to_string(), state, detail }
         };
         Self {
-            inputs: program.topics().map(input).collect(),
+            inputs: program.topics().map(input).chain(frames(program)).collect(),
             no_data: take_blind(program),
             missing_servers: missing_servers(runner, program),
             ..health
         }
     }
+}
+
+fn frames(program: &Program) -> impl Iterator<Item = Input> {
+    let topic = program.topics().find(|(topic, _)| topic.is_transforms());
+    program.wiring.frames.iter().map(move |frame| {
+        let (state, detail) = match frame.fault(program.tree.blackboard()) {
+            None => (InputState::Ok, String::new()),
+            Some(fault) if fault.is_stale() => (InputState::Stale, format!("{frame}: {fault}")),
+            Some(fault) => (InputState::NoData, format!("{frame}: {fault}")),
+        };
+        let topic = topic.map(|(_, peer)| peer.name.to_string()).unwrap_or_default();
+        Input { key: frame.key.clone(), topic, state, detail }
+    })
 }
 
 fn input_state(

@@ -8,7 +8,7 @@ use super::health::Health;
 use super::values::SharedSample;
 use super::wire::{RunState, Shown};
 use crate::run::GoalNews;
-use crate::tree::Outline;
+use crate::tree::{LogLine, Outline};
 
 /// When something happened.
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,6 +41,7 @@ pub(super) enum Report {
     Statuses(At, Vec<Shown>),
     State(At, RunState, String),
     Goal(At, GoalNews),
+    Log(At, LogLine),
     Health(Health),
     Close(At),
 }
@@ -50,6 +51,7 @@ impl Report {
     pub(super) fn weight(&self) -> usize {
         match self {
             Self::Changes(_, _, transitions) => 1 + transitions.len() / 2,
+            Self::Log(_, line) => 1 + line.text.len() / 100,
             _ => 1,
         }
     }

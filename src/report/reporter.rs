@@ -15,7 +15,7 @@ use super::worker::Worker;
 use crate::base::Value;
 use crate::goals::GoalId;
 use crate::run::{Effect, GoalNews, GoalPhase, Runner};
-use crate::tree::{Change, NodeKind, NodeState, Tree};
+use crate::tree::{Change, LogLine, NodeKind, NodeState, Tree};
 
 /// The backlog, by [`Report::weight`], past which status changes are dropped.
 const MAX_BACKLOG_FOR_CHANGES: usize = 20_000;
@@ -107,6 +107,7 @@ impl Reporter {
                 (Effect::Loaded(_), Some(tree)) => self.tree_loaded(at, tree),
                 (Effect::State(state, reason), _) => self.state(at, *state, reason),
                 (Effect::Goal(news), _) => self.goal(at, news.clone()),
+                (Effect::Log(line), _) => self.log(at, line),
                 (Effect::Feedback(goal, feedback), _) => self.feedback(*goal, feedback.clone()),
                 _ => {}
             }
@@ -129,6 +130,14 @@ impl Reporter {
         }
         if self.has_room(MAX_BACKLOG) {
             self.send(Report::Goal(at, news));
+        } else {
+            self.gauges.dropped.fetch_add(1, Relaxed);
+        }
+    }
+
+    fn log(&mut self, at: At, line: &LogLine) {
+        if self.has_room(MAX_BACKLOG_FOR_CHANGES) {
+            self.send(Report::Log(at, line.clone()));
         } else {
             self.gauges.dropped.fetch_add(1, Relaxed);
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 pub(crate) use crate::run::RunState;
+use crate::tree::LogLevel;
 use crate::tree::NodeState;
 
 /// Raised when a field changes its meaning or goes. Adding fields and kinds does not raise it.
@@ -155,6 +156,12 @@ pub(crate) enum EventKind {
     },
     Switch(Switch),
     Goal(Goal),
+    Log {
+        node: usize,
+        name: String,
+        level: LogLevel,
+        message: String,
+    },
     Dropped {
         count: u64,
         total: u64,
@@ -168,7 +175,10 @@ pub(crate) enum EventKind {
 impl EventKind {
     /// Whether snapshots keep events of this kind, for those who join late.
     pub(crate) fn is_history(&self) -> bool {
-        matches!(self, Self::Tree { .. } | Self::State { .. } | Self::Switch(_))
+        match self {
+            Self::Log { level, .. } => !matches!(level, LogLevel::Debug | LogLevel::Info),
+            _ => matches!(self, Self::Tree { .. } | Self::State { .. } | Self::Switch(_)),
+        }
     }
 }
 
@@ -298,6 +308,7 @@ impl fmt::Display for EventKind {
                     Some(reason) => write!(f, " ({reason})"),
                 }
             }
+            Self::Log { message, .. } => f.write_str(message),
             Self::Dropped { count, .. } => write!(f, "{count} events were dropped"),
             Self::Shutdown => f.write_str("Executor shut down"),
             Self::Unknown => f.write_str("An event of an unknown kind"),

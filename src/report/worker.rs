@@ -19,6 +19,7 @@ use super::values::{SharedSample, Values};
 use super::wire::{Change, EventKind, Goal, Input, Phase, RunState, Shown, Snapshot};
 use crate::goals::GoalId;
 use crate::run::{GoalNews, GoalPhase};
+use crate::tree::LogLine;
 
 /// After a preemption, the cores belong to the cancel and its server for this long.
 const HEAD_START: Duration = Duration::from_millis(3);
@@ -139,6 +140,14 @@ impl Worker {
                 }
             }
             Report::Goal(at, news) => self.goal(at, news),
+            Report::Log(at, LogLine { node, level, text }) => {
+                let node = node.index();
+                let name = self.run.structure.nodes.get(node).map(|node| node.name.clone());
+                self.record(
+                    at,
+                    EventKind::Log { node, name: name.unwrap_or_default(), level, message: text },
+                );
+            }
             Report::Health(health) => {
                 self.health.note_health(health, Instant::now());
                 self.examine(Instant::now(), false);

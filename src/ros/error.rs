@@ -15,6 +15,8 @@ pub(crate) enum RosError {
     Rcl(#[from] RclrsError),
     #[error(transparent)]
     Type(#[from] TypeError),
+    #[error("`frames` and `transform()` need the package tf2_msgs: {0}")]
+    NoTf(TypeError),
     #[error("it is in use with the type {0}, and another type needs a restart of the node")]
     TypeInUse(TypeName),
     #[error(transparent)]

@@ -59,6 +59,7 @@ pub(super) struct Workers {
     pub large_topics: Worker<()>,
     topics: Vec<Worker<()>>,
     topics_placed: usize,
+    transforms: Option<Worker<()>>,
     node: Node,
     driver: DriverHandle,
 }
@@ -70,9 +71,15 @@ impl Workers {
             large_topics: ThreadGuard::new("large topics", driver).over_worker(node),
             topics: Vec::new(),
             topics_placed: 0,
+            transforms: None,
             node: Arc::clone(node),
             driver: driver.clone(),
         }
+    }
+
+    pub fn for_transforms(&mut self) -> Worker<()> {
+        let start = || ThreadGuard::new("TF", &self.driver).over_worker(&self.node);
+        Arc::clone(self.transforms.get_or_insert_with(start))
     }
 
     /// The worker for one more topic of small messages.

@@ -3,12 +3,14 @@
 mod arrivals;
 mod publisher;
 mod subscription;
+mod transforms;
 
 use std::time::Duration;
 
 pub(super) use publisher::{PublisherWatch, TopicPublisher};
 use rclrs::QoSProfile;
 pub(super) use subscription::TopicSubscription;
+pub(super) use transforms::{ClockJumps, TransformListener};
 
 use crate::base::Time;
 use crate::manifest::Qos;
@@ -18,6 +20,8 @@ const DISCOVERY: Duration = Duration::from_secs(1);
 const MATCHING: Duration = Duration::from_millis(200);
 /// How long a peer that the graph shows gets to be matched, or to hand over its latched message.
 const HANDSHAKE: Duration = Duration::from_secs(3);
+/// How long a publisher that does not latch gets for its first message.
+const FIRST_MESSAGE: Duration = Duration::from_millis(500);
 
 /// Until when the graph may not yet show the peers of an entity that was made at `made_at`.
 fn discovered_at(made_at: Time) -> Time {

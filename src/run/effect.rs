@@ -8,7 +8,7 @@ use super::{KeyOutcome, Program};
 use crate::base::Value;
 use crate::goals::requests::Outgoing;
 use crate::goals::{Fate, GoalId, PeerId};
-use crate::tree::{Status, TickError};
+use crate::tree::{LogLine, Status, TickError};
 
 /// Something to send, to report or to schedule. Effects come in the order in which they arose.
 pub(crate) enum Effect {
@@ -22,6 +22,8 @@ pub(crate) enum Effect {
     /// The state of the run, and why. It may be the same as before.
     State(RunState, String),
     Goal(GoalNews),
+    /// What a `Log` node has said.
+    Log(LogLine),
     /// The feedback of a goal that a node still waits for.
     Feedback(GoalId, Value),
     /// A tree has taken the place of this one, whose halt is yet to be observed.

@@ -19,6 +19,8 @@ pub(crate) enum RunInput {
     /// Halts the present tree, and goes on with this one.
     Load(Box<Program>),
     Configure(Settings),
+    /// New values of the manifests' parameters, for this tree and for later ones.
+    Parameters(Vec<(String, Value)>),
     /// Begins a run, unless one is under way.
     Start,
     /// Halts the tree until the next [`Self::Start`].
@@ -32,6 +34,7 @@ pub(crate) enum RunInput {
     /// The same without a word to the tree, which cannot be trusted after a panic.
     Panicked,
 
+    /// The message of a [`PeerRole::Transforms`](super::PeerRole) is a snapshot of all frames.
     Message(PeerId, Value),
     /// What the graph shows of a topic, service or publisher.
     Presence(PeerId, Presence),

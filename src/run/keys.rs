@@ -2,6 +2,7 @@
 
 use crate::base::{Diagnostic, PathError, Peek, Step, Time, Value};
 use crate::tree::Tree;
+use crate::tree::blackboard::ReadOnlyError;
 
 /// How deeply a value may nest, and how many root entries outsiders may add to a tree's own.
 const MAX_DEPTH: usize = 64;
@@ -27,6 +28,8 @@ pub(crate) enum KeyError {
     Malformed,
     #[error("it holds a topic's messages; publish on the topic instead")]
     Topic,
+    #[error("{0}; {fix}", fix = .0.fix())]
+    ReadOnly(#[from] ReadOnlyError),
     #[error(transparent)]
     Path(#[from] PathError),
     #[error("it holds {0}, and cannot be {1}")]
@@ -58,6 +61,9 @@ fn set(tree: &mut Tree, key: &str, value: Value, now: Time) -> Result<KeyWrite, 
         _ => (key, &[][..]),
     };
     let known = blackboard.root_slot(root);
+    if let Some(slot) = known {
+        blackboard.check_writable(slot)?;
+    }
     match known {
         Some(slot) if blackboard.is_topic(slot) => return Err(KeyError::Topic),
         None if unused_keys(tree) >= MAX_NEW_KEYS => return Err(KeyError::TooMany),

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Now;
 use super::peers::Peers;
 use crate::base::interface::Sort;
-use crate::base::{Diagnostic, Diagnostics, Source, Span, Time};
+use crate::base::{Diagnostic, Diagnostics, Source, Span, Time, Value};
 use crate::goals::requests::{Connection, Target};
 use crate::goals::{Address, Ledger, PeerId, ServerId};
-use crate::manifest::{CachedTopic, Endpoint, Manifest, Wiring};
+use crate::manifest::{CachedTopic, Endpoint, FrameKey, Manifest, Wiring};
 use crate::tree::{LoadOptions, Registry, Tree};
 
 pub(crate) struct Program {
@@ -33,6 +34,8 @@ pub(crate) struct Peer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PeerRole {
     Subscription,
+    /// `/tf`, together with `/tf_static`.
+    Transforms,
     Publisher,
     Service,
     Action,
@@ -79,7 +82,14 @@ impl Program {
             found.keep(connect(role, endpoint).map_err(|why| refusal(why).at(span)))
         };
         self.topics = (self.wiring.topics.iter())
-            .filter_map(|topic| peer(PeerRole::Subscription, &topic.endpoint, &topic.span))
+            .filter_map(|topic| {
+                let role = if topic.is_transforms() {
+                    PeerRole::Transforms
+                } else {
+                    PeerRole::Subscription
+                };
+                peer(role, &topic.endpoint, &topic.span)
+            })
             .collect();
         self.endpoints = (self.wiring.endpoints.iter())
             .filter_map(|(endpoint, span)| peer(role_of(endpoint), endpoint, span))
@@ -137,18 +147,49 @@ impl Program {
         (&mut self.tree, readers.map(|(topic, _)| topic))
     }
 
-    /// Takes stale messages away, and returns when the next one will be stale.
-    pub(super) fn expire(&mut self, now: Time) -> Option<Time> {
+    /// Writes those of `values` that suit a parameter of this tree's manifests.
+    pub(super) fn set_parameters<'v>(
+        &mut self,
+        values: impl IntoIterator<Item = (&'v String, &'v Value)>,
+        now: Time,
+    ) {
+        let blackboard = self.tree.blackboard_mut();
+        for (name, value) in values {
+            let parameter = self.wiring.parameters.iter().find(|parameter| parameter.name == *name);
+            let fitted = parameter.and_then(|parameter| parameter.fit(value).ok());
+            if let Some((slot, value)) = blackboard.root_slot(name).zip(fitted) {
+                blackboard.set(slot, value, now);
+            }
+        }
+    }
+
+    /// Brings the tree's clock and frames up to date, and takes stale data away. Returns when more
+    /// will be stale.
+    pub(super) fn refresh(&mut self, now: Now) -> Option<Time> {
+        self.tree.set_ros_time(now.tree, Time(now.ros.unwrap_or(0)));
         let blackboard = self.tree.blackboard_mut();
         let stale_at = self.wiring.topics.iter().filter_map(|topic| {
-            topic.expire(blackboard, now);
+            topic.expire(blackboard, now.tree);
             topic.stale_at(blackboard)
         });
-        stale_at.min()
+        let stale_at = stale_at.min();
+        let frames = self.wiring.frames.iter_mut();
+        let frames = frames.filter_map(|frame| frame.update(blackboard, now.tree, now.ros?));
+        frames.chain(stale_at).min()
+    }
+
+    fn silent_frames(&self) -> impl Iterator<Item = &FrameKey> {
+        self.wiring
+            .frames
+            .iter()
+            .filter(|frame| self.tree.blackboard().value(frame.slot).is_empty())
     }
 
     fn silent_topics(&self) -> impl Iterator<Item = (&CachedTopic, &Peer)> {
-        self.topics().filter(|(topic, _)| self.tree.blackboard().value(topic.slot).is_empty())
+        self.topics().filter(|(topic, _)| {
+            self.tree.blackboard().value(topic.slot).is_empty()
+                || (self.silent_frames().next().is_some() && topic.is_transforms())
+        })
     }
 
     /// What is `required` and not there.
@@ -158,7 +199,11 @@ impl Program {
             .endpoints(PeerRole::Publisher)
             .filter(|(endpoint, peer)| endpoint.required && !peers.presence(peer.id()).is_there);
         let topics = topics.map(|(_, peer)| peer.name.to_string());
-        topics.chain(publishers.map(|(_, peer)| format!("a subscriber to {}", peer.name))).collect()
+        let frames = self.silent_frames().filter(|frame| frame.spec.required);
+        topics
+            .chain(frames.map(FrameKey::to_string))
+            .chain(publishers.map(|(_, peer)| format!("a subscriber to {}", peer.name)))
+            .collect()
     }
 
     /// Until when a first tick might miss data, or publish to nobody, only for being early.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::peers::Peers;
 use super::{Effect, Now, OnFinish, Program, RunInput, RunState, Settings, TickWish, keys};
-use crate::base::{Time, Value};
+use crate::base::{Map, Time, Value};
 use crate::goals::requests::{HALTED, Requests};
 use crate::goals::{Ledger, Prefix};
 use crate::tree::{NodeId, Status, TickError, Tree};
@@ -50,6 +50,7 @@ pub(crate) struct Runner {
     program: Option<Box<Program>>,
     requests: Requests,
     peers: Peers,
+    parameters: Map,
     now: Now,
     loaded_at: Time,
     /// The root's last answer and the node to blame. A repeating tree reports only changes.
@@ -68,6 +69,7 @@ impl Runner {
             program: None,
             requests: Requests::new(ledger, now.wall),
             peers: Peers::default(),
+            parameters: Map::new(),
             now,
             loaded_at: now.wall,
             answer: (Status::Running, None),
@@ -90,6 +92,14 @@ impl Runner {
                 self.settings = settings;
                 self.requests.ledger.set_halt_timeout(settings.halt_timeout);
                 self.requests.ledger.set_gap(settings.goal_gap);
+            }
+            RunInput::Parameters(values) => {
+                if let Some(program) = &mut self.program {
+                    program
+                        .set_parameters(values.iter().map(|(name, value)| (name, value)), now.tree);
+                    effects.push(Effect::WantsTick(TickWish::Event));
+                }
+                self.parameters.extend(values);
             }
             RunInput::Start if self.phase.is_active() || self.phase.is_ending() => {}
             RunInput::Start => self.phase = RunPhase::Starting,
@@ -119,6 +129,10 @@ impl Runner {
 
     pub fn phase(&self) -> RunPhase {
         self.phase
+    }
+
+    pub fn now(&self) -> Now {
+        self.now
     }
 
     pub fn settings(&self) -> &Settings {
@@ -164,6 +178,7 @@ impl Runner {
             return;
         }
         self.halt_tree("the tree was replaced", effects);
+        program.set_parameters(&self.parameters, self.now.tree);
         program.take_over_messages(&mut self.peers);
         if let Some(old) = &self.program {
             program.wiring.latches.take_over(&old.wiring.latches);
@@ -199,7 +214,7 @@ impl Runner {
 
     fn begin_run(&mut self, effects: &mut Vec<Effect>) {
         let Some(program) = &mut self.program else { return };
-        program.expire(self.now.tree);
+        program.refresh(self.now);
         let mut missing = program.missing(&self.peers);
         if self.now.ros.is_none() {
             missing.push("/clock".into());
@@ -222,7 +237,7 @@ impl Runner {
     fn tick(&mut self, effects: &mut Vec<Effect>) {
         let Some(program) = &mut self.program else { return };
         let now = self.now.tree;
-        let stale_at = program.expire(now).filter(|_| self.settings.tick_on_event);
+        let stale_at = program.refresh(self.now).filter(|_| self.settings.tick_on_event);
         program.wiring.each_run.before_tick(&mut program.tree, now);
         let result = program.tree.tick(now, &mut self.requests).map_err(Box::new);
         self.wake_up = program.tree.wake_up().into_iter().chain(stale_at).min();
@@ -279,7 +294,7 @@ impl Runner {
 
     fn advance(&mut self, effects: &mut Vec<Effect>) {
         if let Some(program) = &mut self.program {
-            program.expire(self.now.tree);
+            program.refresh(self.now);
         }
         self.flush(effects);
         if let RunPhase::Closing { deadline, success } = self.phase
@@ -335,6 +350,9 @@ impl Runner {
     fn flush(&mut self, effects: &mut Vec<Effect>) {
         let outgoing = self.requests.advance(|service| self.peers.presence(service).is_there);
         effects.extend(outgoing.into_iter().map(Effect::Send));
+        if let Some(program) = &mut self.program {
+            effects.extend(program.tree.drain_log().map(Effect::Log));
+        }
         effects.push(Effect::Observe);
         self.collect_news(effects);
     }

@@ -15,7 +15,7 @@ use std::mem;
 pub(crate) use convert::infer;
 pub use error::NodeError;
 pub use input::{Input, Key};
-pub(crate) use read_only::ReadOnly;
+pub(crate) use read_only::{ReadOnly, ReadOnlyError};
 use rustc_hash::FxHashMap;
 use scope::Scope;
 pub(crate) use scope::ScopeId;

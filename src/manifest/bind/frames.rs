@@ -1,5 +1,6 @@
 //! Keeps the keys of `frames` up to date with the TF buffer that a tree has been given.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::wiring::{CachedTopic, Endpoint};
@@ -7,7 +8,7 @@ use crate::base::interface::{Sort, TypeName};
 use crate::base::pose::Pose;
 use crate::base::transforms::{Located, LookupError, TransformBuffer, frame_name};
 use crate::base::yaml::{Content, Node};
-use crate::base::{Diagnostic, State, StateVisitor, Time, Value};
+use crate::base::{Diagnostic, Time, Value};
 use crate::manifest::format::frame::{Frame, FrameName};
 use crate::manifest::format::spec::Peer;
 use crate::tree::script::Fact;
@@ -93,27 +94,36 @@ impl FrameKey {
         blackboard.set(self.slot, value, Time(now.0.saturating_sub(age)));
     }
 
-    /// What the key should hold, and why it does not. It is `None` while all is well.
-    pub fn fault(&self, blackboard: &Blackboard) -> Option<String> {
-        let Self { source, target, .. } = self;
+    /// Why the key has no value, if it has none.
+    pub fn fault(&self, blackboard: &Blackboard) -> Option<FrameFault> {
         match self.located {
-            Err(LookupError::UnknownSource) => Some(format!("TF has no frame `{source}`")),
-            Err(LookupError::UnknownTarget) => Some(format!("TF has no frame `{target}`")),
-            Err(why) => Some(format!("`{source}` in `{target}`: {why}")),
-            Ok(_) if blackboard.value(self.slot).is_empty() => {
-                Some(format!("TF's pose of `{source}` in `{target}` is older than `max_age`"))
-            }
-            Ok(_) => None,
+            Err(LookupError::UnknownSource) => Some(FrameFault::Unknown(self.source.clone())),
+            Err(LookupError::UnknownTarget) => Some(FrameFault::Unknown(self.target.clone())),
+            Err(why) => Some(FrameFault::Lookup(why)),
+            Ok(_) => blackboard.value(self.slot).is_empty().then_some(FrameFault::Stale),
         }
     }
 }
 
-/// All that it holds follows from the blackboard, and is looked up again after a restore.
-impl State for FrameKey {
-    fn visit(&mut self, visitor: &mut StateVisitor) {
-        if visitor.is_restoring() {
-            self.seen = None;
-        }
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FrameFault {
+    #[error("TF has no frame `{0}`")]
+    Unknown(String),
+    #[error(transparent)]
+    Lookup(LookupError),
+    #[error("it is older than `max_age`")]
+    Stale,
+}
+
+impl FrameFault {
+    pub fn is_stale(&self) -> bool {
+        matches!(self, Self::Stale)
+    }
+}
+
+impl fmt::Display for FrameKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the pose of `{}` in `{}`", frame_name(&self.source), frame_name(&self.target))
     }
 }
 

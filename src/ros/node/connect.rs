@@ -8,7 +8,7 @@ use super::DriverHandle;
 use super::discovery::GraphWaker;
 use super::endpoints::{Endpoints, Lease};
 use super::journal::Journal;
-use crate::base::{Diagnostic, Diagnostics, Severity, Source};
+use crate::base::{Diagnostic, Diagnostics, Severity, Source, Value};
 use crate::manifest::Manifest;
 use crate::ros::error::RosError;
 use crate::ros::installed_types;
@@ -74,12 +74,16 @@ impl Loader {
         Ok(PreparedProgram { program, leases })
     }
 
-    /// Halts the running tree, and goes on with this one.
-    pub fn swap(&mut self, PreparedProgram { program, leases }: PreparedProgram) {
+    /// Halts the running tree, and goes on with this one and these values of its parameters.
+    pub fn swap(&mut self, prepared: PreparedProgram, parameters: Vec<(String, Value)>) {
+        let PreparedProgram { program, leases } = prepared;
         self.journal.add_routes(program.addresses());
         // The first tick must know what there is to wait for.
         self.endpoints.lock().examine();
-        self.driver.apply(RunInput::Load(Box::new(program)));
+        self.driver.update(|driver| {
+            driver.apply(RunInput::Parameters(parameters));
+            driver.apply(RunInput::Load(Box::new(program)));
+        });
         self.leases = leases;
         self.graph.wake();
     }

@@ -8,6 +8,7 @@ mod watch;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use indexmap::IndexMap;
 use rclrs::{IntoPrimitiveOptions, Node, WorkerSubscription};
@@ -22,7 +23,9 @@ use crate::ros::error::RosError;
 use crate::ros::messages::ClockMessage;
 use crate::ros::names::{NameKind, Names};
 use crate::ros::threads::Workers;
-use crate::ros::topics::{PublisherWatch, TopicPublisher, TopicSubscription};
+use crate::ros::topics::{
+    ClockJumps, PublisherWatch, TopicPublisher, TopicSubscription, TransformListener,
+};
 use crate::ros::wall_time;
 use crate::run::{Peer, PeerRole, Presence, RunInput};
 
@@ -45,6 +48,7 @@ struct EntityKey {
 
 enum Entity {
     Subscription(Box<TopicSubscription>),
+    Transforms(TransformListener),
     Publisher(PublisherWatch),
     Service(Arc<ServiceClient>),
     Action(ActionWatch),
@@ -68,6 +72,7 @@ pub(super) struct Endpoints {
     entities: IndexMap<EntityKey, HeldEntity>,
     peers_numbered: usize,
     warnings: Vec<String>,
+    jumps: ClockJumps,
     clock: Option<WorkerSubscription<ClockMessage, ()>>,
 }
 
@@ -81,6 +86,7 @@ impl Endpoints {
             entities: IndexMap::new(),
             peers_numbered: 0,
             warnings: Vec::new(),
+            jumps: ClockJumps::default(),
             clock: None,
         }
     }
@@ -88,8 +94,13 @@ impl Endpoints {
     /// Feeds the driver's clock from `/clock`.
     pub fn follow_clock(&mut self) -> Result<(), RosError> {
         let driver = self.driver.clone();
+        let jumps = self.jumps.clone();
+        let latest = AtomicI64::new(i64::MIN);
         let on_clock = move |_: &mut (), ClockMessage { clock }: ClockMessage| {
             let ros = i64::from(clock.sec) * 1_000_000_000 + i64::from(clock.nanosec);
+            if ros < latest.swap(ros, Relaxed) {
+                jumps.jumped_back();
+            }
             driver.update(|driver| driver.set_sim_time(ros));
         };
         let options = "/clock".qos(rclrs::QOS_PROFILE_CLOCK);
@@ -130,7 +141,7 @@ impl Endpoints {
         endpoint: &Endpoint,
     ) -> Result<(Peer, Lease), RosError> {
         let kind = match role {
-            PeerRole::Subscription | PeerRole::Publisher => NameKind::Topic,
+            PeerRole::Subscription | PeerRole::Transforms | PeerRole::Publisher => NameKind::Topic,
             PeerRole::Service | PeerRole::Action => NameKind::Service,
         };
         let key = EntityKey {
@@ -159,7 +170,7 @@ impl Endpoints {
                     &self.driver,
                 )?;
             }
-            Entity::Publisher(_) | Entity::Service(_) => {}
+            Entity::Transforms(_) | Entity::Publisher(_) | Entity::Service(_) => {}
         }
         Ok((held.peer.clone(), held.lease(endpoint.qos)))
     }
@@ -180,6 +191,13 @@ impl Endpoints {
                 let topic =
                     TopicSubscription::new(peer, endpoint, &mut self.workers, &self.driver)?;
                 Entity::Subscription(Box::new(topic))
+            }
+            PeerRole::Transforms => {
+                let worker = self.workers.for_transforms();
+                let Self { names, driver, jumps, .. } = self;
+                Entity::Transforms(TransformListener::new(
+                    peer, endpoint, names, &worker, driver, jumps,
+                )?)
             }
             PeerRole::Publisher => {
                 let publisher = TopicPublisher::new(&self.node, &peer.name, endpoint)?;
@@ -210,7 +228,7 @@ impl Endpoints {
     /// Keeps a new entity, and lets the driver send to it.
     fn hold(&mut self, key: EntityKey, peer: Peer, entity: Entity) {
         let recipient = match &entity {
-            Entity::Subscription(_) => None,
+            Entity::Subscription(_) | Entity::Transforms(_) => None,
             Entity::Publisher(watch) => {
                 Some(Recipient::Publisher(Arc::downgrade(&watch.publisher)))
             }

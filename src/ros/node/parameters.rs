@@ -1,5 +1,6 @@
 //! The node's parameters: their values at the start, and changes that succeed or fail whole.
 
+mod declared;
 mod definitions;
 mod overrides;
 mod services;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
+pub(super) use self::declared::Declarations;
 pub(super) use self::definitions::NodeConfig;
 use self::definitions::{DEFINITIONS, Expected, TakesEffect};
 use self::overrides::Overrides;
@@ -18,7 +20,8 @@ pub(super) use self::values::read_value;
 use super::arguments::OverrideSource;
 use crate::base::diagnostic::near_match;
 use crate::base::printable::printable;
-use crate::base::{Diagnostic, Diagnostics, Value};
+use crate::base::{Diagnostic, Diagnostics, Map, Value};
+use crate::manifest::{Parameter, ParameterMisfit};
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum ParameterError {
@@ -28,6 +31,8 @@ pub(super) enum ParameterError {
     ReadOnly(String),
     #[error("`{0}` {1}")]
     Wrong(String, Expected),
+    #[error(transparent)]
+    Misfit(#[from] ParameterMisfit),
     #[error("{0} is not a parameter type")]
     Type(u8),
 }
@@ -38,6 +43,8 @@ struct DeclaredParameter {
     value: Value,
     description: Arc<str>,
     is_read_only: bool,
+    /// The entry of a manifest, unless the parameter is the node's own.
+    spec: Option<Parameter>,
 }
 
 /// All parameters by name. It can be read while a change waits for its tree to load.
@@ -48,6 +55,9 @@ pub(super) struct Parameters {
     config: NodeConfig,
     table: ParameterTable,
     overrides: Overrides,
+    namespace: String,
+    /// The values that the manifests' parameters have been set to. They outlive a load.
+    chosen: Map,
 }
 
 /// Changes that are sound in themselves, and have not been made yet.
@@ -55,6 +65,8 @@ pub(super) struct ParameterDraft {
     pub config: NodeConfig,
     /// Whether they name another tree.
     pub swaps: bool,
+    /// Those that concern the manifests' parameters.
+    pub keys: Vec<(String, Value)>,
     changes: Vec<(String, Value)>,
 }
 
@@ -79,10 +91,12 @@ impl Parameters {
                 value,
                 description: definition.description.into(),
                 is_read_only: definition.takes_effect == TakesEffect::AtStart,
+                spec: None,
             };
             table.0.lock().insert(name.to_owned(), parameter);
         }
-        Self { config, table, overrides }
+        let namespace = node.rsplit_once('/').map_or("", |(namespace, _)| namespace).to_owned();
+        Self { config, table, overrides, namespace, chosen: Map::new() }
     }
 
     pub fn config(&self) -> &NodeConfig {
@@ -113,10 +127,20 @@ impl Parameters {
     }
 
     /// Checks `changes`, and changes nothing.
-    pub fn draft(&self, changes: Vec<(String, Value)>) -> Result<ParameterDraft, ParameterError> {
+    pub fn draft(
+        &self,
+        mut changes: Vec<(String, Value)>,
+    ) -> Result<ParameterDraft, ParameterError> {
         let mut config = self.config.clone();
         let mut swaps = false;
-        for (name, value) in &changes {
+        let mut keys = Vec::new();
+        for (name, value) in &mut changes {
+            if let Some(spec) = self.table.0.lock().get(name).and_then(|known| known.spec.as_ref())
+            {
+                *value = spec.fit(value)?;
+                keys.push((name.clone(), value.clone()));
+                continue;
+            }
             let Some(definition) = DEFINITIONS.iter().find(|definition| definition.name == name)
             else {
                 let near = near_match(name, self.table.0.lock().keys()).cloned();
@@ -129,20 +153,24 @@ impl Parameters {
                 .map_err(|why| ParameterError::Wrong(name.clone(), why))?;
             swaps |= definition.takes_effect == TakesEffect::BySwap;
         }
-        Ok(ParameterDraft { config, swaps, changes })
+        Ok(ParameterDraft { config, swaps, keys, changes })
     }
 
     /// Makes the changes, and logs them.
     pub fn commit(&mut self, draft: ParameterDraft) {
         self.config = draft.config;
+        self.chosen.extend(draft.keys);
         let mut table = self.table.0.lock();
         for (name, value) in draft.changes {
             if let Some(parameter) = table.get_mut(&name) {
-                let [new, old] =
-                    [&value, &parameter.value].map(|value| printable(&value.summary().to_string()));
-                tracing::info!("Parameter {name} = {new} (was {old})");
+                log_change(&name, &value, &parameter.value);
                 parameter.value = value;
             }
         }
     }
+}
+
+fn log_change(name: &str, new: &Value, old: &Value) {
+    let [new, old] = [new, old].map(|value| printable(&value.summary().to_string()));
+    tracing::info!("Parameter {name} = {new} (was {old})");
 }

@@ -10,13 +10,13 @@ use std::thread::{self, JoinHandle};
 use futures::channel::oneshot;
 use rclrs::Node;
 
-use super::connect::{self, Loader};
-use super::parameters::{ParameterError, ParameterTable, Parameters};
+use super::connect::{self, Loader, PreparedProgram};
+use super::parameters::{Declarations, ParameterError, ParameterTable, Parameters};
 use super::{DriverHandle, services};
 use crate::base::{Diagnostic, Diagnostics, Severity, Value};
 use crate::ros::error::RosError;
 use crate::ros::threads::ThreadGuard;
-use crate::run::RunInput;
+use crate::run::{RunInput, TreeFiles};
 
 const MAX_WAITING_REQUESTS: usize = 1024;
 /// How many errors a reply names. The log has them all.
@@ -51,30 +51,57 @@ pub(super) struct Control {
 impl Control {
     /// Reads the tree and the manifests again, and swaps.
     pub fn reload(&mut self) -> Result<(), Refusal> {
-        let program = self.loader.read(&self.parameters.config().files)?;
-        let prepared = self.loader.connect(program)?;
-        self.loader.swap(prepared);
+        let (prepared, declared) = self.prepare(&self.parameters.config().files, &[])?;
+        self.swap(prepared, declared);
         Ok(())
     }
 
     /// Sets all of these parameters, or none. All that can fail comes before the first change.
     pub fn set_parameters(&mut self, changes: Vec<(String, Value)>) -> Result<(), Refusal> {
         let draft = self.parameters.draft(changes)?;
-        let program = draft.swaps.then(|| self.loader.read(&draft.config.files)).transpose()?;
-        let prepared = program.map(|program| self.loader.connect(program)).transpose()?;
-        self.driver.apply(RunInput::Configure(draft.config.settings));
+        let prepare = || self.prepare(&draft.config.files, &draft.keys);
+        let prepared = draft.swaps.then(prepare).transpose()?;
+        self.driver.update(|driver| {
+            driver.apply(RunInput::Configure(draft.config.settings));
+            if !draft.swaps && !draft.keys.is_empty() {
+                driver.apply(RunInput::Parameters(draft.keys.clone()));
+            }
+        });
         self.parameters.commit(draft);
-        if let Some(prepared) = prepared {
-            self.loader.swap(prepared);
+        if let Some((prepared, declared)) = prepared {
+            self.swap(prepared, declared);
         }
         Ok(())
+    }
+
+    fn prepare(
+        &self,
+        files: &TreeFiles,
+        changes: &[(String, Value)],
+    ) -> Result<(PreparedProgram, Declarations), Diagnostics> {
+        let program = self.loader.read(files)?;
+        let mut found = Diagnostics::default();
+        let declared = self.parameters.plan(&program.wiring.parameters, changes, &mut found);
+        connect::log(&found);
+        if found.has_errors() {
+            return Err(found);
+        }
+        Ok((self.loader.connect(program)?, declared))
+    }
+
+    fn swap(&mut self, prepared: PreparedProgram, declared: Declarations) {
+        let values = declared.values();
+        self.parameters.declare(declared);
+        self.loader.swap(prepared, values);
     }
 
     /// Loads the first tree, unless there are `mistakes` already, and else fails the node.
     fn begin(&mut self, mistakes: &Diagnostics) {
         connect::log(mistakes);
         let has_loaded = !mistakes.has_errors() && self.reload().is_ok();
-        connect::log(&self.parameters.unknown_overrides());
+        // Without the manifests, only a near miss of one of the node's own is surely wrong.
+        let unknown = self.parameters.unknown_overrides().into_iter();
+        connect::log(&unknown.filter(|warning| has_loaded || warning.has_suggestion()).collect());
         if !has_loaded {
             self.driver.apply(RunInput::Fail("the tree cannot run".into()));
         }

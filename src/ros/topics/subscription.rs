@@ -16,7 +16,7 @@ use rclrs::{
 use rustc_hash::FxBuildHasher;
 
 use super::arrivals::{Arrival, Arrivals};
-use super::{HANDSHAKE, discovered_at, profile};
+use super::{FIRST_MESSAGE, HANDSHAKE, discovered_at, profile};
 use crate::base::Time;
 use crate::base::interface::TypeName;
 use crate::goals::PeerId;
@@ -29,8 +29,6 @@ use crate::run::{Mismatch, Peer, Presence, RunInput};
 
 /// How long a subscription stays after it is no longer needed, while another is matched.
 const OVERLAP: Duration = Duration::from_secs(1);
-/// How long a publisher that does not latch gets for its first message.
-const FIRST_MESSAGE: Duration = Duration::from_millis(500);
 
 pub(crate) struct TopicSubscription {
     /// After expansion and remapping.

@@ -6,6 +6,7 @@ use rclrs::Node;
 
 use super::values::{read_value, write_value};
 use super::{DeclaredParameter, ParameterTable};
+use crate::manifest::ElementKind;
 use crate::ros::error::RosError;
 use crate::ros::messages::{
     DescribeParameters, DescribeParametersResponse, GetParameterTypes, GetParameterTypesResponse,
@@ -83,13 +84,26 @@ fn value_of(_name: &str, parameter: Option<&DeclaredParameter>) -> ParameterValu
 }
 
 fn describe(name: &str, parameter: Option<&DeclaredParameter>) -> ParameterDescriptor {
-    ParameterDescriptor {
+    let mut descriptor = ParameterDescriptor {
         name: without_nul(name),
         type_: value_of(name, parameter).type_,
         description: parameter.map(|known| without_nul(&known.description)).unwrap_or_default(),
         read_only: parameter.is_some_and(|known| known.is_read_only),
         ..ParameterDescriptor::default()
+    };
+    let spec = parameter.and_then(|known| known.spec.as_ref());
+    let Some(spec) = spec.filter(|spec| spec.min.or(spec.max).is_some()) else { return descriptor };
+    // Binding generators differ in the type of a range, so it is made by its default.
+    if spec.kind.element == ElementKind::Integer {
+        descriptor.integer_range.extend([Default::default()]);
+        descriptor.integer_range[0].from_value = spec.min.map_or(i64::MIN, |min| min as i64);
+        descriptor.integer_range[0].to_value = spec.max.map_or(i64::MAX, |max| max as i64);
+    } else {
+        descriptor.floating_point_range.extend([Default::default()]);
+        descriptor.floating_point_range[0].from_value = spec.min.unwrap_or(f64::MIN);
+        descriptor.floating_point_range[0].to_value = spec.max.unwrap_or(f64::MAX);
     }
+    descriptor
 }
 
 impl ParameterTable {

@@ -1,0 +1,193 @@
+//! Listens to `/tf` and `/tf_static`, and hands the runner a snapshot of all frames after each message.
+//!
+//! Every message counts, since publishers send different frames. They are taken and stored on a
+//! worker of their own, and the tick's lock is held only to swap one pointer.
+
+use std::sync::{Arc, LazyLock, Weak};
+
+use glam::{DQuat, DVec3};
+use parking_lot::Mutex;
+use rclrs::{Node, Worker};
+use rustc_hash::FxHashSet;
+
+use super::{FIRST_MESSAGE, discovered_at, profile};
+use crate::base::printable::printable;
+use crate::base::transforms::{FrameLink, LinkError, Transform, TransformBuffer};
+use crate::base::{Peek, Step, Time, Value};
+use crate::goals::PeerId;
+use crate::manifest::{Endpoint, Qos};
+use crate::ros::error::RosError;
+use crate::ros::names::{NameKind, Names};
+use crate::ros::node::DriverHandle;
+use crate::ros::raw::{MessageSupport, RawMessage, Subscription};
+use crate::ros::wall_time;
+use crate::run::{Peer, Presence, RunInput};
+
+const STATIC_TOPIC: &str = "/tf_static";
+/// That of tf2's listener.
+const DEPTH: u32 = 100;
+/// For how many frames a refusal is logged, once each.
+const MAX_WARNINGS: usize = 100;
+
+pub(crate) struct TransformListener {
+    /// After remapping.
+    topics: [Arc<str>; 2],
+    _subscriptions: [Subscription; 2],
+    publishers: usize,
+    early_until: Time,
+}
+
+/// Where both subscriptions deliver.
+struct TransformInlet {
+    id: PeerId,
+    driver: DriverHandle,
+    /// It stays locked until its snapshot is delivered, so that snapshots keep their order.
+    store: Mutex<TransformStore>,
+}
+
+#[derive(Default)]
+struct TransformStore {
+    buffer: TransformBuffer,
+    /// ROS time at the last delivery.
+    ros: Option<i64>,
+    refused: FxHashSet<String>,
+}
+
+/// Lets whoever follows the clock reach the listener, if there is one.
+#[derive(Clone, Default)]
+pub(crate) struct ClockJumps(Arc<Mutex<Weak<TransformInlet>>>);
+
+impl ClockJumps {
+    /// Forgets the moving links, whose stamps now lie in the future.
+    pub fn jumped_back(&self) {
+        let inlet = self.0.lock().upgrade();
+        if let Some(inlet) = inlet {
+            let mut store = inlet.store.lock();
+            store.buffer.clear_moving();
+            inlet.deliver(&mut store);
+        }
+    }
+}
+
+impl TransformListener {
+    pub(in crate::ros) fn new(
+        peer: &Peer,
+        endpoint: &Endpoint,
+        names: &Names,
+        worker: &Worker<()>,
+        driver: &DriverHandle,
+        jumps: &ClockJumps,
+    ) -> Result<Self, RosError> {
+        let support = MessageSupport::load(&endpoint.type_name, "").map_err(RosError::NoTf)?;
+        let inlet = Arc::new(TransformInlet {
+            id: peer.id(),
+            driver: driver.clone(),
+            store: Mutex::default(),
+        });
+        *jumps.0.lock() = Arc::downgrade(&inlet);
+        let subscribe = |topic: &str, latched| {
+            let inlet = Arc::clone(&inlet);
+            let receive =
+                move |message: RawMessage, _| inlet.receive(&message.into_value(), latched);
+            let qos = Qos { reliable: true, latched, depth: DEPTH };
+            Subscription::new(worker, topic, support, profile(qos), receive)
+        };
+        Ok(Self {
+            topics: [Arc::clone(&peer.name), names.resolve(STATIC_TOPIC, NameKind::Topic)],
+            _subscriptions: [subscribe(&endpoint.name, false)?, subscribe(STATIC_TOPIC, true)?],
+            publishers: 0,
+            early_until: discovered_at(wall_time()),
+        })
+    }
+
+    pub fn examine(&mut self, node: &Node, now: Time) -> Presence {
+        let count = |topic: &Arc<str>| node.count_publishers(topic).unwrap_or(0);
+        let publishers = self.topics.iter().map(count).sum();
+        if publishers > self.publishers {
+            self.early_until = self.early_until.max(now + FIRST_MESSAGE);
+        }
+        self.publishers = publishers;
+        Presence { is_there: publishers > 0, early_until: self.early_until, mismatch: None }
+    }
+}
+
+impl TransformInlet {
+    fn receive(&self, message: &Value, is_static: bool) {
+        let links = message.get(&PATHS.links).unwrap_or_default();
+        let mut store = self.store.lock();
+        for element in links.items() {
+            if let Some(link) = read_link(&element, is_static) {
+                store.insert(link);
+            }
+        }
+        self.deliver(&mut store);
+    }
+
+    fn deliver(&self, store: &mut TransformStore) {
+        let snapshot = store.buffer.to_value();
+        let deliver = self.driver.update(|driver| {
+            driver.apply(RunInput::Message(self.id, snapshot));
+            driver.runner.now().ros
+        });
+        store.ros = deliver.flatten();
+    }
+}
+
+impl TransformStore {
+    fn insert(&mut self, link: FrameLink) {
+        let mut outcome = self.buffer.insert(link);
+        // One straggler from before a jump of the clock would otherwise shut out all that follow.
+        let is_timely = |(stamp, ros): (i64, i64)| stamp.abs_diff(ros) < 1_000_000_000;
+        if outcome == Err(LinkError::TooOld) && link.stamp.zip(self.ros).is_some_and(is_timely) {
+            self.buffer.forget(link.child);
+            outcome = self.buffer.insert(link);
+        }
+        if let Err(why) = outcome
+            && self.refused.len() < MAX_WARNINGS
+            && self.refused.insert(link.child.to_owned())
+        {
+            let line =
+                format!("TF: `{:.100}` in `{:.100}` is ignored: {why}", link.child, link.parent);
+            tracing::warn!("{}", printable(&line));
+        }
+    }
+}
+
+/// The fields of a `TFMessage`, and of each `TransformStamped` in it.
+struct LinkPaths {
+    links: Vec<Step>,
+    frames: [Vec<Step>; 2],
+    stamp: [Vec<Step>; 2],
+    translation: [Vec<Step>; 3],
+    rotation: [Vec<Step>; 4],
+}
+
+static PATHS: LazyLock<LinkPaths> = LazyLock::new(|| {
+    let path = |text: &str| text.split('.').map(Step::field).collect();
+    LinkPaths {
+        links: path("transforms"),
+        frames: ["header.frame_id", "child_frame_id"].map(path),
+        stamp: ["header.stamp.sec", "header.stamp.nanosec"].map(path),
+        translation: ["x", "y", "z"].map(|axis| path(&format!("transform.translation.{axis}"))),
+        rotation: ["x", "y", "z", "w"].map(|axis| path(&format!("transform.rotation.{axis}"))),
+    }
+});
+
+fn read_link(element: &Value, is_static: bool) -> Option<FrameLink<'_>> {
+    let number =
+        |path: &Vec<Step>| element.peek(path).ok().and_then(Peek::as_f64).unwrap_or(f64::NAN);
+    let text = |path: &Vec<Step>| match element.peek(path) {
+        Ok(Peek::Text(text)) => Some(text),
+        _ => None,
+    };
+    let [seconds, nanoseconds] = PATHS.stamp.each_ref().map(|path| number(path) as i64);
+    Some(FrameLink {
+        parent: text(&PATHS.frames[0])?,
+        child: text(&PATHS.frames[1])?,
+        stamp: (!is_static).then_some(seconds * 1_000_000_000 + nanoseconds),
+        transform: Transform {
+            translation: DVec3::from_array(PATHS.translation.each_ref().map(number)),
+            rotation: DQuat::from_array(PATHS.rotation.each_ref().map(number)),
+        },
+    })
+}
