@@ -31,6 +31,8 @@ actions:
     result: {error_code_id: error_code}
     # All that moves the robot takes turns: the next goal leaves once the halted one has ended.
     resource: base
+    # A Nav2 server can accept a goal that comes right after another's end, and never start it.
+    resend_if_silent: 1.0
 
   NavigateThroughPoses:
     description: Have Nav2's navigator drive through a list of poses.
@@ -44,6 +46,7 @@ actions:
     goal: {poses: "{goals}", behavior_tree: "{behavior_tree}"}
     result: {error_code_id: error_code}
     resource: base
+    resend_if_silent: 1.0
 
   ComputePathToPose:
     description: Plan a path to a pose, from the robot or else from `start`.
@@ -62,6 +65,7 @@ actions:
       use_start: "{use_start && len(start) > 0}"
       planner_id: "{planner_id}"
     result: {path: path, error_code_id: error_code}
+    resend_if_silent: 2.0  # A planner sends no feedback, so this is to outlast its planning.
 
   ComputePathThroughPoses:
     description: Plan a path through a list of poses, from the robot or else from `start`.
@@ -79,6 +83,7 @@ actions:
       use_start: "{len(start) > 0}"
       planner_id: "{planner_id}"
     result: {path: path, error_code_id: error_code}
+    resend_if_silent: 2.0
 
   FollowPath:
     description: Follow a path, and change to each new one without stopping.
@@ -100,6 +105,7 @@ actions:
     resend: len(path.poses) > 0
     result: {error_code_id: error_code}
     resource: base
+    resend_if_silent: 1.0
 
   Spin:
     description: Turn on the spot, by an angle in radians.
@@ -114,6 +120,7 @@ actions:
     goal: {target_yaw: "{spin_dist}", time_allowance: "{time_allowance}"}
     result: {error_code_id: error_code}
     resource: base
+    resend_if_silent: 1.0
 
   BackUp:
     description: Reverse by a distance in metres.
@@ -131,6 +138,7 @@ actions:
       time_allowance: "{time_allowance}"
     result: {error_code_id: error_code}
     resource: base
+    resend_if_silent: 1.0
 
   DriveOnHeading:
     description: Drive straight on by a distance in metres.
@@ -148,6 +156,7 @@ actions:
       time_allowance: "{time_allowance}"
     result: {error_code_id: error_code}
     resource: base
+    resend_if_silent: 1.0
 
   Wait:
     description: Have the behavior server wait for some seconds.
@@ -155,6 +164,7 @@ actions:
     <<: *server
     ports: {wait_duration: 1.0, server_name: wait, server_timeout: 5000}
     goal: {time: "{abs(wait_duration)}"}
+    resend_if_silent: 1.0
 
 services:
   ClearEntireCostmap:

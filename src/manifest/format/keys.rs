@@ -144,6 +144,11 @@ pub(crate) const ACTIONS: &[Key] = &[
         Shape::Expression,
         "While this holds, changed inputs send a new goal, uncancelled.",
     ),
+    key(
+        "resend_if_silent",
+        Shape::Seconds,
+        "Wall time without feedback after which a goal that followed another's end is sent again.",
+    ),
 ];
 
 pub(crate) const SERVICES: &[Key] = &[

@@ -240,6 +240,7 @@ impl Reader<'_> {
             timeout: get("timeout"),
             feedback_timeout: get("feedback_timeout"),
             resend: self.expression(fields, "resend"),
+            resend_if_silent: fields.read("resend_if_silent", self.found, Node::duration),
             peer: self.peer(entry, fields, sort)?,
         })))
     }

@@ -79,6 +79,7 @@ pub(crate) struct Request {
     pub timeout: Option<Node>,
     pub feedback_timeout: Option<Node>,
     pub resend: Option<Node>,
+    pub resend_if_silent: Option<Duration>,
 }
 
 #[derive(Debug)]

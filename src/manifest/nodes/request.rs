@@ -136,7 +136,7 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
         timeout,
         feedback_timeout,
         resend: resend.map(|allowed| Resend { allowed, inputs }),
-        resend_if_silent: None,
+        resend_if_silent: spec.resend_if_silent.filter(|limit| !limit.is_zero()),
         run: None,
         endpoint: binder.endpoint(&spec.peer, spec.resource.as_ref())?,
     })

@@ -1,6 +1,7 @@
 use serde_json::{Value as Json, json};
 
 use super::Rig;
+use crate::base::{State, Time};
 use crate::goals::requests::{Outgoing, Ticket};
 use crate::goals::{Answer, End, Event, GoalId, Request};
 use crate::tree::Status;
@@ -122,6 +123,52 @@ fn resend_follows_changed_inputs_without_a_cancel_and_a_halt_cancels_both_goals(
         rig.sent().into_iter().map(|(request, goal, _)| (request, goal)).collect();
     sent.sort();
     assert_eq!(sent, [(Request::Cancel, first), (Request::Cancel, second)]);
+}
+
+#[test]
+fn a_goal_that_stays_silent_after_anothers_end_is_sent_again_once_as_it_was() {
+    let settings = "goal: {to: {point: {x: '{p}'}}}, resend_if_silent: 1";
+    let mut rig = go(settings, r#"<Sequence><Go p="1"/><Go p="{x}"/></Sequence>"#);
+    let first = rig.start_accepted();
+    rig.answer(first, Answer::Result(End::Succeeded));
+    rig.tick(0.0);
+    let mut sent = Vec::new();
+    for tenth in 1..100 {
+        rig.requests.set_time(Time::from_secs(f64::from(tenth) / 10.0), 0);
+        rig.set("x", json!(tenth));
+        for (request, goal, message) in rig.sent() {
+            if let Some((_, _, parked, _)) = sent.last() {
+                rig.answer(*parked, Answer::Result(End::Aborted));
+            }
+            rig.answer(goal, Answer::Accepted);
+            sent.push((tenth, request, goal, message));
+        }
+        assert_eq!(rig.tick(0.1), Status::Running);
+    }
+    let [(1, Request::Goal, _, parked), (12, Request::Goal, again, copy)] = &sent[..] else {
+        panic!("{sent:?}")
+    };
+    assert_eq!(parked, copy);
+    rig.answer(*again, Answer::Result(End::Succeeded));
+    assert_eq!(rig.tick(0.1), Status::Success);
+}
+
+#[test]
+fn restored_requests_send_and_answer_as_the_saved_ones() {
+    let mut rig = go("goal: {note: hello}", "<Go/>");
+    rig.tick(0.0);
+    let saved = rig.requests.save_state().unwrap();
+    let sent = rig.sent();
+    rig.answer(sent[0].1, Answer::Rejected);
+    rig.requests.take_reports();
+    let rejected = rig.requests.save_state().unwrap();
+
+    rig.requests.restore_state(&saved).unwrap();
+    assert_eq!(rig.sent(), sent);
+    assert_eq!(rig.tick(0.1), Status::Running);
+    rig.requests.restore_state(&rejected).unwrap();
+    assert_eq!(rig.tick(0.1), Status::Failure);
+    assert_eq!(rig.tree.failure_reason().unwrap(), "Go: go: the server rejected the goal");
 }
 
 #[test]
