@@ -12,6 +12,7 @@ mod queue;
 mod reporter;
 mod sink;
 mod statuses;
+mod storm;
 pub(crate) mod structure;
 mod switch;
 #[cfg(test)]

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::wire::{Goal, Input, InputState};
+use super::storm::Storms;
+use super::wire::{Goal, Input, InputState, Phase};
+use crate::base::printable::printable;
 
 /// Without a report for this long, the tick thread counts as stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(5);
@@ -67,6 +69,7 @@ pub(super) struct HealthChecks {
     dropped: Tally,
     refused: (Tally, String),
     unconfirmed: (Tally, String),
+    storms: Storms,
 }
 
 impl HealthChecks {
@@ -78,6 +81,7 @@ impl HealthChecks {
             dropped: Tally::default(),
             refused: Default::default(),
             unconfirmed: Default::default(),
+            storms: Storms::default(),
         }
     }
 
@@ -91,15 +95,22 @@ impl HealthChecks {
 
     pub(super) fn note_health(&mut self, health: Health, now: Instant) {
         self.overruns.add(health.overruns.saturating_sub(self.overruns.total), now);
-        (self.health, self.reported) = (health, now);
+        self.health = health;
+        self.reported = now;
     }
 
     pub(super) fn note_dropped(&mut self, count: u64, now: Instant) {
         self.dropped.add(count, now);
     }
 
-    /// Tells whether the goal has ended in a way that may have left it running.
+    /// Tells whether the goal begins a storm, or has ended in a way that may have left it running.
     pub(super) fn note_goal(&mut self, goal: &Goal, now: Instant) -> bool {
+        if goal.phase == Phase::Sent && self.storms.note(&goal.server, &goal.name, now) {
+            for warning in self.storms.warnings(now) {
+                tracing::warn!("There is {}", printable(&warning));
+            }
+            return true;
+        }
         let (tally, server) = match goal.fate.as_deref() {
             Some("cancel_refused") => &mut self.refused,
             Some("unconfirmed") => &mut self.unconfirmed,
@@ -165,6 +176,7 @@ impl HealthChecks {
             .iter()
             .map(|server| (Level::Warn, format!("missing server {server}")))
             .collect();
+        findings.extend(self.storms.warnings(now).map(|text| (Level::Warn, text)));
         let doubts = [("cancel refused", &self.refused), ("unconfirmed cancel", &self.unconfirmed)];
         for (what, (tally, server)) in doubts {
             if tally.is_recent(LONG_MEMORY, now) {

@@ -36,6 +36,7 @@ use self::parameters::Parameters;
 use self::reload::ControlThread;
 use super::error::RosError;
 use super::names::Names;
+use super::raw::check_distribution;
 use super::threads::ThreadGuard;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::goals::Prefix;
@@ -71,6 +72,7 @@ pub fn run(registry: Registry) -> ExitCode {
 }
 
 fn join_ros(words: Vec<String>, registry: Registry) -> Result<ExitDeadline, RosError> {
+    check_distribution()?;
     let signals = Signals::catch()?;
     let arguments = Arguments::split(words);
     let context = Context::new(arguments.for_rcl.clone(), InitOptions::new())?;

@@ -18,7 +18,7 @@ mod transport;
 mod types;
 
 pub(crate) use error::TypeError;
-pub(super) use layout::{MessageSupport, ServiceSupport};
+pub(super) use layout::{MessageSupport, ServiceSupport, check_distribution};
 pub(super) use log::write_log;
 pub(super) use message::{RawMessage, is_large};
 pub use sample::tree_with_messages;

@@ -1,1 +1,5 @@
-//! The runner's phases, with no ROS and on a virtual clock.
+//! The runner with no ROS, on a virtual clock.
+
+mod bench;
+mod keys;
+mod phases;

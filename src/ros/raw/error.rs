@@ -12,6 +12,8 @@ pub(crate) enum TypeError {
     TooLarge { size: usize, limit: usize },
     #[error("its field `{0}` is a `long double`")]
     LongDouble(String),
+    #[error("this program was built for ROS 2 {built_for}, but {sourced} is sourced")]
+    Distribution { built_for: &'static str, sourced: String },
     #[error("cannot build a `{0}`")]
     Build(String),
 }

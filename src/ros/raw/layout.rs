@@ -179,6 +179,17 @@ impl ServiceSupport {
     }
 }
 
+/// The layouts of C structs differ between distributions, and are fixed by the build.
+pub(in crate::ros) fn check_distribution() -> Result<(), TypeError> {
+    const BUILT_FOR: &str = env!("ROS_DISTRO");
+    match std::env::var("ROS_DISTRO") {
+        Ok(sourced) if !sourced.is_empty() && sourced != BUILT_FOR => {
+            Err(TypeError::Distribution { built_for: BUILT_FOR, sourced })
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Libraries and layouts stay for the life of the process, as messages point into them.
 static LIBRARIES: Mutex<BTreeMap<String, Library>> = Mutex::new(BTreeMap::new());
 static LAYOUTS: Mutex<Layouts> = Mutex::new(BTreeMap::new());
@@ -195,6 +206,7 @@ fn handle(
     let file = format!("lib{package}__{support}.so");
     let mut libraries = LIBRARIES.lock();
     if !libraries.contains_key(&file) {
+        check_distribution()?;
         let path = package::prefix(package)?.join("lib").join(&file);
         // SAFETY: Generated type supports have no initialisers with preconditions.
         let library = unsafe { Library::new(path) }?;

@@ -1,6 +1,8 @@
 //! Builds, reads and copies every type of field. These tests also run under valgrind, which
 //! shows that nothing leaks or is freed twice.
 
+mod transport;
+
 use serde_json::{Value as Json, json};
 
 use super::layout::{Element, Form};
