@@ -15,8 +15,9 @@ pub(super) use transforms::{ClockJumps, TransformListener};
 use crate::base::Time;
 use crate::manifest::Qos;
 
-/// How long it takes at most to discover other processes, and to match with one that is known.
-const DISCOVERY: Duration = Duration::from_secs(1);
+/// How long after its start the node may take to discover other processes, on a busy machine, and
+/// how long it takes to match with one that is known.
+const DISCOVERY: Duration = Duration::from_millis(2500);
 const MATCHING: Duration = Duration::from_millis(200);
 /// How long a peer that the graph shows gets to be matched, or to hand over its latched message.
 const HANDSHAKE: Duration = Duration::from_secs(3);

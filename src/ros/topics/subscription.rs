@@ -44,6 +44,8 @@ pub(crate) struct TopicSubscription {
     large_worker: Worker<()>,
     inlet: Arc<TopicInlet>,
     publishers: usize,
+    wished_at: Time,
+    /// Until when a message of the publishers that are shown may be on its way.
     early_until: Time,
 }
 
@@ -107,6 +109,7 @@ impl TopicSubscription {
                 has_been_large: AtomicBool::new(false),
             }),
             publishers: 0,
+            wished_at: Time::ZERO,
             early_until: Time::ZERO,
         })
     }
@@ -118,7 +121,7 @@ impl TopicSubscription {
                 self.provide(qos, now)?;
             }
             self.wishes.push(wish);
-            self.early_until = self.early_until.max(discovered_at(now));
+            self.wished_at = now;
         }
         Ok(())
     }
@@ -158,9 +161,15 @@ impl TopicSubscription {
             self.early_until = self.early_until.max(now + wait);
         }
         self.publishers = publishers.len();
+        // A publisher that is shown does not prove that it is the only one, but waiting in full
+        // for every silent topic would delay every start.
+        let searched_at = match self.publishers {
+            0 => discovered_at(self.wished_at),
+            _ => (Time::ZERO + DISCOVERY / 2).max(self.wished_at + MATCHING),
+        };
         Some(Presence {
             is_there: !publishers.is_empty(),
-            early_until: self.early_until,
+            early_until: self.early_until.max(searched_at),
             mismatch: publishers.iter().find_map(|publisher| self.mismatch(publisher)),
         })
     }
