@@ -16,7 +16,7 @@ use rclrs::{
 use rustc_hash::FxBuildHasher;
 
 use super::arrivals::{Arrival, Arrivals};
-use super::{FIRST_MESSAGE, HANDSHAKE, discovered_at, profile};
+use super::{DISCOVERY, FIRST_MESSAGE, HANDSHAKE, MATCHING, discovered_at, profile};
 use crate::base::Time;
 use crate::base::interface::TypeName;
 use crate::goals::PeerId;
