@@ -4,6 +4,7 @@ mod check;
 mod model;
 mod show;
 mod simulate;
+mod test;
 #[cfg(feature = "ros")]
 mod watch;
 
@@ -28,8 +29,10 @@ use crate::tree::{LoadOptions, Outline, Registry};
 enum Command {
     /// Report every error and warning in trees, without running them
     Check(check::Args),
-    /// Run a tree with scripted leaves and virtual time
+    /// Run a tree and its manifests against model servers, in virtual time
     Simulate(simulate::Args),
+    /// Run every scenario, with JUnit results and coverage
+    Test(test::Args),
     /// Draw a tree as text or SVG
     Show(show::Args),
     /// Follow a running executor, in the terminal or the browser
@@ -57,6 +60,7 @@ pub fn run(registry: Registry) -> ExitCode {
     match Command::parse() {
         Command::Check(args) => args.run(&registry),
         Command::Simulate(args) => args.run(registry),
+        Command::Test(args) => args.run(&registry),
         Command::Show(args) => args.run(registry),
         #[cfg(feature = "ros")]
         Command::Watch(args) => args.run(),

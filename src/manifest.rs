@@ -6,12 +6,14 @@
 mod bind;
 mod format;
 mod nodes;
+mod remote;
 mod root;
 #[cfg(test)]
 mod tests;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use indexmap::IndexMap;
 use parking_lot::Mutex;
@@ -19,7 +21,7 @@ use parking_lot::Mutex;
 use self::bind::binder::Binder;
 pub(crate) use self::bind::frames::FrameKey;
 use self::bind::wiring::Needs;
-pub(crate) use self::bind::wiring::{Binding, CachedTopic, EachRun, Endpoint, Wiring};
+pub(crate) use self::bind::wiring::{Binding, CachedTopic, Endpoint, Wiring};
 pub(crate) use self::format::keys::schema;
 pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
 use self::format::read;
@@ -41,6 +43,8 @@ pub(crate) struct Manifest {
     describe: Option<Describe>,
     /// Whether a file could not be read, and so any node or key might be one of its entries.
     is_partial: bool,
+    /// Whether the types of a package that is not installed go unchecked, and are no error.
+    excuses_missing_packages: AtomicBool,
 }
 
 impl Manifest {
@@ -60,8 +64,13 @@ impl Manifest {
         describe: Option<Describe>,
         found: &mut Diagnostics,
     ) -> Arc<Self> {
-        let mut manifest =
-            Self { roots: Declared::new(), nodes: Declared::new(), describe, is_partial: false };
+        let mut manifest = Self {
+            roots: Declared::new(),
+            nodes: Declared::new(),
+            describe,
+            is_partial: false,
+            excuses_missing_packages: AtomicBool::new(false),
+        };
         for source in sources {
             match found.keep(source.and_then(|source| yaml::parse(&source))) {
                 Some(document) => read::read(&document, &mut manifest, found),
@@ -103,12 +112,6 @@ impl Manifest {
         Binding { manifest: Arc::clone(self), needs }
     }
 
-    /// The IDs of the nodes that cannot run without ROS.
-    pub fn remote_nodes(&self) -> impl Iterator<Item = &str> {
-        let is_remote = |job: &Job| matches!(job, Job::Request(_) | Job::Publisher(_));
-        self.nodes.iter().filter(move |(_, (_, it))| is_remote(&it.job)).map(|(id, _)| &**id)
-    }
-
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.roots.values().filter_map(|(_, root)| match root {
             Root::Parameter(parameter) => Some(parameter),
@@ -118,7 +121,8 @@ impl Manifest {
 
     /// The type of a part of `peer`, if types can be known.
     fn type_of(&self, peer: &Peer, part: Part) -> Result<Option<Type>, Diagnostic> {
-        let described = self.describe.map(|describe| describe(&peer.type_name, part)).transpose();
+        let describe = self.describe.filter(|_| !self.is_excused(peer));
+        let described = describe.map(|describe| describe(&peer.type_name, part)).transpose();
         Ok(described.map_err(|why| why.at(&peer.type_span))?.map(Type::Message))
     }
 

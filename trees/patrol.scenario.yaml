@@ -1,6 +1,7 @@
-# bt simulate trees/patrol.xml --scenario trees/patrol.scenario.yaml \
-#   --nodes config/nav2.yaml --nodes config/patrol.yaml
+# bt simulate --scenario trees/patrol.scenario.yaml
 version: 1
+tree: patrol.xml
+nodes: [../config/nav2.yaml, ../config/patrol.yaml]
 period: 1.0
 topics: {battery: {percentage: 0.8}}
 steps:

@@ -9,7 +9,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Command, GoalId, Ledger, News, Order, PeerId, Report, Request, RequestFailure, Route};
+use super::{
+    Answer, Command, Event, GoalId, Ledger, News, Order, PeerId, Report, Request, RequestFailure,
+    Route, ServerId,
+};
 use crate::base::{Time, Value};
 
 /// A place in [`Wiring::endpoints`](crate::manifest::Wiring::endpoints) of the running tree.
@@ -193,6 +196,34 @@ impl Requests {
     /// Whether a node still waits for this run.
     pub fn is_pending(&self, ticket: Ticket) -> bool {
         self.runs.contains_key(&ticket)
+    }
+
+    /// The node that waits for this run.
+    pub fn node_of(&self, ticket: Ticket) -> Option<usize> {
+        self.runs.get(&ticket).map(|run| run.node)
+    }
+
+    /// Takes a server's reply about a goal, with the result if it has one.
+    pub fn hear_answer(
+        &mut self,
+        server: ServerId,
+        goal: GoalId,
+        answer: Answer,
+        result: Option<Value>,
+    ) {
+        if let Some(inbox) = self.inbox(Ticket::Goal(goal)).filter(|inbox| inbox.reply.is_none()) {
+            inbox.reply = result;
+        }
+        self.ledger.handle(server, Event::Answer(goal, answer));
+    }
+
+    /// Takes a goal's feedback, and tells whether a node still waits for that goal.
+    pub fn hear_feedback(&mut self, server: ServerId, goal: GoalId, feedback: &Value) -> bool {
+        self.ledger.handle(server, Event::Answer(goal, Answer::Feedback));
+        let inbox = self.inbox(Ticket::Goal(goal)).filter(|inbox| inbox.outcome.is_none());
+        let Some(inbox) = inbox else { return false };
+        inbox.feedback = Some(feedback.clone());
+        true
     }
 
     /// Ends a run. A goal that still runs is cancelled, and a later reply is dropped.

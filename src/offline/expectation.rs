@@ -1,7 +1,11 @@
-//! What a step of a scenario expects of its tick.
+//! What a step of a scenario expects.
 
+mod sent;
+
+pub(super) use self::sent::SentLog;
+use super::Simulation;
 use super::scenario::{each, entries};
-use super::{ERROR, Simulation};
+use super::simulation::TreeStatus;
 use crate::base::yaml::{Entry, Node};
 use crate::base::{Diagnostic, Diagnostics, Peek, Span, Value};
 use crate::tree::Status;
@@ -9,59 +13,96 @@ use crate::tree::Status;
 /// How far apart two numbers may be, as for `==` in a script.
 const TOLERANCE: f64 = f32::EPSILON as f64;
 
+const KEYS: &[&str] = &["status", "running", "events", "blackboard", "sent", "reason"];
+
 pub(super) struct Expectation {
-    status: Option<(Span, String)>,
+    status: Option<(Span, TreeStatus)>,
     running: Option<(Span, Vec<String>)>,
     events: Option<(Span, Vec<String>)>,
     blackboard: Vec<Entry>,
+    pub sent: Vec<Entry>,
+    /// A part of the reason.
+    reason: Option<(Span, String)>,
+}
+
+/// One way in which a run is not as expected.
+pub(super) struct Difference {
+    pub span: Span,
+    pub text: String,
 }
 
 impl Expectation {
     pub fn read(node: &Node, found: &mut Diagnostics) -> Self {
-        let fields = node.fields(&["status", "running", "events", "blackboard"], found);
-        let status = fields.read("status", found, |node| match node.text()?.to_uppercase() {
-            text if text == ERROR || Status::parse(&text).is_some() => {
-                Ok((node.span.clone(), text))
-            }
-            _ => Err(node.expected("SUCCESS, FAILURE, RUNNING, SKIPPED or ERROR")),
-        });
+        let fields = node.fields(KEYS, found);
         let [running, events] = ["running", "events"].map(|key| {
             let texts = each(fields, key, found, |node, _| node.text().map(str::to_owned));
             Some((fields.get(key)?.span.clone(), texts))
         });
-        Self { status, running, events, blackboard: entries(fields, "blackboard", found) }
+        Self {
+            status: fields.read("status", found, |node| Ok((node.span.clone(), status(node)?))),
+            running,
+            events,
+            blackboard: entries(fields, "blackboard", found),
+            sent: entries(fields, "sent", found),
+            reason: fields
+                .read("reason", found, |node| Ok((node.span.clone(), node.text()?.to_owned()))),
+        }
     }
 
     pub fn is_of_error(&self) -> bool {
-        self.status.as_ref().is_some_and(|(_, status)| status == ERROR)
+        matches!(self.status, Some((_, TreeStatus::Error)))
     }
 
-    /// An error for each way in which the last tick of `run` is not as expected.
-    pub fn differences(&self, run: &Simulation) -> Vec<Diagnostic> {
-        let differs = |span: &Span, what: &str, found: String, expected: String| {
-            let message = format!("tick {} differs: {what} {found}, not {expected}", run.ticks);
-            Diagnostic::error(message).at(span)
-        };
-        let mut errors = Vec::new();
-        if let Some((span, status)) = self.status.as_ref().filter(|it| it.1 != run.status()) {
-            errors.push(differs(span, "the status is", run.status().into(), status.clone()));
+    pub fn differences(&self, run: &Simulation) -> Vec<Difference> {
+        let mut differences = Vec::new();
+        let mut differs =
+            |span: &Span, text| differences.push(Difference { span: span.clone(), text });
+        if let Some((span, status)) = &self.status
+            && *status != run.status()
+        {
+            let why = run.reason().filter(|_| run.status() == TreeStatus::Idle);
+            let why = why.map(|reason| format!(" ({reason})")).unwrap_or_default();
+            differs(span, format!("the status is {}{why}, not {status}", run.status()));
         }
         let mut compare = |expected: &Option<(Span, Vec<String>)>, what, found: Vec<String>| {
-            if let Some((span, expected)) = expected.as_ref().filter(|it| it.1 != found) {
-                let list = |items: &[String]| format!("[{}]", items.join(", "));
-                errors.push(differs(span, what, list(&found), list(expected)));
+            if let Some((span, expected)) = expected
+                && *expected != found
+            {
+                differs(
+                    span,
+                    format!("{what} [{}], not [{}]", found.join(", "), expected.join(", ")),
+                );
             }
         };
         compare(&self.running, "the running leaves are", run.running().map(Into::into).collect());
-        compare(&self.events, "the events are", run.events().collect());
+        compare(&self.events, "the events are", run.events());
         for Entry { key, value: node, .. } in &self.blackboard {
-            let (found, expected) = (run.read(key), node.to_value());
+            let found = run.read(key);
+            let expected = node.to_value();
             if !agrees(&found, &expected) {
-                let [found, expected] = [found, expected].map(|it| it.summary().to_string());
-                errors.push(differs(&node.span, &format!("`{key}` is"), found, expected));
+                differs(
+                    &node.span,
+                    format!("`{key}` is {}, not {}", found.summary(), expected.summary()),
+                );
             }
         }
-        errors
+        if let Some((span, part)) = &self.reason {
+            let reason = run.reason().unwrap_or_default();
+            if !reason.contains(part) {
+                differs(span, format!("the reason is \"{reason}\", without \"{part}\""));
+            }
+        }
+        differences.extend(self.sent.iter().filter_map(|entry| run.sent().difference(entry)));
+        differences
+    }
+}
+
+fn status(node: &Node) -> Result<TreeStatus, Diagnostic> {
+    match node.text()?.trim().to_uppercase().as_str() {
+        "ERROR" => Ok(TreeStatus::Error),
+        "IDLE" => Ok(TreeStatus::Idle),
+        word => (Status::parse(word).map(TreeStatus::Answered))
+            .ok_or_else(|| node.expected("SUCCESS, FAILURE, RUNNING, SKIPPED, ERROR or IDLE")),
     }
 }
 
@@ -70,13 +111,21 @@ fn agrees(found: &Value, expected: &Value) -> bool {
     match (found.shallow(), expected.shallow()) {
         _ if found == expected => true,
         (Peek::List { len }, Peek::List { len: expected_len }) => {
-            len == expected_len && found.items().zip(expected.items()).all(|(a, b)| agrees(&a, &b))
+            len == expected_len
+                && found
+                    .items()
+                    .zip(expected.items())
+                    .all(|(found, expected)| agrees(&found, &expected))
         }
         (Peek::Record, Peek::Record) => {
-            let (found, expected) = (found.fields(), expected.fields());
-            let is_found = |(name, b): &_| found.iter().any(|(it, a)| it == name && agrees(a, b));
+            let found = found.fields();
+            let expected = expected.fields();
+            let is_found = |(name, expected): &_| {
+                found.iter().any(|(other, found)| other == name && agrees(found, expected))
+            };
             found.len() == expected.len() && expected.iter().all(is_found)
         }
-        (a, b) => a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= TOLERANCE),
+        (found, expected) => (found.as_f64().zip(expected.as_f64()))
+            .is_some_and(|(found, expected)| (found - expected).abs() <= TOLERANCE),
     }
 }

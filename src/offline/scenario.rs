@@ -1,12 +1,15 @@
 //! Scenario files: what the leaves answer, what changes when, and what is expected.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::answer::LeafScript;
 use super::expectation::Expectation;
+use super::servers::ServerChange;
 use crate::base::yaml::{self, Content, Entry, Fields, Node};
 use crate::base::{Diagnostic, Diagnostics, Source, Span};
-use crate::tree::Status;
+use crate::run::{OnFinish, Settings};
 
 const VERSION: u64 = 1;
 /// As at the node's default `tick_rate`.
@@ -14,62 +17,107 @@ const DEFAULT_PERIOD: Duration = Duration::from_millis(10);
 
 const KEYS: &[&str] = &[
     "version",
+    "tree",
+    "tree_id",
+    "tree_dirs",
+    "nodes",
     "ticks",
     "period",
+    "tick_rate",
+    "on_finish",
+    "autostart",
+    "halt_timeout",
     "blackboard",
     "topics",
     "publish",
     "leaves",
+    "servers",
     "halt_before",
     "watch",
     "steps",
 ];
-const STEP_KEYS: &[&str] =
-    &["tick", "advance", "blackboard", "topics", "publish", "leaves", "expect"];
+const STEP_KEYS: &[&str] = &[
+    "tick",
+    "advance",
+    "within",
+    "call",
+    "blackboard",
+    "topics",
+    "publish",
+    "leaves",
+    "servers",
+    "expect",
+];
 
 pub(crate) struct Scenario {
-    /// Without a length, a run ends when the tree does.
+    pub tree: Option<PathBuf>,
+    pub tree_id: Option<String>,
+    pub tree_dirs: Vec<PathBuf>,
+    pub nodes: Vec<PathBuf>,
+    /// Without a length, a run ends with its last step or, if it has none, when the tree does.
     pub ticks: Option<u64>,
     pub(super) period: Duration,
+    pub(super) settings: Settings,
     /// The values that the tree is loaded with.
     pub(super) blackboard: Vec<Entry>,
+    /// The other keys at the top of the file.
+    pub(super) opening: Changes,
     /// In ascending order.
     pub(super) halt_before: Vec<u64>,
     pub(super) watch: Vec<String>,
-    /// In the order of their ticks. The first is made of the keys at the top of the file.
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<ScenarioStep>,
 }
 
-/// What changes just before one tick, and what is expected just after it.
-pub(crate) struct Step {
+/// What changes just before one tick, and what is expected after it.
+pub(crate) struct ScenarioStep {
     pub span: Span,
+    /// The earliest tick. A `within` of an earlier step can put it off, unless it `is_pinned`.
     pub(super) tick: u64,
+    pub(super) is_pinned: bool,
     pub(super) advance: Duration,
-    pub(super) blackboard: Vec<Entry>,
-    pub(super) topics: Vec<Entry>,
-    pub(super) publish: Vec<Entry>,
-    pub(super) leaves: Vec<Script>,
+    /// For how long ticks may go on until the expectation holds.
+    pub(super) within: Duration,
+    pub(super) changes: Changes,
     pub(super) expect: Option<Expectation>,
 }
 
-/// What the leaves of one ID or name answer, call by call.
-pub(super) struct Script {
-    pub leaf: Arc<str>,
-    pub span: Span,
-    pub answers: Arc<[Answer]>,
+#[derive(Default)]
+pub(super) struct Changes {
+    pub call: Option<ServiceCall>,
+    pub blackboard: Vec<Entry>,
+    pub topics: Vec<Entry>,
+    pub publish: Vec<Entry>,
+    pub leaves: Vec<LeafScript>,
+    pub servers: Vec<ServerChange>,
 }
 
-pub(super) struct Answer {
-    pub status: Status,
-    pub span: Span,
-    /// The values of output ports.
-    pub outputs: Vec<Entry>,
+/// A call of one of the node's own services.
+#[derive(Clone, Copy)]
+pub(super) enum ServiceCall {
+    Start,
+    Halt,
 }
 
 impl Default for Scenario {
     fn default() -> Self {
-        let (blackboard, halt_before, watch, steps) = Default::default();
-        Self { ticks: None, period: DEFAULT_PERIOD, blackboard, halt_before, watch, steps }
+        Self {
+            tree: None,
+            tree_id: None,
+            tree_dirs: Vec::new(),
+            nodes: Vec::new(),
+            ticks: None,
+            period: DEFAULT_PERIOD,
+            settings: Settings {
+                on_finish: OnFinish::Repeat,
+                goal_gap: Duration::ZERO,
+                ..Settings::default()
+            },
+            blackboard: Vec::new(),
+            opening: Changes::default(),
+            halt_before: Vec::new(),
+            watch: Vec::new(),
+            steps: Vec::new(),
+        }
     }
 }
 
@@ -85,85 +133,135 @@ impl Scenario {
             VERSION => Ok(()),
             _ => Err(node.error("this version is not known").with_help("version 1 is")),
         });
-        let mut first = Step::read(fields, &document, 1, found);
-        let blackboard = std::mem::take(&mut first.blackboard);
-        let mut halt_before = each(fields, "halt_before", found, |node, _| tick_number(node));
-        halt_before.sort_unstable();
-        let mut last_tick = 0;
-        let steps = each(fields, "steps", found, |node, found| {
-            let fields = node.fields(STEP_KEYS, found);
-            let tick = fields.read("tick", found, |node| match tick_number(node)? {
-                tick if tick > last_tick => Ok(tick),
-                _ => Err(node
-                    .error(format!("the step before this one is at tick {last_tick}"))
-                    .with_help("give each step a later tick, or none for the next one")),
-            });
-            last_tick = tick.unwrap_or(last_tick + 1);
-            Ok(Step::read(fields, node, last_tick, found))
-        });
+        let period = period(fields, found);
+        let steps = steps(fields, period, found);
+        let last_tick = steps.last().map_or(0, |step| step.tick);
         let ticks = fields.read("ticks", found, |node| match tick_number(node)? {
             ticks if ticks >= last_tick => Ok(ticks),
             _ => Err(node.error(format!("the run ends before its last step, at tick {last_tick}"))),
         });
+        let mut opening = Changes::read(fields, found);
+        let mut halt_before = each(fields, "halt_before", found, |node, _| tick_number(node));
+        halt_before.sort_unstable();
         Some(Self {
-            ticks: ticks.or((last_tick > 0).then_some(last_tick)),
-            period: fields.read("period", found, Node::duration).unwrap_or(DEFAULT_PERIOD),
-            blackboard,
+            tree: fields.read("tree", found, location),
+            tree_id: fields.read("tree_id", found, |node| node.text().map(str::to_owned)),
+            tree_dirs: each(fields, "tree_dirs", found, |node, _| location(node)),
+            nodes: each(fields, "nodes", found, |node, _| location(node)),
+            ticks,
+            period,
+            settings: settings(fields, found),
+            blackboard: std::mem::take(&mut opening.blackboard),
+            opening,
             halt_before,
             watch: each(fields, "watch", found, |node, _| node.text().map(str::to_owned)),
-            steps: std::iter::once(first).chain(steps).collect(),
+            steps,
         })
     }
 
-    pub fn first_step_past_the_end(&self) -> Option<&Step> {
+    pub fn first_step_past_the_end(&self) -> Option<&ScenarioStep> {
         self.steps.iter().find(|step| self.ticks.is_some_and(|ticks| step.tick > ticks))
     }
 
-    pub(super) fn scripts(&self) -> impl Iterator<Item = &Script> {
-        self.steps.iter().flat_map(|step| &step.leaves)
+    pub(super) fn changes(&self) -> impl Iterator<Item = &Changes> {
+        std::iter::once(&self.opening).chain(self.steps.iter().map(|step| &step.changes))
+    }
+
+    pub(super) fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.steps.iter().filter_map(|step| step.expect.as_ref())
     }
 }
 
-impl Step {
-    fn read(fields: Fields, node: &Node, tick: u64, found: &mut Diagnostics) -> Self {
-        let scripts = entries(fields, "leaves", found);
-        Self {
+fn period(fields: Fields, found: &mut Diagnostics) -> Duration {
+    let period = fields.read("period", found, Node::duration);
+    let by_rate = fields.read("tick_rate", found, |node| {
+        if period.is_some() {
+            return Err(node.error("`period` says the same").with_help("keep one of the two"));
+        }
+        let rate = node.to_value().as_f64().filter(|rate| (1e-3..=1e6).contains(rate));
+        let period = rate.map(|rate| Duration::from_secs_f64(rate.recip()));
+        period.ok_or_else(|| node.expected("ticks a second, from 0.001 to 1000000"))
+    });
+    period.or(by_rate).unwrap_or(DEFAULT_PERIOD)
+}
+
+fn settings(fields: Fields, found: &mut Diagnostics) -> Settings {
+    let usual = Scenario::default().settings;
+    let on_finish = fields.read("on_finish", found, |node| {
+        OnFinish::parse(node.text()?).ok_or_else(|| node.expected("`stop`, `repeat` or `exit`"))
+    });
+    Settings {
+        on_finish: on_finish.unwrap_or(usual.on_finish),
+        autostart: fields.read("autostart", found, Node::boolean).unwrap_or(usual.autostart),
+        halt_timeout: fields
+            .read("halt_timeout", found, Node::duration)
+            .unwrap_or(usual.halt_timeout),
+        ..usual
+    }
+}
+
+fn steps(fields: Fields, period: Duration, found: &mut Diagnostics) -> Vec<ScenarioStep> {
+    let mut last_tick = 0;
+    each(fields, "steps", found, |node, found| {
+        let fields = node.fields(STEP_KEYS, found);
+        let pinned = fields.read("tick", found, |node| match tick_number(node)? {
+            tick if tick > last_tick => Ok(tick),
+            _ => Err(node
+                .error(format!("the step before this one is at tick {last_tick}"))
+                .with_help("give each step a later tick, or none for the next one")),
+        });
+        last_tick = pinned.unwrap_or(last_tick + 1);
+        let expect = fields.get("expect").map(|node| Expectation::read(node, found));
+        let within = fields.read("within", found, |node| match &expect {
+            None => Err(node
+                .error("`within` has nothing to wait for")
+                .with_help("add `expect`, or let time pass with `advance` or `tick`")),
+            Some(_) if period.is_zero() => Err(node.error("no time passes with a `period` of 0")),
+            Some(_) => node.duration(),
+        });
+        Ok(ScenarioStep {
             span: node.span.clone(),
-            tick,
+            tick: last_tick,
+            is_pinned: pinned.is_some(),
             advance: fields.read("advance", found, Node::duration).unwrap_or_default(),
+            within: within.unwrap_or_default(),
+            changes: Changes::read(fields, found),
+            expect,
+        })
+    })
+}
+
+impl Changes {
+    fn read(fields: Fields, found: &mut Diagnostics) -> Self {
+        let leaves = entries(fields, "leaves", found);
+        let servers = entries(fields, "servers", found);
+        Self {
+            call: fields.read("call", found, |node| {
+                match node.text()?.trim().trim_start_matches("~/") {
+                    "start" => Ok(ServiceCall::Start),
+                    "halt" => Ok(ServiceCall::Halt),
+                    _ => Err(node.expected("`start` or `halt`")),
+                }
+            }),
             blackboard: entries(fields, "blackboard", found),
             topics: messages(fields, "topics", found),
             publish: messages(fields, "publish", found),
-            leaves: scripts.iter().map(|entry| Script::read(entry, found)).collect(),
-            expect: fields.get("expect").map(|node| Expectation::read(node, found)),
+            leaves: leaves.iter().map(|entry| LeafScript::read(entry, found)).collect(),
+            servers: servers.iter().map(|entry| ServerChange::read(entry, found)).collect(),
         }
     }
 }
 
-impl Script {
-    fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
-        let items = one_or_more(&entry.value);
-        if items.is_empty() {
-            found
-                .push(entry.value.error("the list is empty").with_help("give at least one status"));
+/// A file or folder. A relative path starts at the scenario's folder.
+fn location(node: &Node) -> Result<PathBuf, Diagnostic> {
+    let text = node.text()?.trim();
+    let folder = node.span.source().path().and_then(Path::parent);
+    Ok(match folder {
+        Some(folder) if !text.starts_with("package://") && !text.starts_with("~/") => {
+            folder.join(text)
         }
-        let answers = items.iter().filter_map(|node| {
-            let (status, outputs) = match node.content {
-                Content::Map(_) => {
-                    let fields = node.fields(&["status", "outputs"], found);
-                    (fields.get("status").unwrap_or(node), entries(fields, "outputs", found))
-                }
-                _ => (node, Vec::new()),
-            };
-            Some(Answer { status: found.keep(answer(status))?, span: node.span.clone(), outputs })
-        });
-        Self { leaf: entry.key.clone(), span: entry.key_span.clone(), answers: answers.collect() }
-    }
-}
-
-fn answer(node: &Node) -> Result<Status, Diagnostic> {
-    let status = node.text().ok().and_then(|text| Status::parse(&text.to_uppercase()));
-    status.ok_or_else(|| node.expected("SUCCESS, FAILURE, RUNNING or SKIPPED"))
+        _ => text.into(),
+    })
 }
 
 fn tick_number(node: &Node) -> Result<u64, Diagnostic> {
@@ -183,7 +281,7 @@ fn messages(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<Entry> {
 }
 
 /// The elements of a list, or else the node itself.
-fn one_or_more(node: &Node) -> &[Node] {
+pub(super) fn one_or_more(node: &Node) -> &[Node] {
     if let Content::List(items) = &node.content { items } else { std::slice::from_ref(node) }
 }
 

@@ -1,213 +1,284 @@
-//! The leaves that answer as a scenario says, and note their calls.
+//! The nodes that answer as a scenario says, and note their calls.
+//!
+//! For a manifest's action, service or publisher, the stand-in wraps the real node, and the
+//! answers are its server's. For any other node they are its own.
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
-use super::scenario::{Answer, Scenario, Script};
-use crate::base::{Diagnostic, Diagnostics, Span};
+use super::answer::{ScriptedAnswer, Verdict};
+use super::remote::RemoteNode;
+use super::stage::{Cue, LeafCall, SharedStage, Stage};
+use crate::base::{Diagnostic, Diagnostics};
 use crate::manifest::Manifest;
-use crate::tree::load::UNKNOWN_NODE_HELP;
+use crate::tree::engine::{ActionFactory, key_in};
 use crate::tree::{
-    Action, Context, Direction, Input, NodeBuilder, NodeError, NodeId, NodeKind, Registry, Slot,
-    Status, Tree,
+    Action, Context, Decorator, Direction, Input, NodeBuilder, NodeError, NodeKind, Port, Slot,
+    Status,
 };
 
-/// Every script of a scenario, by the ID or name that it is for.
-type Cast = IndexMap<Arc<str>, Role>;
-
-struct Role {
-    span: Span,
-    /// Of all steps.
-    scripts: Vec<Arc<[Answer]>>,
-}
-
-/// The host that a simulated tree is ticked with.
-pub(super) struct Stage {
-    cast: Arc<Cast>,
-    /// For each role, the answers in force and how many calls there have been.
-    cues: Vec<(Arc<[Answer]>, usize)>,
-    /// The calls of this tick.
-    pub events: Vec<Event>,
-    /// Whether an action gives its inputs as its reason when it starts.
-    pub tells_inputs: bool,
-}
-
-pub(super) struct Event {
-    node: NodeId,
-    call: &'static str,
-    /// A halt has none.
-    status: Option<Status>,
-}
-
-struct StandIn {
+pub(super) struct StandIn {
+    stage: SharedStage,
     /// The roles of its name and of its ID. The first that has answers is played.
-    roles: Vec<usize>,
-    is_condition: bool,
-    unscripted: Status,
+    roles: Arc<[usize]>,
+    kind: NodeKind,
+    unscripted: Arc<ScriptedAnswer>,
     inputs: Vec<(String, Input)>,
     outputs: Vec<(String, Slot)>,
-}
-
-impl Stage {
-    /// Registers the stand-ins.
-    pub fn set_up(
-        scenario: &Scenario,
-        manifest: &Manifest,
-        registry: &mut Registry,
-        found: &mut Diagnostics,
-    ) -> Self {
-        let mut cast = Cast::new();
-        for Script { leaf, span, answers } in scenario.scripts() {
-            let new = || Role { span: span.clone(), scripts: Vec::new() };
-            cast.entry(leaf.clone()).or_insert_with(new).scripts.push(answers.clone());
-        }
-        let cast = Arc::new(cast);
-        let is_leaf = |kind| matches!(kind, NodeKind::Action | NodeKind::Condition);
-        for id in cast.keys().map(|id| &**id).chain(manifest.remote_nodes()) {
-            if registry.get(id).is_some_and(|known| !is_leaf(known.model.kind)) {
-                let error = Diagnostic::error(format!("`{id}` is not an action or a condition"));
-                found.push(error.at(&cast[id].span));
-                continue;
-            }
-            let cast = Arc::clone(&cast);
-            registry.register_stand_in(id, move |node| Ok(StandIn::new(node, &cast)));
-        }
-        let cues = vec![(Arc::default(), 0); cast.len()];
-        Self { cast, cues, events: Vec::new(), tells_inputs: false }
-    }
-
-    /// Warns of each script that no node of `tree` plays.
-    pub fn check_cast(&self, tree: &Tree, found: &mut Diagnostics) {
-        let mut idle: IndexMap<&str, &Role> =
-            self.cast.iter().map(|(id, it)| (&**id, it)).collect();
-        let stand_ins = || tree.nodes().filter(|it| it.is_stand_in());
-        let names = || stand_ins().flat_map(|node| [node.type_id(), node.name()]);
-        if !idle.is_empty() {
-            names().for_each(|name| _ = idle.swap_remove(name));
-        }
-        found.extend(idle.into_iter().map(|(leaf, role)| {
-            let help = "use a leaf's ID, or the `name` of one that is scripted or needs ROS";
-            let warning = Diagnostic::warning(format!("no leaf of the tree answers as `{leaf}`"));
-            warning.at(&role.span).with_help(help).suggest(leaf, names())
-        }));
-    }
-
-    /// Replaces the answers of a role.
-    pub fn give(&mut self, script: &Script) {
-        if let Some(role) = self.cast.get_index_of(&script.leaf) {
-            self.cues[role] = (script.answers.clone(), 0);
-        }
-    }
-
-    /// `ID:call:STATUS`, or `ID:halt`.
-    pub fn describe(event: &Event, tree: &Tree) -> String {
-        let (id, call) = (tree.node(event.node).type_id(), event.call);
-        event.status.map_or_else(|| format!("{id}:{call}"), |it| format!("{id}:{call}:{it}"))
-    }
-}
-
-/// Adds the other way to define a node to the error about an unknown one.
-pub(super) fn mention_leaves(diagnostic: Diagnostic) -> Diagnostic {
-    match diagnostic.help.as_deref() {
-        Some(UNKNOWN_NODE_HELP) => diagnostic.with_help(
-            "pass its manifest with `--nodes`, or list it under the scenario's `leaves`",
-        ),
-        _ => diagnostic,
-    }
+    /// Every entry that the real node might write.
+    written: Vec<Slot>,
+    remote: Option<RemoteNode>,
+    /// For a decorator, whether it was RUNNING after its last call.
+    is_running: bool,
 }
 
 impl StandIn {
-    fn new(node: &mut NodeBuilder, cast: &Cast) -> Self {
-        let is_condition = node.kind() == NodeKind::Condition;
-        let roles =
-            [node.name(), node.type_id()].into_iter().filter_map(|it| cast.get_index_of(it));
-        let (roles, mut inputs, mut outputs): (Vec<_>, _, _) = (roles.collect(), vec![], vec![]);
-        let ports = node.model.map_or(&[][..], |model| &model.ports);
-        for port in ports {
-            let name = port.name.clone();
-            match port.direction {
-                Direction::Input => inputs.push((name, node.input(&port.name))),
-                Direction::Output => outputs.extend(node.output(&port.name).map(|it| (name, it))),
+    pub fn new(
+        node: &mut NodeBuilder,
+        original: Option<&ActionFactory>,
+        manifest: &Manifest,
+        stage: &SharedStage,
+    ) -> Result<Self, Diagnostics> {
+        let cast = &stage.lock().roles;
+        let names = [node.name(), node.type_id()];
+        let verdict = match node.kind() {
+            NodeKind::Condition => Verdict::Status(Status::Failure),
+            NodeKind::Decorator => Verdict::Child,
+            _ if node.model.is_some_and(|model| model.long_running) => {
+                Verdict::Status(Status::Running)
             }
-        }
-        let scripts = roles.iter().flat_map(|role| &cast[*role].scripts);
-        for answer in scripts.flat_map(|answers| answers.iter()) {
-            if is_condition && answer.status == Status::Running {
-                let message = format!("the condition `{}` cannot be RUNNING", node.type_id());
-                node.report(Diagnostic::error(message).at(&answer.span));
-            }
-            for entry in &answer.outputs {
-                let (port, id) = (&*entry.key, node.type_id());
-                let known = ports.iter().filter(|it| it.direction == Direction::Output);
-                let known = known.map(|it| it.name.as_str());
-                if known.clone().any(|it| it == port) || outputs.iter().any(|it| it.0 == port) {
-                    continue;
-                }
-                if ports.is_empty() && node.attribute(port).is_some() {
-                    // Only the tree says which ports this node has.
-                    outputs.extend(node.output(port).map(|slot| (port.to_owned(), slot)));
-                } else {
-                    let error = Diagnostic::error(format!("`{id}` has no output port `{port}`"));
-                    node.report(error.suggest(port, known).at(&entry.key_span));
-                }
-            }
-        }
-        let unscripted = match node.model.is_some_and(|model| model.long_running) {
-            true => Status::Running,
-            false => (!is_condition).into(),
+            _ => Verdict::Status(Status::Success),
         };
-        Self { roles, is_condition, unscripted, inputs, outputs }
+        let mut stand_in = Self {
+            stage: Arc::clone(stage),
+            roles: names.into_iter().filter_map(|name| cast.get_index_of(name)).collect(),
+            kind: node.kind(),
+            unscripted: Arc::new(ScriptedAnswer::plain(verdict, node.span())),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            written: Vec::new(),
+            remote: RemoteNode::new(node, original, manifest)?,
+            is_running: false,
+        };
+        let ports = node.model.map_or(&[][..], |model| &model.ports);
+        stand_in.bind(node, ports);
+        for answer in Arc::clone(&stand_in.roles).iter().flat_map(|role| &cast[*role].all_answers) {
+            if let Err(error) = stand_in.check(answer, node.type_id()) {
+                node.report(error);
+            }
+            stand_in.bind_scripted_outputs(answer, node, ports);
+        }
+        Ok(stand_in)
     }
 
-    fn answer(&self, call: &'static str, cx: &mut Context) -> Result<Status, NodeError> {
-        let node = cx.node();
-        let stage = cx.host::<Stage>().ok_or_else(|| NodeError::new("there is no scenario"))?;
-        let role = self.roles.iter().find(|role| !stage.cues[**role].0.is_empty());
-        let cue = role.map(|role| {
-            let (answers, calls) = &mut stage.cues[*role];
-            *calls = (*calls + 1).min(answers.len());
-            (Arc::clone(answers), *calls - 1)
-        });
-        let answer = cue.as_ref().map(|(answers, index)| &answers[*index]);
-        let status = answer.map_or(self.unscripted, |answer| answer.status);
-        stage.events.push(Event { node, call, status: Some(status) });
-        if stage.tells_inputs && call == "start" {
-            cx.set_reason(self.describe_inputs(cx));
-        }
-        for entry in answer.iter().flat_map(|answer| &answer.outputs) {
-            if let Some((_, slot)) = self.outputs.iter().find(|(port, _)| **port == *entry.key) {
-                cx.set(*slot, entry.value.to_value());
+    fn bind(&mut self, node: &mut NodeBuilder, ports: &[Port]) {
+        for port in ports {
+            match port.direction {
+                Direction::Input => self.inputs.push((port.name.clone(), node.input(&port.name))),
+                Direction::Output => {
+                    self.outputs
+                        .extend(node.output(&port.name).map(|slot| (port.name.clone(), slot)));
+                }
             }
         }
-        Ok(status)
+        self.written.extend(self.outputs.iter().map(|(_, slot)| *slot));
+        // Only the tree says which ports a node without a model has.
+        for attribute in
+            node.element.attributes().filter(|attribute| ports.is_empty() && attribute.is_port())
+        {
+            if let Some(key) = key_in(attribute.value(), attribute.name()) {
+                self.written.push(node.split_key(attribute.name(), key).slot);
+            }
+        }
+    }
+
+    fn bind_scripted_outputs(
+        &mut self,
+        answer: &ScriptedAnswer,
+        node: &mut NodeBuilder,
+        ports: &[Port],
+    ) {
+        let outputs = ports.iter().filter(|port| port.direction == Direction::Output);
+        let known = outputs.map(|port| port.name.as_str());
+        for entry in &answer.outputs {
+            let port = &*entry.key;
+            if known.clone().any(|name| name == port) || self.output(port).is_some() {
+                continue;
+            }
+            if ports.is_empty() && node.attribute(port).is_some() {
+                self.outputs.extend(node.output(port).map(|slot| (port.to_owned(), slot)));
+            } else {
+                let error =
+                    Diagnostic::error(format!("`{}` has no output port `{port}`", node.type_id()));
+                node.report(error.suggest(port, known.clone()).at(&entry.key_span));
+            }
+        }
+    }
+
+    fn output(&self, port: &str) -> Option<Slot> {
+        self.outputs.iter().find(|(name, _)| name == port).map(|(_, slot)| *slot)
+    }
+
+    /// Refuses an answer that this node cannot give.
+    fn check(&self, answer: &ScriptedAnswer, id: &str) -> Result<(), Diagnostic> {
+        let refuse = |message: String| Diagnostic::error(message).at(&answer.span);
+        if self.kind == NodeKind::Condition && (answer.is_running() || !answer.after.is_zero()) {
+            return Err(refuse(format!("the condition `{id}` cannot be RUNNING")));
+        }
+        if answer.verdict == Verdict::Child && self.kind != NodeKind::Decorator {
+            return Err(refuse(format!(
+                "only a node with one child can answer as its CHILD, and `{id}` is none"
+            ))
+            .with_help("give a status, or for a control node `{like: Sequence}`"));
+        }
+        let needs_server = answer.verdict == Verdict::Rejected
+            || answer.result.is_some()
+            || answer.feedback.is_some();
+        match &self.remote {
+            Some(remote) => remote.check(answer, id),
+            None if needs_server => Err(refuse(format!("`{id}` has no server"))
+                .with_help("define it in a manifest, or set its ports with `outputs`")),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes one call, and notes it. `None` is a decorator's wish to tick its child.
+    fn call(&mut self, is_start: bool, cx: &mut Context) -> Result<Option<Status>, NodeError> {
+        let shared = Arc::clone(&self.stage);
+        let mut stage = shared.lock();
+        let inputs =
+            if is_start && stage.tells_inputs { self.describe_inputs(cx) } else { String::new() };
+        let answer = self.answer(is_start, &mut stage, cx);
+        let status = match &answer {
+            Ok(status) => *status,
+            Err(error) => error.is_no_data().then_some(Status::Failure),
+        };
+        if status != Some(Status::Running) {
+            stage.waiting.remove(&cx.node());
+            stage.servers.forget_request(cx.node());
+        }
+        if status.is_some() {
+            let method = match self.kind {
+                NodeKind::Condition => "tick",
+                _ if is_start => "start",
+                _ => "running",
+            };
+            stage.calls.push(LeafCall { node: cx.node(), method, status, inputs });
+        }
+        answer
+    }
+
+    fn answer(
+        &mut self,
+        is_start: bool,
+        stage: &mut Stage,
+        cx: &mut Context,
+    ) -> Result<Option<Status>, NodeError> {
+        let node = cx.node();
+        if let Some(remote) = &mut self.remote
+            && is_start
+        {
+            let is_left_out =
+                |slot| stage.left_out.contains(&slot) && cx.blackboard().value(slot).is_empty();
+            let lacks_input = (self.inputs.iter())
+                .any(|(_, input)| matches!(input, Input::Key(key) if is_left_out(key.slot)));
+            remote.start(lacks_input, cx)?;
+        }
+        let cue = stage.waiting.remove(&node).unwrap_or_else(|| Cue {
+            answer: stage
+                .take_answer(&self.roles, |_| true)
+                .unwrap_or(Arc::clone(&self.unscripted)),
+            taken_at: cx.now(),
+            roles: Arc::clone(&self.roles),
+        });
+        let mut remote = self.remote.as_mut().filter(|remote| remote.is_in_use());
+        let due = match &mut remote {
+            Some(remote) => remote.answer_time(&cue, is_start, stage, cx)?,
+            None => Some(cue.taken_at + cue.answer.after),
+        };
+        let Some(due) = due.filter(|due| *due <= cx.now()) else {
+            stage.waiting.insert(node, cue);
+            return remote.map_or(Ok(Status::Running), |remote| remote.poll(cx)).map(Some);
+        };
+        let status = match remote {
+            Some(remote) => remote.take(&cue.answer, due, &mut stage.servers, cx)?,
+            None => cue.answer.status(),
+        };
+        if cue.answer.result.is_none() {
+            stage.left_out.extend(&self.written);
+        }
+        // A timeout may have come before the answer.
+        if status == cue.answer.status() {
+            for entry in &cue.answer.outputs {
+                if let Some(slot) = self.output(&entry.key) {
+                    cx.set(slot, entry.value.to_value());
+                }
+            }
+        }
+        // Timed answers follow each other without a gap.
+        let is_timed = |answer: &ScriptedAnswer| !answer.after.is_zero();
+        if status == Status::Running
+            && is_timed(&cue.answer)
+            && let Some(answer) = stage.take_answer(&self.roles, is_timed)
+        {
+            stage.waiting.insert(node, Cue { answer, taken_at: due, ..cue });
+            return Ok(Some(status));
+        }
+        Ok(Some(status).filter(|_| cue.answer.verdict != Verdict::Child))
     }
 
     /// The ports that the tree gives, with their values.
     fn describe_inputs(&self, cx: &Context) -> String {
-        let given =
-            self.inputs.iter().filter(|it| matches!(it.1, Input::Literal(_) | Input::Key(_)));
+        let given = self
+            .inputs
+            .iter()
+            .filter(|(_, input)| matches!(input, Input::Literal(_) | Input::Key(_)));
         let described = given.map(|(port, input)| match cx.get(input) {
             Ok(value) => format!("{port} = {value}"),
             Err(_) => format!("{port} = (no value)"),
         });
         described.collect::<Vec<_>>().join(", ")
     }
+
+    fn halt(&mut self, cx: &mut Context) {
+        let node = cx.node();
+        if let Some(remote) = &mut self.remote {
+            remote.halt(cx);
+        }
+        self.is_running = false;
+        let mut stage = self.stage.lock();
+        stage.waiting.remove(&node);
+        stage.servers.forget_request(node);
+        stage.calls.push(LeafCall { node, method: "halt", status: None, inputs: String::new() });
+    }
 }
 
 impl Action for StandIn {
     fn on_start(&mut self, cx: &mut Context) -> Result<Status, NodeError> {
-        self.answer(if self.is_condition { "tick" } else { "start" }, cx)
+        Ok(self.call(true, cx)?.unwrap_or(Status::Failure))
     }
 
     fn on_running(&mut self, cx: &mut Context) -> Result<Status, NodeError> {
-        self.answer("running", cx)
+        Ok(self.call(false, cx)?.unwrap_or(Status::Failure))
     }
 
     fn on_halted(&mut self, cx: &mut Context) {
-        let node = cx.node();
-        if let Some(stage) = cx.host::<Stage>() {
-            stage.events.push(Event { node, call: "halt", status: None });
-        }
+        self.halt(cx);
+    }
+}
+
+impl Decorator for StandIn {
+    fn before_child(&mut self, cx: &mut Context) -> Result<Option<Status>, NodeError> {
+        let status = self.call(!self.is_running, cx)?;
+        self.is_running = status == Some(Status::Running);
+        Ok(status)
+    }
+
+    fn after_child(&mut self, _cx: &mut Context, child: Status) -> Result<Status, NodeError> {
+        self.is_running = child == Status::Running;
+        Ok(child)
+    }
+
+    fn on_halted(&mut self, cx: &mut Context) {
+        self.halt(cx);
     }
 }

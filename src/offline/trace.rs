@@ -3,25 +3,42 @@
 use std::io::{self, Write};
 
 use super::Simulation;
-use crate::base::Value;
+use super::servers::{Delivery, DeliveryKind};
+use super::simulation::TreeStatus;
+use super::stage::LeafCall;
 use crate::base::printable::printable;
-use crate::tree::{Change, NodeKind, NodeState, Status};
+use crate::base::{Time, Value};
+use crate::tree::{Change, NodeKind, NodeState, Status, Tree};
 
 pub(crate) struct Trace {
-    status: &'static str,
+    status: Option<TreeStatus>,
     watched: Vec<Value>,
+    shows_sent: bool,
 }
 
 impl Trace {
-    pub fn begin(run: &mut Simulation, out: &mut dyn Write) -> io::Result<Self> {
-        run.stage.tells_inputs = true;
+    pub fn begin(run: &mut Simulation, shows_sent: bool, out: &mut dyn Write) -> io::Result<Self> {
+        run.stage.lock().tells_inputs = true;
         writeln!(out, " tick      time  tree     changes")?;
-        Ok(Self { status: "", watched: vec![Value::Empty; run.scenario.watch.len()] })
+        Ok(Self { status: None, watched: vec![Value::Empty; run.scenario.watch.len()], shows_sent })
     }
 
-    pub fn write_tick(&mut self, run: &mut Simulation, out: &mut dyn Write) -> io::Result<()> {
-        let changes: Vec<_> = run.tree.drain_changes().collect();
-        let mut lines: Vec<_> = changes.iter().filter_map(|change| describe(change, run)).collect();
+    pub fn write_tick(
+        &mut self,
+        run: &Simulation,
+        changes: &[Change],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let stage = run.stage.lock();
+        let mut lines: Vec<_> = changes
+            .iter()
+            .filter_map(|change| describe(change, &stage.calls, run.tree()))
+            .collect();
+        if self.shows_sent {
+            lines.extend(
+                stage.servers.deliveries.iter().map(|sent| describe_sent(sent, run.tree())),
+            );
+        }
         for (key, shown) in run.scenario.watch.iter().zip(&mut self.watched) {
             let value = run.read(key);
             if value != *shown {
@@ -29,11 +46,15 @@ impl Trace {
                 *shown = value;
             }
         }
-        if std::mem::replace(&mut self.status, run.status()) != run.status() && lines.is_empty() {
-            lines.push(String::new());
+        if self.status.replace(run.status()) != Some(run.status()) {
+            if run.status() == TreeStatus::Idle {
+                lines.extend(run.reason());
+            } else if lines.is_empty() {
+                lines.push(String::new());
+            }
         }
-        let seconds = run.now.secs_since(crate::base::Time::ZERO);
-        let head = format!("{:>5} {seconds:>7.2} s  {:<7}", run.ticks, run.status());
+        let seconds = run.now.secs_since(Time::ZERO);
+        let head = format!("{:>5} {seconds:>7.2} s  {:<7}", run.ticks(), run.status());
         for (index, line) in lines.iter().enumerate() {
             let head = if index == 0 { head.clone() } else { " ".repeat(head.len()) };
             writeln!(out, "{}", format!("{head}  {}", printable(line)).trim_end())?;
@@ -41,32 +62,37 @@ impl Trace {
         Ok(())
     }
 
-    /// What is still running, or where the failure began.
+    /// What is still running, what the tree waits for, or where the failure began.
     pub fn reason_for_status(run: &Simulation) -> Option<String> {
-        let reason = match run.status? {
-            Status::Running => run.running().collect::<Vec<_>>().join(", "),
-            Status::Failure => match run.tree.node(run.tree.last_failure()?) {
-                node if node.is_stand_in() => format!("{} failed", node.name()),
-                _ => run.tree.failure_reason()?,
-            },
-            Status::Success | Status::Skipped => return None,
+        let reason = match run.status() {
+            TreeStatus::Answered(Status::Running) => run.running().collect::<Vec<_>>().join(", "),
+            TreeStatus::Answered(Status::Failure) | TreeStatus::Idle => run.reason()?,
+            TreeStatus::Answered(Status::Success | Status::Skipped) | TreeStatus::Error => {
+                return None;
+            }
         };
         Some(printable(&reason))
     }
 }
 
 /// A change of a leaf, or of another node that has a reason of its own, as a timeout has.
-fn describe(change: &Change, run: &Simulation) -> Option<String> {
-    let node = run.tree.node(change.node);
-    // A stand-in's reason is the inputs that it started with.
-    let is_news = match change.to {
-        NodeState::Halted => false,
-        _ => !node.is_stand_in() || change.from != NodeState::Running,
+fn describe(change: &Change, calls: &[LeafCall], tree: &Tree) -> Option<String> {
+    let node = tree.node(change.node);
+    let inputs = || {
+        let start = calls.iter().rfind(|call| call.node == change.node && !call.inputs.is_empty());
+        start.filter(|_| change.from != NodeState::Running).map(|call| call.inputs.clone())
     };
-    let reason = run.tree.explain(change.node).filter(|_| is_news);
     let is_leaf = matches!(node.kind(), NodeKind::Action | NodeKind::Condition);
-    match reason {
+    match tree.explain(change.node).or_else(inputs).filter(|_| change.to != NodeState::Halted) {
         Some(reason) => Some(format!("{} {} ({reason})", node.name(), change.to)),
         None => is_leaf.then(|| format!("{} {}", node.name(), change.to)),
+    }
+}
+
+fn describe_sent(sent: &Delivery, tree: &Tree) -> String {
+    let name = tree.node(sent.node).name();
+    match sent.kind {
+        DeliveryKind::Cancel => format!("{name} -> {}: cancel", sent.to),
+        _ => format!("{name} -> {}: {}", sent.to, sent.message.summary()),
     }
 }

@@ -13,7 +13,6 @@ use super::{LoadOptions, Outline, Registry, Tree};
 use crate::base::{Diagnostics, Source};
 use library::{Library, TreeIndex};
 use lookup::Lookup;
-pub(crate) use lookup::UNKNOWN_NODE_HELP;
 use size::Sizes;
 
 impl Tree {

@@ -1,6 +1,7 @@
 //! Tests of the library and of the offline commands of `bt`. None needs ROS.
 
 mod allocations;
+mod bt_test;
 mod check;
 mod conformance;
 mod defects;
@@ -13,6 +14,7 @@ mod nav2;
 mod nav2_nodes;
 mod no_panic;
 mod reasons;
+mod servers;
 mod shipped;
 mod show;
 mod simulate;

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::{RunPhase, Runner};
 use crate::base::Value;
-use crate::goals::requests::Ticket;
-use crate::goals::{Address, Answer, Event, News, PeerId};
+use crate::goals::{Address, Event, News, PeerId};
 use crate::run::{Effect, GoalNews, GoalPhase, RunInput, TickWish};
 
 impl Runner {
@@ -28,17 +27,10 @@ impl Runner {
                 requests.ledger.handle(server, Event::Status { publisher, listed: &listed });
             }
             RunInput::Answer(server, goal, answer, result) => {
-                let inbox = requests.inbox(Ticket::Goal(goal));
-                if let Some(inbox) = inbox.filter(|inbox| inbox.reply.is_none()) {
-                    inbox.reply = result;
-                }
-                requests.ledger.handle(server, Event::Answer(goal, answer));
+                requests.hear_answer(server, goal, answer, result);
             }
             RunInput::Feedback(server, goal, feedback) => {
-                requests.ledger.handle(server, Event::Answer(goal, Answer::Feedback));
-                let inbox = requests.inbox(Ticket::Goal(goal));
-                if let Some(inbox) = inbox.filter(|inbox| inbox.outcome.is_none()) {
-                    inbox.feedback = Some(feedback.clone());
+                if requests.hear_feedback(server, goal, &feedback) {
                     effects.push(Effect::Feedback(goal, feedback));
                 }
             }

@@ -125,6 +125,14 @@ impl<'t> Context<'t> {
         self.traces.set_reason(self.node, reason);
     }
 
+    /// Runs `work` as if the tick were at the earlier `time`.
+    pub(crate) fn as_of<T>(&mut self, time: Time, work: impl FnOnce(&mut Self) -> T) -> T {
+        let now = std::mem::replace(&mut self.now, time);
+        let result = work(self);
+        self.now = now;
+        result
+    }
+
     /// What the caller of [`Tree::tick`](super::Tree::tick) passed as the host, if it is a `T`.
     pub fn host<T: Any>(&mut self) -> Option<&mut T> {
         self.host.downcast_mut()

@@ -1,5 +1,7 @@
 //! The node types that trees can use.
 
+mod stand_in;
+
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
@@ -12,6 +14,9 @@ use crate::base::Diagnostics;
 use crate::tree::NodeKind;
 
 type Factory = dyn Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync;
+
+pub(crate) type ActionFactory =
+    dyn Fn(&mut NodeBuilder) -> Result<Box<dyn Action>, Diagnostics> + Send + Sync;
 
 /// The node types that trees can use: the built-in ones, and those registered since.
 ///
@@ -28,6 +33,8 @@ pub(crate) struct Registration {
     pub factory: Arc<Factory>,
     /// Whether the tree decides the kind of leaf and its ports, as for a scripted stand-in.
     pub is_open: bool,
+    /// For an action, makes the node as it is before the engine wraps it, for a stand-in to drive.
+    bare_action: Option<Arc<ActionFactory>>,
 }
 
 static REFERENCE: LazyLock<Registry> = LazyLock::new(|| Registry::of(nodes::register_reference));
@@ -70,8 +77,11 @@ impl Registry {
         factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
     ) {
         let is_long = model.long_running;
-        let factory = move |node: &mut NodeBuilder| Ok(action(factory(node)?, is_long));
-        self.insert(NodeKind::Action, model, false, factory);
+        let factory = Arc::new(factory);
+        let shared = Arc::clone(&factory);
+        let wrapped = move |node: &mut NodeBuilder| Ok(action(shared(node)?, is_long));
+        let bare = move |node: &mut NodeBuilder| Ok(Box::new(factory(node)?) as Box<dyn Action>);
+        self.insert(NodeKind::Action, model, false, wrapped).bare_action = Some(Arc::new(bare));
     }
 
     /// Adds a type of decorator.
@@ -81,22 +91,6 @@ impl Registry {
         factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
     ) {
         self.insert(NodeKind::Decorator, model, false, move |node| factory(node).map(decorator));
-    }
-
-    /// Puts a scripted leaf in the place of the type `id`, which keeps its model if it has one.
-    pub(crate) fn register_stand_in<T: Action + 'static>(
-        &mut self,
-        id: &str,
-        factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
-    ) {
-        let known = self.get(id).map(|known| NodeModel::clone(&known.model));
-        let is_open = self.get(id).is_none_or(|known| known.is_open);
-        let model = known.unwrap_or_else(|| NodeModel::new(id));
-        let (kind, keeps_result) = (model.kind, is_open || model.long_running);
-        let model = NodeModel { is_built_in: false, is_stand_in: true, ..model };
-        self.insert(kind, model, is_open, move |node| {
-            Ok(action(factory(node)?, keeps_result && node.kind() == NodeKind::Action))
-        });
     }
 
     pub(super) fn built_in(
@@ -115,9 +109,12 @@ impl Registry {
         model: NodeModel,
         is_open: bool,
         factory: impl Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync + 'static,
-    ) {
-        let (model, factory) = (Arc::new(NodeModel { kind, ..model }), Arc::new(factory));
-        self.types.insert(model.id.clone(), Registration { model, factory, is_open });
+    ) -> &mut Registration {
+        let id = model.id.clone();
+        let model = Arc::new(NodeModel { kind, ..model });
+        let registration =
+            Registration { model, factory: Arc::new(factory), is_open, bare_action: None };
+        self.types.entry(id).insert_entry(registration).into_mut()
     }
 
     /// Every type, in the order of registration.

@@ -8,7 +8,7 @@ use crate::tree::engine::Registration;
 use crate::tree::xml::Element;
 use crate::tree::{Direction, LoadOptions, NodeKind, Registry};
 
-pub(crate) const UNKNOWN_NODE_HELP: &str =
+const UNKNOWN_NODE_HELP: &str =
     "define it in a manifest, and pass that with `--nodes` or `node_files`";
 
 #[derive(Clone, Copy)]
@@ -59,17 +59,18 @@ impl<'l> Lookup<'l> {
                 .explicit_kind()
                 .or_else(|| self.library.model(element.type_id())?.explicit_kind())
         };
+        let by_children = || match element.child_count() {
+            0 => NodeKind::Action,
+            1 => NodeKind::Decorator,
+            _ => NodeKind::Control,
+        };
         match meaning {
-            Meaning::Node(node) if node.is_open && declared() == Some(NodeKind::Condition) => {
-                NodeKind::Condition
+            Meaning::Node(node) if node.is_open && node.model.is_stand_in => {
+                declared().filter(|kind| *kind != NodeKind::SubTree).unwrap_or_else(by_children)
             }
             Meaning::Node(node) => node.model.kind,
             Meaning::Call(_) => NodeKind::SubTree,
-            Meaning::Unknown => declared().unwrap_or(match element.child_count() {
-                0 => NodeKind::Action,
-                1 => NodeKind::Decorator,
-                _ => NodeKind::Control,
-            }),
+            Meaning::Unknown => declared().unwrap_or_else(by_children),
         }
     }
 

@@ -14,11 +14,17 @@ pub(crate) struct XmlWriter {
 }
 
 impl XmlWriter {
-    /// Begins a tree file of version 4, whose `<root>` stays open.
-    pub fn tree_file() -> Self {
+    /// Begins an empty document.
+    pub fn document() -> Self {
         let writer = Writer::new_with_indent(Vec::new(), ' ', 2);
         let mut xml = Self { writer, open: Vec::new(), held: None };
         xml.write(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)));
+        xml
+    }
+
+    /// Begins a tree file of version 4, whose `<root>` stays open.
+    pub fn tree_file() -> Self {
+        let mut xml = Self::document();
         xml.open("root").attribute("BTCPP_format", "4");
         xml
     }

@@ -1,0 +1,43 @@
+//! What a simulation needs to know of the nodes that talk to servers and subscribers.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Manifest;
+use super::format::spec::{Job, Peer};
+use crate::base::interface::{Part, Sort, Type};
+use crate::base::package;
+
+impl Manifest {
+    /// The IDs of the actions, services and publishers.
+    pub fn remote_nodes(&self) -> impl Iterator<Item = &str> {
+        self.nodes.keys().map(String::as_str).filter(|id| self.remote_peer(id).is_some())
+    }
+
+    /// Which of these the node `id` is.
+    pub fn remote_sort(&self, id: &str) -> Option<Sort> {
+        Some(self.remote_peer(id)?.type_name.sort)
+    }
+
+    /// The type of a part of its interface, if that can be known.
+    pub fn remote_type(&self, id: &str, part: Part) -> Option<Type> {
+        self.type_of(self.remote_peer(id)?, part).ok()?
+    }
+
+    /// Lets trees load on a machine that lacks some of the robot's interface packages.
+    pub fn excuse_missing_packages(&self) {
+        self.excuses_missing_packages.store(true, Relaxed);
+    }
+
+    pub(super) fn is_excused(&self, peer: &Peer) -> bool {
+        self.excuses_missing_packages.load(Relaxed)
+            && package::prefix(&peer.type_name.package).is_err()
+    }
+
+    fn remote_peer(&self, id: &str) -> Option<&Peer> {
+        match &self.nodes.get(id)?.1.job {
+            Job::Request(request) => Some(&request.peer),
+            Job::Publisher(publisher) => Some(&publisher.peer),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Loads a tree for a scenario, and checks the names that the scenario uses.
+
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::steps::Progress;
+use super::{Simulation, TreeStatus};
+use crate::base::{Diagnostic, Diagnostics, Source, Time};
+use crate::goals::GoalId;
+use crate::manifest::Manifest;
+use crate::offline::expectation::SentLog;
+use crate::offline::scenario::Scenario;
+use crate::offline::stage::{SharedStage, cast};
+use crate::run::{Now, Program, RunInput, Runner};
+use crate::tree::{LoadOptions, Registry};
+
+impl Simulation {
+    /// There is a simulation if the tree could be built, but it must not run if `found` has errors.
+    pub fn load(
+        source: &Arc<Source>,
+        manifest: &Arc<Manifest>,
+        registry: Registry,
+        options: LoadOptions,
+        scenario: Scenario,
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        let stage = SharedStage::default();
+        let mut topic_keys = Vec::new();
+        let adapt = |registry: &mut Registry,
+                     options: &mut LoadOptions,
+                     found: &mut Diagnostics| {
+            for entry in scenario.changes().flat_map(|changes| &changes.blackboard) {
+                options.blackboard.entry(entry.key.to_string()).or_default();
+            }
+            for entry in &scenario.blackboard {
+                options.blackboard.insert(entry.key.to_string(), entry.value.to_value());
+            }
+            options.unknown_node_help =
+                Some("pass its manifest with `--nodes`, or list it under the scenario's `leaves`");
+            topic_keys.extend(options.topics.iter().map(|topic| topic.key.clone()));
+            cast(&stage, &scenario, manifest, registry, found);
+        };
+        let mut program = Program::load(source, manifest, registry, options, adapt, found)?;
+        let connected = program.connect(|role, endpoint| {
+            Ok::<_, Infallible>(stage.lock().servers.connect(role, &endpoint.name))
+        });
+        found.extend(connected.err().into_iter().flatten());
+        stage.lock().check_cast(&program.tree, found);
+
+        let start = Now { wall: Time::ZERO, tree: Time::ZERO, ros: Some(0) };
+        let mut simulation = Self {
+            runner: Runner::new(scenario.settings, GoalId([1; 16]).prefix(), start),
+            effects: Vec::new(),
+            stage,
+            sent: SentLog::new(&scenario, manifest, &program.tree, found),
+            scenario: Rc::new(scenario),
+            progress: Progress::default(),
+            streams: Vec::new(),
+            now: Time::ZERO,
+            ticks: 0,
+            status: TreeStatus::Idle,
+            idle_reason: String::new(),
+            error: None,
+            has_ended: false,
+            faults: Diagnostics::default(),
+        };
+        simulation.feed(RunInput::Load(Box::new(program)));
+        simulation.check_names(&topic_keys, found);
+        Some(simulation)
+    }
+
+    fn check_names(&self, topic_keys: &[String], found: &mut Diagnostics) {
+        let servers = &self.stage.lock().servers;
+        for changes in self.scenario.changes() {
+            for entry in changes.topics.iter().chain(&changes.publish) {
+                if self.topic_slots(&entry.key).is_empty() {
+                    let error = Diagnostic::error(format!("there is no topic `{}`", entry.key))
+                        .with_help(
+                            "use a key of a manifest's `topics`, and pass that with `--nodes`",
+                        );
+                    found.push(error.suggest(&entry.key, topic_keys).at(&entry.key_span));
+                }
+            }
+            for change in &changes.servers {
+                if servers.names().all(|name| *name != *change.name) {
+                    let error =
+                        Diagnostic::error(format!("the tree uses no server `{}`", change.name))
+                            .with_help(
+                                "use the ROS name of an action, a service or a publisher's topic",
+                            );
+                    found.push(error.suggest(&change.name, servers.names()).at(&change.span));
+                }
+            }
+        }
+    }
+}
