@@ -1,8 +1,10 @@
 //! Gives a manifest's entries their meaning in one tree.
 
 pub(super) mod binder;
+mod compile;
 pub(super) mod frames;
 mod names;
 pub(super) mod outputs;
+mod shared;
 pub(super) mod template;
 pub(super) mod wiring;

@@ -1,5 +1,7 @@
 //! Input at the limits works on a small stack, and input past them is refused in little memory.
 
+mod memory;
+
 use std::thread;
 
 use bt_executor::{Registry, Status, Time};

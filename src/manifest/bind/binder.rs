@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::names::EntryNames;
 use super::wiring::{Endpoint, Needs};
-use crate::base::interface::{Part, Type};
+use crate::base::interface::{Part, Type, is_relative_name};
 use crate::base::yaml::Node;
-use crate::base::{Diagnostic, Diagnostics, Map, Span, Value};
+use crate::base::{Diagnostic, Diagnostics, Map, Span, Time, Value};
 use crate::goals::requests::EndpointId;
 use crate::manifest::format::spec::{Job, NodeSpec, Peer};
 use crate::manifest::{Manifest, Root};
@@ -31,6 +31,8 @@ pub(crate) struct Binder<'a, 'b, 'o> {
     pub reads: Vec<Key>,
     /// The constants beside the field that a template is being compiled for.
     pub(super) target_constants: Map,
+    /// How many parts of templates have depended on the node, or on the time of sending.
+    pub(super) varying_parts: usize,
 }
 
 impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
@@ -48,6 +50,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
             found: Diagnostics::default(),
             reads: Vec::new(),
             target_constants: Map::new(),
+            varying_parts: 0,
         }
     }
 
@@ -69,22 +72,17 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
 
     /// Compiles `text`, which is all or part of `node`.
     pub fn expression(&mut self, node: &Node, text: &str, local: Option<&Local>) -> Option<Script> {
-        let script = compile(node, text, &mut EntryNames { binder: self, node, text, local });
+        if !self.builder.may_compile(text.len()) {
+            return None;
+        }
+        let placement = Placement::of(node, text);
+        let script = compile(node, text, &mut EntryNames { binder: self, placement, local });
         self.found.keep(script)
     }
 
     /// Compiles a whole scalar.
     pub fn test(&mut self, node: &Node) -> Option<Script> {
         self.expression(node, node.text().ok()?, None)
-    }
-
-    /// A port with a literal as it is written, for the field that gets it to interpret.
-    pub fn raw_port(&mut self, port: &str) -> Input {
-        let input = self.builder.input(port);
-        if let Input::Key(key) = &input {
-            self.reads.push(key.clone());
-        }
-        input
     }
 
     /// The value of the entry `name` of `constants`.
@@ -99,8 +97,10 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     pub(super) fn typed_port(&mut self, port: &str, constants: &Map) -> Input {
         let input = self.builder.input(port);
         let Input::Literal(Value::Text(text)) = &input else { return input };
-        let entry = self.spec.ports.iter().find(|entry| *entry.key == *port);
-        let (value, kind) = match entry.map(|entry| entry.value.to_value()).unwrap_or_default() {
+        if !self.builder.may_keep_text(text) {
+            return Input::Absent;
+        }
+        let (value, kind) = match self.builder.default_of(port).unwrap_or(&Value::Empty) {
             Value::Bool(_) => (Value::parse_truth(text).map(Value::Bool), "`true` or `false`"),
             Value::Int(_) | Value::UInt(_) | Value::Float(_) => {
                 let named = self.constant(text).or(constants.get(text.trim())).cloned();
@@ -118,14 +118,31 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         })
     }
 
-    /// The text of `node`, which may use ports that the tree gives as literals.
+    /// The text of `node`, which may use ports and keys whose values are known at load.
     pub fn fixed_text(&mut self, node: &Node) -> Option<String> {
-        let text = self.template(node, Some(&Type::Text { bound: None, wide: false })).fixed_text();
-        let port =
-            self.spec.ports.iter().find(|port| node.text().is_ok_and(|it| it.contains(&*port.key)));
-        let span = port.map_or(node.span.clone(), |port| self.builder.port_span(&port.key));
-        let error = Diagnostic::error("this name is fixed when the tree loads").at(&span);
-        self.found.keep(text.ok_or(error.with_help("give it as plain text, not as a `{key}`")))
+        const TEXT: Type = Type::Text { bound: None, wide: false };
+        let written = node.text().unwrap_or_default();
+        let reads_before = self.reads.len();
+        let template = match written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            Some(port) if self.is_port(port) => self.port(port, Some(&TEXT), false),
+            _ => self.template(node, Some(&TEXT)),
+        };
+        let mut names = written.split(['{', '}', '.']).skip(1);
+        let port = names.find(|name| self.is_port(name));
+        let span = port.map_or(node.span.clone(), |port| self.builder.port_span(port));
+        for key in self.reads.split_off(reads_before) {
+            self.builder.rely_on_value(key.slot, &span);
+        }
+        let text =
+            template.evaluate_on(&self.builder.assembly.blackboard, Time::ZERO).map_err(|why| {
+                Diagnostic::error(format!(
+                    "this name is fixed when the tree loads, and at that time {why}"
+                ))
+                .with_help("give it as text, here or in the call of a subtree, or in a manifest")
+                .at(&span)
+            });
+        let text = self.found.keep(text)?.to_string();
+        self.builder.may_keep_text(&text).then_some(text)
     }
 
     /// The name of `peer` for this node.
@@ -155,28 +172,43 @@ pub(crate) fn compile(
     names: &mut dyn Names,
 ) -> Result<Script, Diagnostic> {
     Script::compile_with(text, Dialect::Manifest, names).map_err(|error| {
-        let diagnostic = Diagnostic::error(error.message).at(&span_within(node, text, error.bytes));
+        let diagnostic =
+            Diagnostic::error(error.message).at(&Placement::of(node, text).span(error.bytes));
         Diagnostic { help: error.help, ..diagnostic }
     })
 }
 
-/// Where `bytes` of `text` are in the file. If YAML has changed `text`, that is the whole node.
-pub(super) fn span_within(node: &Node, text: &str, bytes: Range<usize>) -> Span {
-    let (source, outer) = (node.span.source(), node.span.bytes());
-    match source.text()[outer.clone()].find(text).map(|offset| outer.start + offset) {
-        Some(start) => Span::new(source, start + bytes.start..start + bytes.end),
-        None => node.span.clone(),
+/// Where a text that is all or part of a scalar is in its file.
+pub(super) struct Placement<'n> {
+    node: &'n Node,
+    /// There is none if YAML has changed the text, or if it is a small part of a long scalar.
+    start: Option<usize>,
+}
+
+impl<'n> Placement<'n> {
+    pub fn of(node: &'n Node, text: &str) -> Self {
+        const LONGEST_SEARCH: usize = 2000;
+        let outer = node.span.bytes();
+        let written = &node.span.source().text()[outer.clone()];
+        let is_searched = written.len() <= text.len() + LONGEST_SEARCH;
+        let offset = is_searched.then(|| written.find(text)).flatten();
+        Self { node, start: offset.map(|offset| outer.start + offset) }
+    }
+
+    /// Where these bytes of the text are, or else the whole scalar.
+    pub fn span(&self, bytes: Range<usize>) -> Span {
+        match self.start {
+            Some(start) => {
+                Span::new(self.node.span.source(), start + bytes.start..start + bytes.end)
+            }
+            None => self.node.span.clone(),
+        }
     }
 }
 
 /// Checks the name of a topic or a server by the rules of ROS.
 pub(crate) fn check_name(name: &str) -> Result<(), Diagnostic> {
-    let is_token = |token: &str| {
-        token.starts_with(|c: char| !c.is_ascii_digit())
-            && token.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
-    let relative = name.strip_prefix("~/").or(name.strip_prefix('/')).unwrap_or(name);
-    if relative.split('/').all(is_token) {
+    if is_relative_name(name.strip_prefix("~/").or(name.strip_prefix('/')).unwrap_or(name)) {
         return Ok(());
     }
     Err(Diagnostic::error(format!("`{name:.100}` is not a valid ROS name"))

@@ -2,19 +2,19 @@
 
 use std::ops::Range;
 
-use super::binder::{Binder, Local, span_within};
+use super::binder::{Binder, Local, Placement};
+use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::Type;
-use crate::base::yaml::Node;
 use crate::base::{Diagnostic, Map, Span, Step, Value};
 use crate::manifest::Root;
+use crate::tree::engine::missing_field;
 use crate::tree::script::{Fact, Name, Names, SyntaxError, Usage};
 use crate::tree::{Input, Slot};
 
 /// A name is a local one, or else a port, or else a root key.
 pub(super) struct EntryNames<'n, 'a, 'b, 'o> {
     pub binder: &'n mut Binder<'a, 'b, 'o>,
-    pub node: &'n Node,
-    pub text: &'n str,
+    pub placement: Placement<'n>,
     pub local: Option<&'n Local<'n>>,
 }
 
@@ -31,6 +31,26 @@ impl EntryNames<'_, '_, '_, '_> {
         }
     }
 
+    /// Warns of a field that the value of a port lacks, if that is known at load.
+    fn check_fields_of_port(&mut self, name: &Name, input: &Input, span: &Span) {
+        let builder = &mut *self.binder.builder;
+        match input {
+            _ if name.steps.is_empty() => {}
+            Input::Key(key) => {
+                let path = [&key.path, name.steps].concat();
+                builder.check_path(key.slot, &path, |_| span.clone());
+                builder.check_first_value(key.slot, &path, |_| span.clone());
+            }
+            Input::Default(value) if self.binder.needs.stray_names <= MAX_REPORTS => {
+                if let Some(warning) = missing_field(name.root, value, name.steps) {
+                    self.binder.needs.stray_names += 1;
+                    builder.report(warning.at(span));
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn root(&mut self, name: &Name, span: &Span) -> Slot {
         let binder = &mut *self.binder;
         let key = name.root.trim_start_matches('@');
@@ -43,6 +63,7 @@ impl EntryNames<'_, '_, '_, '_> {
             (Some(Root::Value { value, .. } | Root::Constant(value)), [Step::Field(field)]) => {
                 if let Value::Map(fields) = value
                     && !fields.contains_key(&**field)
+                    && binder.needs.unless_written.len() <= MAX_REPORTS
                 {
                     let error =
                         Diagnostic::error(format!("in `{key}`, there is no field `{field}`"));
@@ -52,18 +73,24 @@ impl EntryNames<'_, '_, '_, '_> {
                         .push((slot, error.at(span).suggest(field, fields.keys())));
                 }
             }
-            (Some(_), _) => {}
+            (Some(_), []) => {}
+            (Some(_), steps) => binder.builder.check_first_value(slot, steps, |_| span.clone()),
+            (None, _) if binder.needs.undeclared.contains_key(&slot) => {}
             (None, _) => {
                 let ports = binder.spec.ports.iter().map(|port| &*port.key);
                 let others = binder.manifest.roots.keys().chain(name.constants.keys());
+                let may_be_shown = binder.needs.undeclared.len() < MAX_REPORTS;
                 let error = Diagnostic::error(format!("unknown key `{key}`"))
                     .at(span)
                     .with_help("declare it under `ports`, `topics` or `blackboard`")
-                    .suggest(key, ports.chain(others.map(String::as_str)));
+                    .suggest(
+                        key,
+                        ports.chain(others.map(String::as_str)).take_while(|_| may_be_shown),
+                    );
                 // Without ROS, the constants of messages are not known.
                 let may_be_constant = binder.manifest.describe.is_none() && is_capitals(key);
                 if !may_be_constant {
-                    binder.needs.undeclared.push((slot, error));
+                    binder.needs.undeclared.insert(slot, error);
                 }
             }
         }
@@ -77,11 +104,13 @@ fn is_capitals(name: &str) -> bool {
 
 impl Names for EntryNames<'_, '_, '_, '_> {
     fn resolve(&mut self, name: Name) -> Input {
-        let span = span_within(self.node, self.text, name.bytes.clone());
+        let span = self.placement.span(name.bytes.clone());
         let input = match self.local(name.root) {
             Some(local) => local.slot.into(),
             None if self.binder.is_port(name.root) => {
-                self.binder.typed_port(name.root, name.constants)
+                let input = self.binder.typed_port(name.root, name.constants);
+                self.check_fields_of_port(&name, &input, &span);
+                input
             }
             None => self.root(&name, &span).into(),
         };
@@ -99,7 +128,7 @@ impl Names for EntryNames<'_, '_, '_, '_> {
     }
 
     fn fact(&mut self, fact: Fact, bytes: Range<usize>) -> Result<Option<Slot>, SyntaxError> {
-        Ok(Some(self.binder.builder.fact(fact, span_within(self.node, self.text, bytes))))
+        Ok(Some(self.binder.builder.fact(fact, self.placement.span(bytes))))
     }
 
     fn constants_beside(&mut self, root: &str, steps: &[Step]) -> Map {

@@ -9,12 +9,15 @@ use parking_lot::Mutex;
 
 use super::binder::check_name;
 use super::frames::{self, FrameKey, transforms_slot};
+use super::shared::SharedConstants;
+use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
 use crate::manifest::format::spec::Peer;
 use crate::manifest::nodes::latch::Latches;
 use crate::manifest::{Manifest, Parameter, Qos, Root};
-use crate::tree::{Blackboard, Key, NodeId, NodeState, Slot, Tree};
+use crate::tree::blackboard::ScopeId;
+use crate::tree::{Blackboard, Input, Key, NodeId, NodeState, Slot, Tree};
 
 /// A topic, service or action by its name as written, before remapping.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -114,16 +117,20 @@ pub(crate) struct Wiring {
 /// What nodes have asked for during a load.
 #[derive(Default)]
 pub(crate) struct Needs {
-    pub topics: Vec<CachedTopic>,
+    /// The topics of subscriber nodes, by their entries.
+    pub topics: IndexMap<Slot, CachedTopic>,
     pub endpoints: IndexMap<Endpoint, Span>,
     pub blind: IndexMap<String, Arc<AtomicBool>>,
     pub latches: Latches,
     /// Errors for keys that no manifest declares, which stand unless something else gives a value.
-    pub undeclared: Vec<(Slot, Diagnostic)>,
+    pub undeclared: IndexMap<Slot, Diagnostic>,
     /// Errors about initial values, which stand unless the tree writes others.
     pub unless_written: Vec<(Slot, Diagnostic)>,
     /// Entries that go into message fields.
     pub fits: Vec<(Key, Type, Span)>,
+    pub shared: SharedConstants,
+    /// For how many names that stand for nothing a near match has been sought.
+    pub stray_names: usize,
 }
 
 /// A manifest that has been handed to the loader.
@@ -135,11 +142,11 @@ pub(crate) struct Binding {
 impl Binding {
     /// Ends a load, which gave `tree` unless it failed. The binding is then ready for another.
     pub fn finish(&self, tree: Option<&Tree>, found: &mut Diagnostics) -> Wiring {
-        let needs = std::mem::take(&mut *self.needs.lock());
+        let mut needs = std::mem::take(&mut *self.needs.lock());
         let mut errors = Vec::new();
         let Some(tree) = tree else {
             // Without the tree's writes, only a near miss of a declared name is surely wrong.
-            let undeclared = needs.undeclared.into_iter().map(|(_, error)| error);
+            let undeclared = needs.undeclared.into_values();
             found.extend(undeclared.filter(Diagnostic::has_suggestion));
             return Wiring::default();
         };
@@ -150,13 +157,17 @@ impl Binding {
             undeclared.chain(needs.unless_written).filter(|(slot, _)| !tree.writes(*slot));
         errors.extend(unwritten.map(|(_, error)| error));
         for (key, of, span) in needs.fits.iter().filter(|(key, ..)| !tree.writes(key.slot)) {
-            errors.extend(self.check_fit(key, of, tree, &topics).err().map(|why| why.at(span)));
+            if errors.len() > MAX_REPORTS {
+                break;
+            }
+            let fit = self.check_fit(key, of, tree.blackboard(), &mut needs.shared);
+            errors.extend(fit.err().map(|why| why.at(span)));
         }
         let frames = self.frames_read_by(tree, &mut errors);
         topics.extend(frames::transforms_topic(tree, &frames));
         found.extend(errors);
         let parameters = self.manifest.parameters().cloned().collect();
-        topics.extend(needs.topics);
+        topics.extend(needs.topics.into_values());
         let each_run = self.each_run(tree);
         Wiring {
             frames,
@@ -211,17 +222,17 @@ impl Binding {
         &self,
         key: &Key,
         into: &Type,
-        tree: &Tree,
-        topics: &[CachedTopic],
+        blackboard: &Blackboard,
+        shared: &mut SharedConstants,
     ) -> Result<(), Diagnostic> {
-        if let Some(topic) = topics.iter().find(|topic| topic.slot == key.slot) {
-            let message = self.manifest.topic_type(&topic.key);
+        if blackboard.is_topic(key.slot) && blackboard.owner(key.slot) == ScopeId::ROOT {
+            let message = self.manifest.topic_type(blackboard.key(key.slot));
             let from = message.as_ref().and_then(|message| message.at(&key.path).ok());
             return from.map_or(Ok(()), |from| into.accepts(from));
         }
-        match tree.blackboard().value(key.slot).get(&key.path) {
+        match Input::Key(key.clone()).get_as_written(blackboard) {
             Ok(Value::Empty) | Err(_) => Ok(()),
-            Ok(value) => Ok(into.fit(&value, 0).map(drop)?),
+            Ok(value) => Ok(shared.fit(&value, into).map(drop)?),
         }
     }
 }

@@ -40,10 +40,13 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
     let name = binder.name_of(&spec.peer)?;
     let key = format!("topic:{name}");
     let message = binder.builder.write_root(&key);
-    if binder.needs.topics.iter().all(|topic| topic.key != key) {
+    if !binder.needs.topics.contains_key(&message) {
         let endpoint = Endpoint::of_topic(name, &spec.peer);
         let topic = CachedTopic::new(key, message, endpoint, &spec.peer);
-        binder.needs.topics.push(CachedTopic { optional: !spec.otherwise.is_empty(), ..topic });
+        binder
+            .needs
+            .topics
+            .insert(message, CachedTopic { optional: !spec.otherwise.is_empty(), ..topic });
     }
     Some(SubscriberNode { message, outputs })
 }

@@ -273,7 +273,7 @@ impl<'b> NodeBuilder<'b, '_> {
         type_of(blackboard.key(slot))
     }
 
-    pub(super) fn check_path(
+    pub(crate) fn check_path(
         &mut self,
         slot: Slot,
         path: &[Step],

@@ -35,7 +35,7 @@ pub(super) fn restarting(node: NodeInfo, analysis: &Analysis) -> Option<Diagnost
         let facts = analysis.facts(later);
         // In a fallback, a guard is there to preempt, even if what it guards takes no time.
         let guard = || first_guard(later).filter(|_| is_default_action);
-        facts.long.or(facts.slow).or(facts.maybe_long).or_else(|| Some(guard()?.uninverted().id()))
+        facts.long.or_else(|| Some(guard()?.uninverted().id())).or(facts.slow).or(facts.maybe_long)
     };
     let second = analysis.name(rest.find_map(victim)?);
     if is_default_action {

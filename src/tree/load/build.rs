@@ -96,9 +96,9 @@ pub(super) fn build<'l>(
         diagnostics.extend(lint::warnings(&subject, knows_all_writers));
     }
     found.extend(diagnostics);
-    let uses = mentions.keys.iter().map(|key| Access {
+    let uses = blackboard.slots().zip(&mentions.keys).map(|(slot, key)| Access {
         is_read: key.is_read,
-        is_written: key.may_change() || shares_keys_with_unknown,
+        is_written: shares_keys_with_unknown || mentions.any_origin(slot, |key| key.may_change()),
     });
     let chores = Chores::of(&observers, &facts, &outline, &blackboard);
     let tree =

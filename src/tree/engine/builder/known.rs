@@ -21,6 +21,11 @@ impl NodeBuilder<'_, '_> {
         is_within
     }
 
+    /// The same for text that is only copied, which takes far less memory for its length.
+    pub(crate) fn may_keep_text(&mut self, text: &str) -> bool {
+        self.may_compile(text.len() / 16)
+    }
+
     /// Says that the present value of an entry is used for good, so that no node may write it.
     pub(crate) fn rely_on_value(&mut self, slot: Slot, span: &Span) {
         self.assembly.mentions.fixed.entry(slot).or_insert_with(|| span.clone());
