@@ -42,6 +42,8 @@ def test_a_slow_acceptance_and_a_slow_cancel_hold_up_neither_ticks_nor_the_emerg
     executor = ladder.executor
     ladder.request_drive(accept_delay=2.5, cancel_delay=0.8)
     requests = len(ladder.drive.requests)
+    executor.wait_fate(ladder.brake.seen("accepted")[-1].goal_id)
+    stays(lambda: ladder.brake.idle, "the brake rests for longer than the gap after a goal", 0.1)
 
     ladder.press()
 
