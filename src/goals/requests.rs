@@ -3,16 +3,19 @@
 //! A tick only makes notes here. They are acted on when it has ended, so a node that is started
 //! and halted within one tick sends nothing, and cancels always leave before new goals.
 
+mod details;
 mod state;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::details::result_details;
 use super::{
-    Answer, Command, Event, GoalId, Ledger, News, Order, PeerId, Report, Request, RequestFailure,
-    Route, ServerId,
+    Answer, Command, Event, Fate, GoalId, Ledger, News, Order, PeerId, Report, Request,
+    RequestFailure, Route, ServerId,
 };
+use crate::base::interface::MessageType;
 use crate::base::{Time, Value};
 
 /// A place in [`Wiring::endpoints`](crate::manifest::Wiring::endpoints) of the running tree.
@@ -24,6 +27,8 @@ pub(crate) struct EndpointId(pub usize);
 pub(crate) struct Connection {
     pub target: Target,
     pub name: Arc<str>,
+    /// The type of its results or responses, which has the names of their codes.
+    pub reply_type: Option<Arc<MessageType>>,
 }
 
 #[derive(Clone, Debug)]
@@ -306,14 +311,14 @@ impl Requests {
     /// Passes the ledger's news on to the nodes, and returns it with each goal's node.
     pub fn take_reports(&mut self) -> Vec<(Report, Option<usize>)> {
         let mut reports = Vec::new();
-        for report in self.ledger.take_reports() {
+        for mut report in self.ledger.take_reports() {
             let ticket = Ticket::Goal(report.goal);
             let Some(run) = self.runs.get_mut(&ticket) else {
                 let ended = self.ended.iter().find(|(other, _)| *other == ticket);
                 reports.push((report, ended.map(|(_, node)| *node)));
                 continue;
             };
-            match &report.news {
+            match &mut report.news {
                 News::Accepted => run.inbox.accepted = true,
                 News::Silent { is_resent: true, .. } => {
                     run.inbox.resend = run.spare.take();
@@ -322,6 +327,10 @@ impl Requests {
                 News::Outcome(outcome) => {
                     run.inbox.outcome.get_or_insert_with(|| outcome.clone());
                     self.has_outcome = true;
+                }
+                News::Ended(Fate::Aborted, reason) => {
+                    let result = run.inbox.reply.clone().unwrap_or_default();
+                    *reason += &result_details(&self.connections, &report.route, &result);
                 }
                 News::Sent | News::Silent { .. } | News::Ended(..) => {}
             }

@@ -1,10 +1,11 @@
-//! What a simulation needs to know of the nodes that talk to servers and subscribers.
+//! What runners and simulations need to know of the nodes that talk to servers and subscribers.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Manifest;
 use super::format::spec::{Job, Peer};
-use crate::base::interface::{Part, Sort, Type};
+use crate::base::interface::{MessageType, Part, Sort, Type, TypeName};
 use crate::base::package;
 
 impl Manifest {
@@ -21,6 +22,16 @@ impl Manifest {
     /// The type of a part of its interface, if that can be known.
     pub fn remote_type(&self, id: &str, part: Part) -> Option<Type> {
         self.type_of(self.remote_peer(id)?, part).ok()?
+    }
+
+    /// The type of an action's result or a service's response, if that can be known.
+    pub fn reply_type(&self, name: &TypeName) -> Option<Arc<MessageType>> {
+        let part = match name.sort {
+            Sort::Action => Part::Result,
+            Sort::Service => Part::Response,
+            Sort::Message => return None,
+        };
+        self.describe?(name, part).ok()
     }
 
     /// Lets trees load on a machine that lacks some of the robot's interface packages.

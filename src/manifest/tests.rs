@@ -62,6 +62,7 @@ impl Rig {
         let mut requests = Requests::new(ledger, Time::ZERO);
         let connections = wiring.endpoints.keys().map(|endpoint| Connection {
             name: endpoint.name.as_str().into(),
+            reply_type: None,
             target: match endpoint.type_name.sort {
                 Sort::Action => Target::Action(route.clone()),
                 Sort::Service => Target::Service(PeerId(0)),

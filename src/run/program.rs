@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Now;
 use super::peers::Peers;
-use crate::base::interface::Sort;
+use crate::base::interface::{MessageType, Sort};
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Time, Value};
 use crate::goals::requests::{Connection, Target};
 use crate::goals::{Address, Ledger, PeerId, ServerId};
@@ -19,6 +19,8 @@ pub(crate) struct Program {
     topics: Vec<Peer>,
     /// In the order of the wiring's endpoints.
     endpoints: Vec<Peer>,
+    /// In the same order.
+    reply_types: Vec<Option<Arc<MessageType>>>,
 }
 
 /// What a driver has connected a name to.
@@ -68,7 +70,10 @@ impl Program {
         };
         found.extend(diagnostics);
         let wiring = binding.finish(tree.as_ref(), found);
-        Some(Self { tree: tree?, wiring, topics: Vec::new(), endpoints: Vec::new() })
+        let endpoints = wiring.endpoints.keys();
+        let reply_types =
+            endpoints.map(|endpoint| manifest.reply_type(&endpoint.type_name)).collect();
+        Some(Self { tree: tree?, wiring, reply_types, topics: Vec::new(), endpoints: Vec::new() })
     }
 
     /// Asks `connect` for the peer of each topic and endpoint, as a runner needs them.
@@ -115,7 +120,7 @@ impl Program {
 
     /// What each endpoint leads to, with the actions' routes made known to `ledger`.
     pub(super) fn connections(&self, ledger: &mut Ledger) -> Vec<Connection> {
-        let connection = |(endpoint, peer): (&Endpoint, &Peer)| {
+        let connection = |((endpoint, peer), reply_type): ((&Endpoint, &Peer), &Option<_>)| {
             let target = match endpoint.type_name.sort {
                 Sort::Action => {
                     Target::Action(ledger.route(ServerId(peer.number), &address(endpoint, peer)))
@@ -123,9 +128,15 @@ impl Program {
                 Sort::Service => Target::Service(peer.id()),
                 Sort::Message => Target::Publisher(peer.id()),
             };
-            Connection { target, name: Arc::clone(&peer.name) }
+            Connection { target, name: Arc::clone(&peer.name), reply_type: reply_type.clone() }
         };
-        self.wiring.endpoints.keys().zip(&self.endpoints).map(connection).collect()
+        self.wiring
+            .endpoints
+            .keys()
+            .zip(&self.endpoints)
+            .zip(&self.reply_types)
+            .map(connection)
+            .collect()
     }
 
     /// Puts the messages that came before this tree on its blackboard.

@@ -258,18 +258,6 @@ impl RequestNode {
     }
 }
 
-/// The reply's own scalars, such as an error code and message, for the reason of a failure.
-fn details(reply: &Value) -> String {
-    let fields = reply.fields();
-    let is_telling = |value: &Value| {
-        value.as_f64().is_some() || value.as_str().is_some_and(|text| !text.is_empty())
-    };
-    let telling = fields.iter().filter(|(_, value)| is_telling(value)).take(4);
-    let shown: Vec<_> =
-        telling.map(|(name, value)| format!("{name} = {}", value.summary())).collect();
-    if shown.is_empty() { String::new() } else { format!(" ({})", shown.join(", ")) }
-}
-
 impl Action for RequestNode {
     fn on_start(&mut self, context: &mut Context) -> Result<Status, NodeError> {
         let limit = |template: &Option<Template>, since| {
@@ -298,7 +286,9 @@ impl Action for RequestNode {
                 Ok(Status::Success)
             }
             Ok(Verdict::Failure(setback, reply)) => {
-                let reason = format!("{setback}{}", details(&reply));
+                let connection = requests(context)?.connection(self.endpoint);
+                let details = connection.map(|connection| connection.details(&reply));
+                let reason = format!("{setback}{}", details.unwrap_or_default());
                 requests(context)?.end(run.ticket, &reason);
                 context.set_reason(reason);
                 Ok(Status::Failure)
