@@ -51,7 +51,8 @@ impl Events {
     pub(super) fn record(&mut self, at: At, instance: &str, what: EventKind, sink: &dyn Sink) {
         let now = Instant::now();
         self.seq += 1;
-        let (stamp, instance) = (at.stamp(), instance.to_owned());
+        let stamp = at.stamp();
+        let instance = instance.to_owned();
         let event = Event { seq: self.seq, stamp, instance, tick: at.tick, what };
         let is_admitted = match &event.what {
             EventKind::Change { changes } => {

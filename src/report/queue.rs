@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use super::health::Health;
 use super::values::SharedSample;
-use super::wire::{RunState, Shown};
+use super::wire::RunState;
 use crate::run::GoalNews;
-use crate::tree::{LogLine, Outline};
+use crate::tree::{LogLine, NodeState, Outline};
 
 /// When something happened.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,8 +29,8 @@ impl At {
 /// A node's new status, with its explanation if it has one.
 pub(crate) struct Transition {
     pub node: usize,
-    pub from: Shown,
-    pub to: Shown,
+    pub from: NodeState,
+    pub to: NodeState,
     pub detail: Option<String>,
 }
 
@@ -38,7 +38,7 @@ pub(super) enum Report {
     Tree(At, Arc<Outline>, SharedSample),
     Changes(At, Instant, Vec<Transition>),
     /// Every node's status, to make up for changes that were dropped.
-    Statuses(At, Vec<Shown>),
+    Statuses(At, Vec<NodeState>),
     State(At, RunState, String),
     Goal(At, GoalNews),
     Log(At, LogLine),

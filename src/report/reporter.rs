@@ -169,7 +169,7 @@ impl Reporter {
         } else if std::mem::take(&mut self.behind) {
             self.gauges.dropped.fetch_add(u64::from(tree.drain_changes().count() > 0), Relaxed);
             tree.take_readings(MAX_READINGS);
-            let statuses = tree.nodes().map(|node| tree.state(node.id()).into()).collect();
+            let statuses = tree.nodes().map(|node| tree.state(node.id())).collect();
             self.send(Report::Statuses(at, statuses));
         } else {
             let transitions = transitions(tree);
@@ -214,8 +214,8 @@ fn transitions(tree: &mut Tree) -> Vec<Transition> {
     let changes: Vec<_> = tree.drain_changes().collect();
     let transition = |change: &Change| Transition {
         node: change.node.index(),
-        from: change.from.into(),
-        to: change.to.into(),
+        from: change.from,
+        to: change.to,
         detail: readings.next_if(|(read, _)| read == change).map(|(_, text)| text),
     };
     let mut transitions: Vec<_> = changes.iter().map(transition).collect();
@@ -229,7 +229,11 @@ fn transitions(tree: &mut Tree) -> Vec<Transition> {
     let mut open: Vec<_> = changes.iter().zip(&mut transitions).rev().collect();
     open.retain(|(change, transition)| transition.detail.is_none() && is_telling(change));
     open.sort_by_key(|(change, _)| change.from == NodeState::Idle);
-    let explained = open.into_iter().filter_map(|(c, t)| Some((t, tree.explain(c.node)?)));
-    explained.take(MAX_EXPLANATIONS).for_each(|(transition, text)| transition.detail = Some(text));
+    let explained = open
+        .into_iter()
+        .filter_map(|(change, transition)| Some((transition, tree.explain(change.node)?)));
+    for (transition, text) in explained.take(MAX_EXPLANATIONS) {
+        transition.detail = Some(text);
+    }
     transitions
 }

@@ -6,7 +6,8 @@ use std::time::Instant;
 use super::health::{Check, Level};
 use super::queue::Transition;
 use super::structure::Structure;
-use super::wire::{Blackboard, Event, Shown, Snapshot};
+use super::wire::{Blackboard, Event, Snapshot};
+use crate::tree::NodeState;
 
 /// A receiver of reports, which is called on the reporter's thread. Each takes what it needs.
 pub(crate) trait Sink: Send {
@@ -17,7 +18,7 @@ pub(crate) trait Sink: Send {
     fn changes(&self, _when: Instant, _transitions: &[Transition]) {}
 
     /// Every node's status, after changes were dropped.
-    fn statuses(&self, _statuses: &[Shown]) {}
+    fn statuses(&self, _statuses: &[NodeState]) {}
 
     fn event(&self, _event: &Event) {}
 
@@ -40,35 +41,51 @@ pub(crate) trait Sink: Send {
 /// Passes each report on to all.
 impl Sink for Vec<Box<dyn Sink>> {
     fn tree(&self, structure: &Arc<Structure>) {
-        self.iter().for_each(|sink| sink.tree(structure));
+        for sink in self {
+            sink.tree(structure);
+        }
     }
 
     fn changes(&self, when: Instant, transitions: &[Transition]) {
-        self.iter().for_each(|sink| sink.changes(when, transitions));
+        for sink in self {
+            sink.changes(when, transitions);
+        }
     }
 
-    fn statuses(&self, statuses: &[Shown]) {
-        self.iter().for_each(|sink| sink.statuses(statuses));
+    fn statuses(&self, statuses: &[NodeState]) {
+        for sink in self {
+            sink.statuses(statuses);
+        }
     }
 
     fn event(&self, event: &Event) {
-        self.iter().for_each(|sink| sink.event(event));
+        for sink in self {
+            sink.event(event);
+        }
     }
 
     fn snapshot(&self, snapshot: &Snapshot) {
-        self.iter().for_each(|sink| sink.snapshot(snapshot));
+        for sink in self {
+            sink.snapshot(snapshot);
+        }
     }
 
     fn blackboard(&self, values: &Blackboard) {
-        self.iter().for_each(|sink| sink.blackboard(values));
+        for sink in self {
+            sink.blackboard(values);
+        }
     }
 
     fn status(&self, level: Level, state: &str, values: &[(String, String)]) {
-        self.iter().for_each(|sink| sink.status(level, state, values));
+        for sink in self {
+            sink.status(level, state, values);
+        }
     }
 
     fn diagnostics(&self, now: i64, checks: &[Check]) {
-        self.iter().for_each(|sink| sink.diagnostics(now, checks));
+        for sink in self {
+            sink.diagnostics(now, checks);
+        }
     }
 
     fn is_watched(&self) -> bool {

@@ -6,15 +6,16 @@ use std::sync::Arc;
 use super::queue::Transition;
 use super::structure::Structure;
 use super::switch::Tick;
-use super::wire::{Shown, Switch};
+use super::wire::Switch;
 use crate::base::printable::clipped;
+use crate::tree::NodeState;
 
 /// Explanations quote values, which may be long texts.
 const MAX_DETAIL_COLUMNS: usize = 400;
 
 pub(super) struct Run {
     pub structure: Arc<Structure>,
-    pub statuses: Vec<Shown>,
+    pub statuses: Vec<NodeState>,
     pub explanations: BTreeMap<usize, String>,
     ends: Vec<usize>,
     running: BTreeSet<usize>,
@@ -26,7 +27,7 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn new(structure: Structure) -> Self {
         Self {
-            statuses: vec![Shown::Idle; structure.nodes.len()],
+            statuses: vec![NodeState::Idle; structure.nodes.len()],
             explanations: BTreeMap::new(),
             ends: structure.ends(),
             running: BTreeSet::new(),
@@ -48,8 +49,8 @@ impl Run {
     }
 
     /// Replaces all statuses, when it is not known how they came about.
-    pub(super) fn overwrite(&mut self, statuses: Vec<Shown>) {
-        self.running = (0..statuses.len()).filter(|&n| statuses[n] == Shown::Running).collect();
+    pub(super) fn overwrite(&mut self, statuses: Vec<NodeState>) {
+        self.running = (0..statuses.len()).filter(|&n| statuses[n] == NodeState::Running).collect();
         self.statuses = statuses;
         self.explanations.clear();
         self.announced = self.lowest(&self.running);
@@ -65,16 +66,17 @@ impl Run {
                 None => self.explanations.remove(node),
             };
             match to {
-                Shown::Running => self.running.insert(*node),
+                NodeState::Running => self.running.insert(*node),
                 _ => self.running.remove(node),
             };
-            if *to == Shown::Halted {
+            if *to == NodeState::Halted {
                 halts.insert(*node);
             }
         }
         let halted = self.lowest(&halts);
         let before = std::mem::take(&mut self.announced);
-        let (mut announced, mut started) = (Vec::new(), Vec::new());
+        let mut announced = Vec::new();
+        let mut started = Vec::new();
         for leaf in self.lowest(&self.running) {
             let kept = self.below(leaf, &before).iter().filter(|node| !halts.contains(node));
             let count = announced.len();
@@ -87,8 +89,9 @@ impl Run {
                 }
             }
         }
-        let has_succeeded =
-            |&node: &usize| transitions.iter().any(|c| c.node == node && c.from == Shown::Success);
+        let has_succeeded = |&node: &usize| {
+            transitions.iter().any(|c| c.node == node && c.from == NodeState::Success)
+        };
         let is_rerun = !before.is_empty() && halted.is_empty() && started.iter().all(has_succeeded);
         let left: Vec<_> =
             before.into_iter().filter(|node| announced.binary_search(node).is_err()).collect();

@@ -21,7 +21,8 @@ pub(crate) struct Structure {
 pub(crate) struct Node {
     pub id: usize,
     pub parent: Option<usize>,
-    pub kind: Kind,
+    #[serde(with = "lower_case")]
+    pub kind: NodeKind,
     /// The node's type, or for a subtree the ID of the tree that it calls.
     #[serde(rename = "type")]
     pub type_id: String,
@@ -35,14 +36,22 @@ pub(crate) struct Node {
     pub defaults: Map<String, Json>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
-    Action,
-    Condition,
-    Control,
-    Decorator,
-    Subtree,
+/// The wire spells a kind in lower case, unlike its XML tag.
+mod lower_case {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::tree::NodeKind;
+
+    pub fn serialize<S: Serializer>(kind: &NodeKind, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&kind.as_str().to_lowercase())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<NodeKind, D::Error> {
+        let word = String::deserialize(deserializer)?;
+        let kind = NodeKind::ALL.into_iter().find(|kind| kind.as_str().eq_ignore_ascii_case(&word));
+        kind.ok_or_else(|| D::Error::custom(format!("unknown kind of node `{word}`")))
+    }
 }
 
 /// An attribute of a node, as written in the file.
@@ -94,13 +103,6 @@ impl Structure {
 
 impl Node {
     fn of(node: NodeInfo) -> Self {
-        let kind = match node.kind() {
-            NodeKind::Action => Kind::Action,
-            NodeKind::Condition => Kind::Condition,
-            NodeKind::Control => Kind::Control,
-            NodeKind::Decorator => Kind::Decorator,
-            NodeKind::SubTree => Kind::Subtree,
-        };
         let declared = node.model().map_or(&[][..], |model| &model.ports);
         let port = |(name, text): (&str, &str)| {
             let direction =
@@ -114,7 +116,7 @@ impl Node {
         Self {
             id: node.id().index(),
             parent: node.parent().map(|parent| parent.index()),
-            kind,
+            kind: node.kind(),
             type_id: node.type_id().to_owned(),
             name: node.name().to_owned(),
             path: node.path(),

@@ -22,8 +22,9 @@ use std::ops::Range;
 
 use super::queue::Transition;
 use super::statuses::Run;
-use super::structure::{Kind, Node};
-use super::wire::{Cause, Named, Shown, Switch};
+use super::structure::Node;
+use super::wire::{Cause, Named, Switch};
+use crate::tree::{NodeKind, NodeState};
 
 const MAX_CAUSES: usize = 6;
 /// How many leaves a summary names, and how many an event lists.
@@ -83,7 +84,7 @@ impl Tick<'_> {
         let lineage = self.run.structure.lineage(leaf);
         let highest = lineage.take_while(|node| self.halts.contains(node)).last().unwrap_or(leaf);
         // Only its own `_while` skips a node that it has halted.
-        if self.run.statuses[highest] == Shown::Skipped {
+        if self.run.statuses[highest] == NodeState::Skipped {
             return true;
         }
         // A plain `Sequence` halts a child only under `recheck_guards`.
@@ -108,15 +109,15 @@ impl Tick<'_> {
         });
         let (pivot, to) = started.unwrap_or_else(|| {
             // Nothing runs in its place. A sibling may have won by succeeding at once.
-            let is_halted = |&node: &usize| self.run.statuses[node] == Shown::Halted;
+            let is_halted = |&node: &usize| self.run.statuses[node] == NodeState::Halted;
             let pivot = ancestors().find(|node| !is_halted(node)).unwrap_or(0);
             let has_won = |change: &&Transition| {
-                change.to == Shown::Success
+                change.to == NodeState::Success
                     && self.node(change.node).parent == Some(pivot)
                     && !self.run.contains(change.node, old)
             };
             let winner = self.transitions.iter().rfind(has_won).map(|change| change.node);
-            (pivot, winner.filter(|_| preempted && self.run.statuses[pivot] == Shown::Success))
+            (pivot, winner.filter(|_| preempted && self.run.statuses[pivot] == NodeState::Success))
         });
         Fork { pivot, from: Some(self.branch(pivot, old)), to }
     }
@@ -129,10 +130,10 @@ impl Tick<'_> {
     /// The new answers that can have decided the switch, in the order in which they were given.
     fn causes(&self, fork: &Fork) -> Vec<Cause> {
         let is_telling = |change: &&Transition| match (self.node(change.node).kind, change.to) {
-            (_, Shown::Idle | Shown::Running) => false,
-            (Kind::Condition, _) | (Kind::Action, Shown::Failure) => true,
-            (_, Shown::Success) => {
-                change.from == Shown::Running && self.left.contains(&change.node)
+            (_, NodeState::Idle | NodeState::Running) => false,
+            (NodeKind::Condition, _) | (NodeKind::Action, NodeState::Failure) => true,
+            (_, NodeState::Success) => {
+                change.from == NodeState::Running && self.left.contains(&change.node)
             }
             _ => change.detail.is_some(),
         };
@@ -140,7 +141,7 @@ impl Tick<'_> {
             || self.transitions.iter().filter(|change| self.run.contains(fork.pivot, change.node));
         // A first answer is no change of mind. It counts only where it let the new branch in.
         let guards = fork.to.map(|branch| self.guards(branch)).unwrap_or_default();
-        let has_changed = |change: &Transition| change.from != Shown::Idle;
+        let has_changed = |change: &Transition| change.from != NodeState::Idle;
         let is_let_in = near()
             .filter(is_telling)
             .any(|change| has_changed(change) && guards.contains(&change.node));
@@ -152,7 +153,8 @@ impl Tick<'_> {
             causes = near().filter(is_telling).collect();
         }
         if causes.is_empty() && fork.from.is_some() {
-            let has_ended = |to| matches!(to, Shown::Success | Shown::Failure | Shown::Skipped);
+            let has_ended =
+                |to| matches!(to, NodeState::Success | NodeState::Failure | NodeState::Skipped);
             causes.extend(near().find(|change| has_ended(change.to)));
         }
         let cause = |change: &&Transition| Cause {
@@ -169,22 +171,25 @@ impl Tick<'_> {
     fn guards(&self, branch: usize) -> Range<usize> {
         let goes_on = |&id: &usize| {
             self.run.contains(branch, id)
-                && (self.node(id).kind != Kind::Action || self.run.statuses[id] == Shown::Failure)
+                && (self.node(id).kind != NodeKind::Action
+                    || self.run.statuses[id] == NodeState::Failure)
         };
         branch..branch + (branch..).take_while(goes_on).count()
     }
 
     fn phrase(&self, Cause { node, name, status, detail }: &Cause) -> String {
         let verb = match status {
-            Shown::Success => "succeeded",
-            Shown::Failure => "failed",
-            Shown::Skipped => "was skipped",
+            NodeState::Success => "succeeded",
+            NodeState::Failure => "failed",
+            NodeState::Skipped => "was skipped",
             _ => "was halted",
         };
         match self.node(*node).kind {
             _ if detail.is_empty() => format!("{name} {verb}"),
-            Kind::Condition if *status == Shown::Failure => format!("{name} is false: {detail}"),
-            Kind::Condition => format!("{name}: {detail}"),
+            NodeKind::Condition if *status == NodeState::Failure => {
+                format!("{name} is false: {detail}")
+            }
+            NodeKind::Condition => format!("{name}: {detail}"),
             _ => format!("{name} {verb}: {detail}"),
         }
     }
@@ -223,7 +228,7 @@ impl Tick<'_> {
         }
         let above = self.run.structure.lineage(first).skip(1).take_while(|&id| id >= branch);
         let title =
-            above.map(|id| self.node(id)).filter(|n| n.is_named() || n.kind == Kind::Subtree);
+            above.map(|id| self.node(id)).filter(|n| n.is_named() || n.kind == NodeKind::SubTree);
         match title.last() {
             Some(title) => format!("{} ({})", title.name, names.join(", ")),
             None => names.join(", "),
@@ -231,13 +236,13 @@ impl Tick<'_> {
     }
 }
 
-fn letter(status: &Shown) -> char {
+fn letter(status: &NodeState) -> char {
     match status {
-        Shown::Idle => '.',
-        Shown::Running => 'R',
-        Shown::Success => 'S',
-        Shown::Failure => 'F',
-        Shown::Skipped => 'K',
-        Shown::Halted => 'H',
+        NodeState::Idle => '.',
+        NodeState::Running => 'R',
+        NodeState::Success => 'S',
+        NodeState::Failure => 'F',
+        NodeState::Skipped => 'K',
+        NodeState::Halted => 'H',
     }
 }

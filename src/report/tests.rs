@@ -7,11 +7,11 @@ use super::queue::Report;
 use super::statuses::Run;
 use super::structure::Structure;
 use super::values::Values;
-use super::wire::{EventKind, Shown, Switch};
+use super::wire::{EventKind, Switch};
 use super::{At, Reporter};
 use crate::base::{Source, Time, Value};
 use crate::goals::GoalId;
-use crate::tree::{LoadOptions, NodeId, Registry, Tree};
+use crate::tree::{LoadOptions, NodeId, NodeState, Registry, Tree};
 
 struct Bench {
     tree: Tree,
@@ -277,7 +277,7 @@ fn replanning_beside_the_drive_is_no_switch() {
     let mut lines: Vec<_> = (0..50).map(|n| bench.after(f64::from(n) / 10.0).line()).collect();
     lines.retain(|line| !line.is_empty());
     assert_eq!(lines, ["Plan starts", "Follow starts after Plan, because Plan succeeded"]);
-    assert_eq!((bench.run.statuses[1], bench.run.active()), (Shown::Running, vec![3]));
+    assert_eq!((bench.run.statuses[1], bench.run.active()), (NodeState::Running, vec![3]));
 }
 
 #[test]
@@ -359,5 +359,5 @@ fn a_stalled_thread_costs_bounded_memory_and_catches_up() {
     bench.monitor.gauges.backlog.store(0, Relaxed);
     bench.tick();
     let Ok(Report::Statuses(_, statuses)) = bench.reports.try_recv() else { panic!() };
-    assert_eq!((statuses[3], statuses[7]), (Shown::Running, Shown::Halted));
+    assert_eq!((statuses[3], statuses[7]), (NodeState::Running, NodeState::Halted));
 }

@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::queue::At;
-use super::structure::{Kind, Structure};
+use super::structure::Structure;
 use super::wire;
 use crate::base::Value;
 use crate::goals::GoalId;
-use crate::tree::{Blackboard, Slot};
+use crate::tree::{Blackboard, NodeKind, Slot};
 
 /// How many entries are published. It bounds the tick thread's work for a sample too.
 const MAX_ENTRIES: usize = 2000;
@@ -59,7 +59,8 @@ impl SharedSample {
     ) -> bool {
         let Ok(mut sample) = self.0.try_lock() else { return false };
         sample.round += 1;
-        let (round, mut entries) = (sample.round, blackboard.entries());
+        let round = sample.round;
+        let mut entries = blackboard.entries();
         for entry in entries.by_ref().take(MAX_ENTRIES) {
             let known = sample.entries.entry(entry.slot).or_insert_with(|| {
                 let name = Arc::new((entry.scope.to_owned(), entry.key.to_owned()));
@@ -68,7 +69,8 @@ impl SharedSample {
             known.round = round;
             let version = Some((entry.writes, entry.value.is_empty()));
             if known.version != version {
-                (known.version, known.changed) = (version, Some(entry.value.clone()));
+                known.version = version;
+                known.changed = Some(entry.value.clone());
             }
         }
         sample.truncated = entries.next().is_some();
@@ -88,7 +90,7 @@ pub(super) struct Values {
 
 impl Values {
     pub(super) fn new(structure: &Structure, sample: SharedSample) -> Self {
-        let calls = structure.nodes.iter().filter(|node| node.kind == Kind::Subtree);
+        let calls = structure.nodes.iter().filter(|node| node.kind == NodeKind::SubTree);
         let scopes = calls.map(|node| (node.path.clone(), node.id)).collect();
         let summary =
             wire::Blackboard { instance: structure.instance.clone(), ..Default::default() };
@@ -102,7 +104,9 @@ impl Values {
         let changed: Vec<_> = (sample.entries.values_mut())
             .filter_map(|entry| Some((entry.take_news(round)?, Arc::clone(&entry.name))))
             .collect();
-        let (at, truncated, feedback) = (sample.at, sample.truncated, sample.feedback.clone());
+        let at = sample.at;
+        let truncated = sample.truncated;
+        let feedback = sample.feedback.clone();
         drop(sample);
 
         let summary = &mut self.summary;
@@ -122,8 +126,10 @@ impl Values {
                 None => entries.shift_remove(key),
             };
         }
-        (summary.stamp, summary.tick) = (at.stamp(), at.tick);
-        (summary.feedback, summary.truncated) = (feedback, truncated);
+        summary.stamp = at.stamp();
+        summary.tick = at.tick;
+        summary.feedback = feedback;
+        summary.truncated = truncated;
         differs
     }
 }

@@ -47,32 +47,6 @@ pub(crate) fn decode<T: DeserializeOwned>(text: &str) -> Result<T, DecodeError> 
     }
 }
 
-/// A node's last answer, kept until it answers differently.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub(crate) enum Shown {
-    #[default]
-    Idle,
-    Running,
-    Success,
-    Failure,
-    Skipped,
-    Halted,
-}
-
-impl From<NodeState> for Shown {
-    fn from(state: NodeState) -> Self {
-        match state {
-            NodeState::Idle => Self::Idle,
-            NodeState::Running => Self::Running,
-            NodeState::Success => Self::Success,
-            NodeState::Failure => Self::Failure,
-            NodeState::Skipped => Self::Skipped,
-            NodeState::Halted => Self::Halted,
-        }
-    }
-}
-
 /// Everything about a run but its values.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Snapshot {
@@ -85,7 +59,7 @@ pub(crate) struct Snapshot {
     pub reason: String,
     /// True in the last snapshot of a process.
     pub closed: bool,
-    pub statuses: Vec<Shown>,
+    pub statuses: Vec<NodeState>,
     pub active: Vec<usize>,
     /// Why a node gave the answer that it shows, as of the tick in which it first gave it.
     pub explanations: BTreeMap<usize, String>,
@@ -186,8 +160,8 @@ impl EventKind {
 pub(crate) struct Change {
     pub node: usize,
     pub name: String,
-    pub from: Shown,
-    pub to: Shown,
+    pub from: NodeState,
+    pub to: NodeState,
 }
 
 /// A change of the active branch.
@@ -217,7 +191,7 @@ pub(crate) struct Named {
 pub(crate) struct Cause {
     pub node: usize,
     pub name: String,
-    pub status: Shown,
+    pub status: NodeState,
     pub detail: String,
 }
 
@@ -257,7 +231,7 @@ macro_rules! display_as_json {
     )*};
 }
 
-display_as_json!(RunState, Phase, Shown);
+display_as_json!(RunState, Phase);
 
 impl fmt::Display for Input {
     /// The state in words, without the key.

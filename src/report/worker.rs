@@ -16,10 +16,10 @@ use super::sink::Sink;
 use super::statuses::Run;
 use super::structure::Structure;
 use super::values::{SharedSample, Values};
-use super::wire::{Change, EventKind, Goal, Input, Phase, RunState, Shown, Snapshot};
+use super::wire::{Change, EventKind, Goal, Input, Phase, RunState, Snapshot};
 use crate::goals::GoalId;
 use crate::run::{GoalNews, GoalPhase};
-use crate::tree::LogLine;
+use crate::tree::{LogLine, NodeState};
 
 /// After a preemption, the cores belong to the cancel and its server for this long.
 const HEAD_START: Duration = Duration::from_millis(3);
@@ -88,7 +88,8 @@ impl Worker {
     }
 
     pub(super) fn run(mut self, reports: &Receiver<Report>) {
-        let (mut beats, mut next_beat) = (0_u64, Instant::now() + BEAT);
+        let mut beats = 0_u64;
+        let mut next_beat = Instant::now() + BEAT;
         loop {
             let wake = if self.snapshot_is_due { self.next_snapshot } else { next_beat };
             let wait = wake.min(next_beat).saturating_duration_since(Instant::now());
@@ -112,7 +113,8 @@ impl Worker {
             let now = Instant::now();
             if now >= next_beat {
                 self.beat(beats, now);
-                (beats, next_beat) = (beats + 1, now + BEAT);
+                beats += 1;
+                next_beat = now + BEAT;
             }
             if self.snapshot_is_due && now >= self.next_snapshot {
                 self.publish_snapshot(false);
@@ -129,11 +131,15 @@ impl Worker {
             Report::Statuses(at, statuses) => {
                 self.sink.statuses(&statuses);
                 self.run.overwrite(statuses);
-                (self.at, self.snapshot_is_due, self.status_is_due) = (at, true, true);
+                self.at = at;
+                self.snapshot_is_due = true;
+                self.status_is_due = true;
             }
             Report::State(at, state, reason) => {
                 self.record(at, EventKind::State { state, reason: reason.clone() });
-                (self.state, self.reason, self.status_is_due) = (state, reason, true);
+                self.state = state;
+                self.reason = reason;
+                self.status_is_due = true;
                 // Even a state that the next report ends gets its message.
                 if self.status_limit.admits(1, Instant::now()) {
                     self.publish_status();
@@ -158,7 +164,8 @@ impl Worker {
 
     fn record(&mut self, at: At, what: EventKind) {
         self.events.record(at, &self.run.structure.instance, what, &*self.sink);
-        (self.at, self.snapshot_is_due) = (at, true);
+        self.at = at;
+        self.snapshot_is_due = true;
     }
 
     fn begin(&mut self, at: At, structure: Structure, sample: SharedSample) {
@@ -180,11 +187,12 @@ impl Worker {
         self.status_is_due |= switch.is_some() || active != self.run.active();
         self.sink.changes(instant, transitions);
         let structure = &self.run.structure;
-        let is_halted = |node| transitions.iter().any(|c| c.node == node && c.to == Shown::Halted);
+        let is_halted =
+            |node| transitions.iter().any(|c| c.node == node && c.to == NodeState::Halted);
         for live in self.goals.values_mut().filter(|live| live.instance == structure.instance) {
             // A node that was halted and started again may have sent this goal since.
             let is_new =
-                |node: usize| live.tick == at.tick && self.run.statuses[node] == Shown::Running;
+                |node: usize| live.tick == at.tick && self.run.statuses[node] == NodeState::Running;
             if live.goal.node.is_some_and(|node| is_halted(node) && !is_new(node)) {
                 live.goal.phase = Phase::Cancelling;
             }
@@ -231,7 +239,8 @@ impl Worker {
         let phase = goal.phase;
         let is_alarming = self.health.note_goal(&goal, Instant::now());
         self.events.record(at, &live.instance, EventKind::Goal(goal), &*self.sink);
-        (self.at, self.snapshot_is_due) = (at, true);
+        self.at = at;
+        self.snapshot_is_due = true;
         if phase != Phase::Ended && self.goals.len() < MAX_LIVE_GOALS {
             if live.goal.phase != Phase::Cancelling {
                 live.goal.phase = phase;
@@ -275,7 +284,9 @@ impl Worker {
         let findings = (self.health.inputs().to_vec(), self.health.problems(now));
         let is_news = findings != self.findings;
         if is_news {
-            (self.findings, self.at, self.snapshot_is_due) = (findings, self.present(), true);
+            self.findings = findings;
+            self.at = self.present();
+            self.snapshot_is_due = true;
         }
         if is_news || always {
             self.sink.diagnostics(self.present().now, &self.health.checks(now));

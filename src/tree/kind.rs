@@ -16,6 +16,9 @@ pub enum NodeKind {
 }
 
 impl NodeKind {
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Action, Self::Condition, Self::Decorator, Self::Control, Self::SubTree];
+
     /// The XML tag of the explicit form, as in `<Action ID="GoTo"/>`.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -28,8 +31,7 @@ impl NodeKind {
     }
 
     pub(crate) fn from_tag(tag: &str) -> Option<Self> {
-        let all = [Self::Action, Self::Condition, Self::Decorator, Self::Control, Self::SubTree];
-        all.into_iter().find(|kind| kind.as_str() == tag)
+        Self::ALL.into_iter().find(|kind| kind.as_str() == tag)
     }
 }
 

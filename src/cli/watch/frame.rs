@@ -10,7 +10,8 @@ use crate::base::printable::{clipped, wrapped};
 use crate::report::draw::label::{detail, glyph};
 use crate::report::draw::text::rows;
 use crate::report::structure::Node;
-use crate::report::wire::{EventKind, Goal, RunState, Shown};
+use crate::report::wire::{EventKind, Goal, RunState};
+use crate::tree::NodeState;
 
 pub(super) type Line = Vec<StyledContent<String>>;
 
@@ -56,7 +57,7 @@ impl Viewport {
     fn tree(&mut self, run: &Run, room: usize) -> Vec<Line> {
         let Run { structure, snapshot } = run;
         let fold = !self.unfolded && structure.nodes.len() > room;
-        let is_open = |id: usize| !fold || id == 0 || snapshot.statuses[id] == Shown::Running;
+        let is_open = |id: usize| !fold || id == 0 || snapshot.statuses[id] == NodeState::Running;
         let visible: Vec<_> =
             rows(structure).filter(|(_, node)| node.parent.is_none_or(is_open)).collect();
         let active = visible.iter().position(|(_, node)| snapshot.active.contains(&node.id));
@@ -109,15 +110,15 @@ fn header(live: &Live, width: usize) -> Vec<Line> {
 fn node_line(run: &Run, lines: String, node: &Node, hidden: usize) -> Line {
     let status = run.snapshot.statuses[node.id];
     let colour = match status {
-        Shown::Running => Color::Cyan,
-        Shown::Success => Color::DarkGreen,
-        Shown::Failure => Color::DarkRed,
-        Shown::Halted => Color::DarkYellow,
-        Shown::Idle | Shown::Skipped => Color::Reset,
+        NodeState::Running => Color::Cyan,
+        NodeState::Success => Color::DarkGreen,
+        NodeState::Failure => Color::DarkRed,
+        NodeState::Halted => Color::DarkYellow,
+        NodeState::Idle | NodeState::Skipped => Color::Reset,
     };
-    let word = if status == Shown::Idle { String::new() } else { status.to_string() };
+    let word = if status == NodeState::Idle { String::new() } else { status.to_string() };
     let mut name = format!("{} {}", glyph(node), clipped(&node.name, 48)).with(colour);
-    if status == Shown::Running {
+    if status == NodeState::Running {
         name = name.bold();
     }
     if run.snapshot.active.contains(&node.id) {
@@ -171,7 +172,7 @@ fn setbacks(live: &Live, width: usize, room: usize) -> Vec<Line> {
     for event in live.journal.iter().rev() {
         if let EventKind::Switch(switch) = &event.what
             && switch.from.is_some()
-            && (switch.preempted || switch.causes.iter().any(|it| it.status == Shown::Failure))
+            && (switch.preempted || switch.causes.iter().any(|it| it.status == NodeState::Failure))
         {
             let time = format!("{} ", clock(event.stamp));
             lines.push(vec![time.dim(), switch.summary.clone().stylize()]);

@@ -1,24 +1,25 @@
 //! How every drawing captions a node.
 
-use crate::report::structure::{Kind, Node};
+use crate::report::structure::Node;
+use crate::tree::NodeKind;
 
 /// A sign for what the node does, after the usual notation where there is one.
 pub(crate) fn glyph(node: &Node) -> &'static str {
     match node.kind {
-        Kind::Control if node.type_id.contains("Sequence") => "→",
-        Kind::Control if node.type_id.contains("Fallback") => "?",
-        Kind::Control if node.type_id.contains("Parallel") => "⇉",
-        Kind::Control => "≡",
-        Kind::Decorator => "◇",
-        Kind::Condition => "○",
-        Kind::Action => "□",
-        Kind::Subtree => "▣",
+        NodeKind::Control if node.type_id.contains("Sequence") => "→",
+        NodeKind::Control if node.type_id.contains("Fallback") => "?",
+        NodeKind::Control if node.type_id.contains("Parallel") => "⇉",
+        NodeKind::Control => "≡",
+        NodeKind::Decorator => "◇",
+        NodeKind::Condition => "○",
+        NodeKind::Action => "□",
+        NodeKind::SubTree => "▣",
     }
 }
 
 /// What follows the name: the type, unless the name says it already, and the ports.
 pub(crate) fn detail(node: &Node) -> String {
-    let kind = (node.kind == Kind::Subtree).then(|| "SubTree".to_owned());
+    let kind = (node.kind == NodeKind::SubTree).then(|| "SubTree".to_owned());
     let type_id = node.is_named().then(|| node.type_id.clone());
     let ports = node.ports.iter().map(|port| {
         let text = port.text.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -72,7 +72,8 @@ fn stack<'a>(structure: &'a Structure, folded: &HashSet<usize>) -> Vec<Cell<'a>>
     let ends = structure.ends();
     let mut cell_of = vec![0; structure.nodes.len()];
     let mut cells = Vec::new();
-    let (mut id, mut y) = (0, 0);
+    let mut id = 0;
+    let mut y = 0;
     while let Some(node) = structure.nodes.get(id) {
         let title = clipped(&node.name, TITLE.max_columns);
         let detail = clipped(&detail(node), DETAIL.max_columns);

@@ -9,7 +9,8 @@ use unicode_width::UnicodeWidthStr;
 use super::label::{detail, glyph};
 use super::layout::{COLUMN_GAP, Cell, NODE_HEIGHT, ROW_HEIGHT, TEXT_INSET, place};
 use crate::base::printable::{clipped, printable};
-use crate::report::structure::{Kind, Structure};
+use crate::report::structure::Structure;
+use crate::tree::NodeKind;
 
 pub(crate) const STYLE: &str = include_str!("diagram.css");
 const NAMESPACE: &str = "http://www.w3.org/2000/svg";
@@ -87,10 +88,12 @@ impl fmt::Display for Diagram<'_> {
 
 /// A straight line to a first child, and to the others a trunk with rounded corners.
 fn write_edge(f: &mut fmt::Formatter, parent: &Cell, child: &Cell) -> fmt::Result {
-    let (x, y) = (parent.x + parent.width, parent.y + NODE_HEIGHT / 2);
+    let x = parent.x + parent.width;
+    let y = parent.y + NODE_HEIGHT / 2;
     write!(f, r#"<path class="edge" data-id="{}" d="M{x} {y}"#, child.node.id)?;
     if child.y >= parent.y + ROW_HEIGHT {
-        let (run, fall) = (COLUMN_GAP / 2 - 6, child.y - parent.y - 16);
+        let run = COLUMN_GAP / 2 - 6;
+        let fall = child.y - parent.y - 16;
         write!(f, "h{run}q8 0 8 8v{fall}q0 8 8 8")?;
     }
     writeln!(f, r#"H{}"/>"#, child.x)
@@ -98,12 +101,11 @@ fn write_edge(f: &mut fmt::Formatter, parent: &Cell, child: &Cell) -> fmt::Resul
 
 fn write_node(f: &mut fmt::Formatter, cell: &Cell) -> fmt::Result {
     let Cell { node, x, y, width, .. } = cell;
-    let (class, radius) = match node.kind {
-        Kind::Action => ("action", 4),
-        Kind::Condition => ("condition", NODE_HEIGHT / 2),
-        Kind::Control => ("control", 8),
-        Kind::Decorator => ("decorator", 8),
-        Kind::Subtree => ("subtree", 8),
+    let class = node.kind.as_str().to_lowercase();
+    let radius = match node.kind {
+        NodeKind::Action => 4,
+        NodeKind::Condition => NODE_HEIGHT / 2,
+        NodeKind::Control | NodeKind::Decorator | NodeKind::SubTree => 8,
     };
     let middle = NODE_HEIGHT / 2;
     write!(f, r#"<g class="node {class}" data-id="{}" transform="translate({x} {y})">"#, node.id)?;
@@ -115,7 +117,8 @@ fn write_node(f: &mut fmt::Formatter, cell: &Cell) -> fmt::Result {
     let title = escape(&cell.title);
     write!(f, r#"<text class="title" x="{TEXT_INSET}" y="{baseline}">{title}</text>"#)?;
     if !cell.detail.is_empty() {
-        let (baseline, detail) = (middle + 12, escape(&cell.detail));
+        let baseline = middle + 12;
+        let detail = escape(&cell.detail);
         write!(f, r#"<text class="detail" x="{TEXT_INSET}" y="{baseline}">{detail}</text>"#)?;
     }
     writeln!(f, "</g>")

@@ -5,7 +5,8 @@ use proptest::test_runner::RngSeed;
 
 use super::layout::{NODE_HEIGHT, place};
 use super::{svg, text};
-use crate::report::structure::{Kind, Node, Port, Structure};
+use crate::report::structure::{Node, Port, Structure};
+use crate::tree::NodeKind;
 
 /// A tree whose nodes have these names, each hanging so many levels above the deepest it could.
 fn structure(nodes: &[(usize, impl AsRef<str>)]) -> Structure {
@@ -16,9 +17,22 @@ fn structure(nodes: &[(usize, impl AsRef<str>)]) -> Structure {
         let parent = lineage.last().copied();
         lineage.push(id);
         let ports = vec![Port { name: "p".into(), text: name.clone(), direction: None }];
-        let (type_id, path, file) = (name.clone(), String::new(), String::new());
+        let type_id = name.clone();
+        let path = String::new();
+        let file = String::new();
         let defaults = Default::default();
-        Node { id, parent, kind: Kind::Action, type_id, name, path, file, line: 1, ports, defaults }
+        Node {
+            id,
+            parent,
+            kind: NodeKind::Action,
+            type_id,
+            name,
+            path,
+            file,
+            line: 1,
+            ports,
+            defaults,
+        }
     };
     Structure { nodes: nodes.iter().enumerate().map(node).collect(), ..Structure::default() }
 }
@@ -38,7 +52,8 @@ proptest! {
         nodes in prop::collection::vec((0..4_usize, "[a-z日]{0,50}"), 1..40),
         folded in prop::collection::vec(0..40_usize, 0..4),
     ) {
-        let (tree, folded) = (structure(&nodes), HashSet::from_iter(folded));
+        let tree = structure(&nodes);
+        let folded = HashSet::from_iter(folded);
         let cells = place(&tree, &folded);
         for (index, a) in cells.iter().enumerate() {
             for b in &cells[..index] {

@@ -15,8 +15,9 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Shown};
+use crate::report::wire::Blackboard;
 use crate::report::{Sink, Transition};
+use crate::tree::NodeState;
 use protocol::Mirror;
 use socket::ReplySocket;
 
@@ -47,7 +48,7 @@ impl Sink for Groot {
         }
     }
 
-    fn statuses(&self, statuses: &[Shown]) {
+    fn statuses(&self, statuses: &[NodeState]) {
         self.mirror.lock().statuses = statuses.to_vec();
     }
 

@@ -81,7 +81,7 @@ impl Hooked {
     }
 
     fn run(&self, hook: Hook, cx: &mut Context) -> Result<(), NodeError> {
-        match self.scripts[hook as usize].as_ref().map(|it| it.run(cx.blackboard, cx.now)) {
+        match self.scripts[hook as usize].as_ref().map(|script| script.run(cx.blackboard, cx.now)) {
             Some(Err(error)) if !error.is_no_data() => {
                 Err(error.within(HOOK_ATTRIBUTES[hook as usize]))
             }

@@ -81,7 +81,8 @@ pub struct Port {
 impl Port {
     /// An input that every use must give.
     pub fn input(name: impl Into<String>) -> Self {
-        let (name, description) = (name.into(), String::new());
+        let name = name.into();
+        let description = String::new();
         Self { name, direction: Direction::Input, default: None, required: true, description }
     }
 

@@ -136,7 +136,8 @@ impl<'t> NodeInfo<'t> {
 
     /// The ports and conditions as they are written, without `ID` and `name`.
     pub fn attributes(self) -> impl Iterator<Item = (&'t str, &'t str)> {
-        let attributes = self.element().attributes().map(|it| (it.name(), it.value()));
+        let attributes =
+            self.element().attributes().map(|attribute| (attribute.name(), attribute.value()));
         attributes.filter(|(name, _)| !matches!(*name, "ID" | "name"))
     }
 

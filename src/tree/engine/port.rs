@@ -60,7 +60,8 @@ impl<T: PortType> Setting<T> {
     fn read(port: &str, input: &Input, cx: &Context) -> Result<T, NodeError> {
         let value = cx.get(input).map_err(|error| error.within(port))?;
         T::from_value(&value).ok_or_else(|| {
-            let (expected, found) = (T::EXPECTED, value.summary());
+            let expected = T::EXPECTED;
+            let found = value.summary();
             NodeError::new(format_args!("`{port}` needs {expected}, but is {found}"))
         })
     }

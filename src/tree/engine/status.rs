@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::NodeId;
 use crate::base::{State, StateVisitor};
@@ -21,7 +21,8 @@ pub enum Status {
 }
 
 /// What a node last did.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
 pub enum NodeState {
     /// It answered [`Status::Running`].
     Running,

@@ -9,7 +9,8 @@ use uuid::Uuid;
 use super::socket::Frames;
 use super::tree::{self, uid};
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Shown};
+use crate::report::wire::Blackboard;
+use crate::tree::NodeState;
 
 const VERSION: u8 = 2;
 const MAX_RECORDED: usize = 1000;
@@ -20,7 +21,7 @@ const IDLE_AFTER: u8 = 10;
 #[derive(Default)]
 pub(super) struct Mirror {
     structure: Arc<Structure>,
-    pub statuses: Vec<Shown>,
+    pub statuses: Vec<NodeState>,
     pub values: Blackboard,
     recording_since: Option<Instant>,
     recorded: VecDeque<[u8; 9]>,
@@ -30,13 +31,13 @@ impl Mirror {
     pub(super) fn begin(&mut self, structure: &Arc<Structure>) {
         *self = Self {
             structure: Arc::clone(structure),
-            statuses: vec![Shown::Idle; structure.nodes.len()],
+            statuses: vec![NodeState::Idle; structure.nodes.len()],
             recording_since: self.recording_since,
             ..Self::default()
         };
     }
 
-    pub(super) fn change(&mut self, when: Instant, node: usize, status: Shown) {
+    pub(super) fn change(&mut self, when: Instant, node: usize, status: NodeState) {
         self.statuses[node] = status;
         let Some(since) = self.recording_since.filter(|&since| since <= when) else { return };
         let mut record = [0; 9];
@@ -81,10 +82,12 @@ impl Mirror {
 
     fn status_records(&self) -> Vec<u8> {
         let records = self.structure.nodes.iter().map(|node| {
-            let is_reset = node.parent.is_none_or(|p| self.statuses[p] != Shown::Running);
+            let is_reset = node.parent.is_none_or(|p| self.statuses[p] != NodeState::Running);
             let code = match self.statuses[node.id] {
-                Shown::Halted => IDLE_AFTER + code(Shown::Running),
-                status @ (Shown::Success | Shown::Failure) if is_reset => IDLE_AFTER + code(status),
+                NodeState::Halted => IDLE_AFTER + code(NodeState::Running),
+                status @ (NodeState::Success | NodeState::Failure) if is_reset => {
+                    IDLE_AFTER + code(status)
+                }
                 status => code(status),
             };
             let [low, high] = uid(node.id).to_le_bytes();
@@ -130,12 +133,12 @@ impl Mirror {
     }
 }
 
-fn code(status: Shown) -> u8 {
+fn code(status: NodeState) -> u8 {
     match status {
-        Shown::Idle | Shown::Halted => 0,
-        Shown::Running => 1,
-        Shown::Success => 2,
-        Shown::Failure => 3,
-        Shown::Skipped => 4,
+        NodeState::Idle | NodeState::Halted => 0,
+        NodeState::Running => 1,
+        NodeState::Success => 2,
+        NodeState::Failure => 3,
+        NodeState::Skipped => 4,
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::base::printable::printable;
-use crate::report::structure::{Kind, Node, Port, Structure};
-use crate::tree::Direction;
+use crate::report::structure::{Node, Port, Structure};
 use crate::tree::xml::XmlWriter;
+use crate::tree::{Direction, NodeKind};
 
 /// Groot2 counts nodes from 1, in our order.
 pub(super) fn uid(node: usize) -> u16 {
@@ -21,7 +21,7 @@ pub(super) fn main_id(structure: &Structure) -> String {
 pub(super) fn instance_paths(structure: &Structure) -> BTreeMap<usize, String> {
     let mut paths = BTreeMap::new();
     let mut taken = HashSet::from([main_id(structure)]);
-    for call in structure.nodes.iter().filter(|node| node.kind == Kind::Subtree) {
+    for call in structure.nodes.iter().filter(|node| node.kind == NodeKind::SubTree) {
         let outer = structure.lineage(call.id).find_map(|node| paths.get(&node));
         let mut path = outer.map(|outer| format!("{outer}/")).unwrap_or_default();
         // Requests join paths with semicolons.
@@ -48,7 +48,7 @@ pub(super) fn xml(structure: &Structure) -> Vec<u8> {
         while let Some(node) = nodes.next().map(|id| &structure.nodes[id]) {
             open_node(node, paths.get(&node.id), &mut xml);
             open_ends.push(ends[node.id]);
-            if node.kind == Kind::Subtree {
+            if node.kind == NodeKind::SubTree {
                 nodes.start = ends[node.id];
             }
             while open_ends.pop_if(|end| *end == nodes.start).is_some() {
@@ -87,11 +87,8 @@ fn write_model(structure: &Structure, xml: &mut XmlWriter) {
     let mut types = BTreeMap::from([("SubTree".to_owned(), ("SubTree", BTreeMap::new()))]);
     for node in &structure.nodes {
         let (id, tag) = match node.kind {
-            Kind::Action => (identifier(&node.type_id), "Action"),
-            Kind::Condition => (identifier(&node.type_id), "Condition"),
-            Kind::Control => (identifier(&node.type_id), "Control"),
-            Kind::Decorator => (identifier(&node.type_id), "Decorator"),
-            Kind::Subtree => (node.type_id.clone(), "SubTree"),
+            NodeKind::SubTree => (node.type_id.clone(), "SubTree"),
+            kind => (identifier(&node.type_id), kind.as_str()),
         };
         let (_, known) = types.entry(id).or_insert((tag, BTreeMap::new()));
         let declared = ports(node).filter(|(_, port)| !port.name.starts_with('_'));

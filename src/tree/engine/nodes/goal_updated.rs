@@ -53,7 +53,8 @@ impl Behavior for GoalUpdated {
             if writes != *seen_writes && input.peek(cx.blackboard).is_some() {
                 let goal = cx.get(input)?;
                 has_changed |= goal != *seen;
-                (*seen, *seen_writes) = (goal, writes);
+                *seen = goal;
+                *seen_writes = writes;
             }
         }
         self.was_updated.set(is_watching && has_changed);

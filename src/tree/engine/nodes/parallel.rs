@@ -101,7 +101,8 @@ impl Tally {
 
 impl Parallel {
     fn verdict(&self, children: usize) -> Option<Status> {
-        let (goal, tally) = (self.goal.get(), self.tally.get());
+        let goal = self.goal.get();
+        let tally = self.tally.get();
         if tally.successes + if goal.skips_count { tally.skips } else { 0 } >= goal.successes {
             return Some(Status::Success);
         }
@@ -134,7 +135,8 @@ impl Parallel {
 
 impl Behavior for Parallel {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
-        let (successes, failures) = (self.success_count.get(cx)?, self.failure_count.get(cx)?);
+        let successes = self.success_count.get(cx)?;
+        let failures = self.failure_count.get(cx)?;
         self.goal.set(Goal {
             successes: threshold("success_count", successes, at.child_count())?,
             failures: threshold("failure_count", failures, at.child_count())?,

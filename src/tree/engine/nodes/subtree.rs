@@ -27,7 +27,8 @@ pub(crate) fn subtree(parts: Vec<(Key, Slot)>) -> Kind {
 impl Behavior for CopyingCall {
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
         for Part { from, to, copied } in &self.0 {
-            let (whole, writes) = (cx.blackboard.value(from.slot), cx.blackboard.writes(from.slot));
+            let whole = cx.blackboard.value(from.slot);
+            let writes = cx.blackboard.writes(from.slot);
             if whole.is_empty() {
                 cx.blackboard.clear(*to);
             } else if copied.replace(writes) != writes {
