@@ -11,8 +11,8 @@ use crate::goals::outbox::Outbox;
 pub(in crate::goals) const STATUS_GRACE: Duration = Duration::from_millis(500);
 /// Such a server has none to send if it has sent none this long after it was found.
 const STATUS_LIMIT: Duration = Duration::from_secs(2);
-/// How long an endpoint may take to be found. Fast DDS announces itself every 3 s.
-const DISCOVERY: Duration = Duration::from_secs(4);
+/// How long an endpoint may take to be found. It usually takes less than a second.
+const DISCOVERY: Duration = Duration::from_secs(3);
 
 /// Lasts until the server's status is known.
 #[derive(Clone, Debug, Default)]
