@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import ROOT, SHARED, use_interfaces
 from test_docs import PAGES, Reader
 
-for package in (ROOT / "sim", SHARED / "interfaces/nav2_msgs"):
+for package in (ROOT / "sim", *ROOT.glob("test/interfaces/*"), SHARED / "interfaces/nav2_msgs"):
     if package.is_dir():
         use_interfaces(package)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import SHARED, Ros, private_domain, use_interfaces
+from harness import ROOT, SHARED, Ros, private_domain, use_interfaces
 
 
 @pytest.fixture
@@ -18,6 +18,15 @@ def ros(domain, tmp_path):
     with Ros(domain, tmp_path) as ros:
         yield ros
         print(ros.report())  # pytest shows this only for a failed test.
+
+
+@pytest.fixture(scope="session")
+def haul():
+    """The action type `hauler_msgs/action/Haul`, visible to every process started later."""
+    use_interfaces(ROOT / "test/interfaces/hauler_msgs")
+    from hauler_msgs.action import Haul
+
+    return Haul
 
 
 @pytest.fixture(scope="session")

@@ -245,3 +245,42 @@ def test_a_message_is_seen_before_the_next_period_only_with_tick_on_event(ros, t
     executor.wait_active("answer_no")
     feed.set(level(0.1))
     keeps(executor, "answer_yes" if tick_on_event else "answer_no")
+
+
+def test_text_with_a_bad_byte_is_mended_and_not_cut(ros):
+    manifest = {
+        "topics": {"note": {"type": "std_msgs/msg/String", "qos": "reliable"}},
+        "conditions": {"IsLow": {"when": "note.data == 'go'"}},
+    }
+    text = b"go\xff away\0"
+    notes = ros.observer.publisher("note", String)
+    executor = ros.executor(ASK, manifest)
+
+    def heard():
+        notes.publish(b"\x00\x01\x00\x00" + len(text).to_bytes(4, "little") + text + bytes(3))
+        return executor.latched("blackboard")["values"].get("note")
+
+    assert executor.wait(heard, "the note") == {"data": "go\ufffd away"}
+    assert executor.is_active("answer_no")
+
+
+def test_an_older_message_never_replaces_a_newer_one_among_mixed_publishers(ros):
+    """Each kind of publisher has a subscription, so a reliable one is heard several times."""
+    counter = ros.observer.publisher("level", Float64, LATCHED)
+    for qos in (RELIABLE, BEST_EFFORT):
+        ros.observer.publisher("level", Float64, qos)
+    counter.publish(level(0.0))
+    tree = f"""
+        <ReactiveSequence>
+          <ScriptCondition code="level.data >= highest"/>
+          <Script code="highest := level.data"/>
+          <ReactiveFallback>
+            <ScriptCondition code="highest == 2000"/>{idle("counting")}
+          </ReactiveFallback>
+        </ReactiveSequence>"""
+    manifest = nodes({"required": True}) | {"blackboard": {"highest": 0.0}}
+    executor = ros.executor(tree, manifest, tick_rate=2000)
+    executor.wait_active("counting")
+    for value in range(1, 2001):
+        counter.publish(level(float(value)))
+    executor.wait_status("succeeded")

@@ -2,6 +2,7 @@
 
 import pytest
 from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from std_msgs.msg import Int32
 
 from harness import ROOT, action, idle, stays, tree_xml, wait_for
@@ -85,3 +86,48 @@ def test_manifests_can_be_set_ahead_of_the_tree_that_needs_them(ros):
     newer = ros.write("newer.xml", tree_xml('<Drive order="2"/>'))
     assert executor.set_parameter("tree_file", str(newer)).successful
     assert drive.next_goal().message.order == 2
+
+
+def parameter_file(ros, sections):
+    content = {key: {"ros__parameters": values} for key, values in sections.items()}
+    return ["--params-file", str(ros.write("sections.yaml", content))]
+
+
+def test_the_later_of_a_parameter_file_and_an_argument_wins(ros):
+    trees = {name: ros.write(f"{name}.xml", tree_xml(idle(name))) for name in ("file", "argument")}
+    sections = {f"/{it}/bt_executor": {"tree_file": str(trees["file"])} for it in ("a", "b")}
+    file, argument = parameter_file(ros, sections), arguments(tree_file=trees["argument"])
+    executors = [
+        ros.launch(namespace="/a", ros_args=file + argument),
+        ros.launch(namespace="/b", ros_args=argument + file),
+    ]
+    running = [it.wait(lambda it=it: it.status.get("active"), "a tree") for it in executors]
+    assert running == ["argument", "file"]
+
+
+def test_sections_of_a_parameter_file_match_by_rclcpps_wildcards(ros):
+    matching = {
+        "/**/bt_executor": {"autostart": False},
+        "/*/*/bt_executor": {"tick_rate": 7.0},
+        "/fleet/**": {"halt_timeout": 3.0},
+        "/fleet/r1/*": {"on_finish": "repeat"},
+        "/fleet/**/r1/bt_executor": {"tick_on_event": False},
+    }
+    others = ["/*", "/*/bt_executor", "bt_executor", "/fleet/*", "/other/**", "/**/executor"]
+    sections = matching | {key: {"tree_id": key} for key in others}
+    words = parameter_file(ros, sections) + arguments(tree_xml=tree_xml(idle("working")))
+    executor = ros.launch(namespace="/fleet/r1", ros_args=words)
+    executor.wait(lambda: executor.statuses, "a first status")
+
+    expected = {name: value for values in matching.values() for name, value in values.items()}
+    client = ros.observer.client(f"{executor.name}/get_parameters", GetParameters)
+    values = ros.observer.call(client, GetParameters.Request(names=list(expected))).values
+    assert dict(zip(expected, map(parameter_value_to_python, values), strict=True)) == expected
+    stays(lambda: executor.status["message"] == "idle", "it waits for ~/start")
+
+
+def test_a_misspelt_parameter_is_a_warning_with_the_nearest_name(ros):
+    executor = ros.launch(idle("working"), ros_args=arguments(tick_rte=5), auto_start=False)
+    executor.wait_active("working")
+    executor.process.wait_log(r"WARN.*tick_rte(.|\n)*tick_rate", 5)
+    executor.process.wait_log(r"WARN.*auto_start(.|\n)*autostart", 5)

@@ -166,3 +166,29 @@ def test_a_pipeline_replans_on_ros_time_and_a_new_goal_ends_its_recovery(ros, cl
     executor.wait_status("succeeded")
     assert [goal.order for goal in planner.requests] == [7, 7, 8]
     assert not follower.seen("cancel")
+
+
+def test_tree_time_recovers_from_a_second_clock(ros, clock):
+    """A bag that is played for a moment publishes the time of day beside the simulator's."""
+    tree = f"""
+        <ReactiveFallback>
+          <ReactiveSequence><ScriptCondition code="rest"/>{idle("resting")}</ReactiveSequence>
+          <Sleep name="nap" msec="100000"/>
+        </ReactiveFallback>"""
+    executor = ros.executor(tree, {"blackboard": {"rest": True}}, use_sim_time=True)
+    executor.wait_active("resting")
+    executor.halt()
+    bag = ros.observer.feed("/clock", Clock(clock=Time(seconds=1_800_000_000).to_msg()), hz=50)
+    wait_for(bag.publisher.get_subscription_count, "the executor to hear the bag")
+    stays(lambda: executor.process.alive, "the bag plays")
+    bag.set(None)
+    stays(lambda: executor.process.alive, "its last messages arrive")
+
+    executor.set_blackboard(rest=False)
+    executor.start()
+
+    executor.wait_active("nap", timeout=5)
+    stays(lambda: executor.is_active("nap"), "it sleeps")
+    executor.wait_warning("clock", timeout=5)
+    clock.jump(100)
+    executor.wait_status("succeeded")

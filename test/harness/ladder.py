@@ -80,5 +80,13 @@ class Ladder:
 
     def settle(self) -> None:
         """Halt the tree, and wait until neither server has a goal."""
-        self.executor.halt()
+        executor = self.executor
+        executor.halt()
+        executor.wait_status("halted")
+
+        def ids(phase: str) -> set[str]:
+            return {event["goal_id"] for event in executor.find_events(kind="goal", phase=phase)}
+
+        # The servers look idle while a last goal is on its way to them.
+        wait_for(lambda: ids("sent") <= ids("ended"), "a fate for every goal")
         wait_for(lambda: self.drive.idle and self.brake.idle, "every goal to end")
