@@ -88,10 +88,6 @@ impl Manifest {
         }
         let manifest = Arc::clone(self);
         options.topic_type = Some(Arc::new(move |key| manifest.topic_type(key)));
-        let manifest = Arc::clone(self);
-        options.check_path = Some(Arc::new(move |key, path| {
-            manifest.topic_type(key).map_or(Ok(()), |message| message.at(path).map(drop))
-        }));
         let needs = Arc::<Mutex<Needs>>::default();
         for (index, (id, (_, spec))) in self.nodes.iter().enumerate() {
             let factory = Factory { manifest: Arc::clone(self), index, needs: Arc::clone(&needs) };
@@ -127,7 +123,7 @@ impl Manifest {
     }
 
     /// The type of the topic under `key`. One that is not installed is reported when the load ends.
-    fn topic_type(&self, key: &str) -> Option<Type> {
+    pub fn topic_type(&self, key: &str) -> Option<Type> {
         match self.roots.get(key)? {
             (_, Root::Topic(topic)) => self.type_of(&topic.peer, Part::Whole).ok()?,
             (_, Root::Frame(_)) => {

@@ -10,6 +10,7 @@ mod simulation;
 mod stage;
 mod stand_in;
 mod trace;
+mod transforms;
 
 pub(crate) use coverage::Coverage;
 pub(crate) use scenario::Scenario;

@@ -174,8 +174,14 @@ impl Value {
 /// Equality of content, at any depth. NaN equals NaN, so that an unchanged reading is unchanged.
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        if let (Self::Message(ours), Self::Message(theirs)) = (self, other) {
-            return Arc::ptr_eq(ours, theirs) || ours.equals(&**theirs);
+        match (self, other) {
+            (Self::Message(ours), Self::Message(theirs)) => {
+                return Arc::ptr_eq(ours, theirs) || ours.equals(&**theirs);
+            }
+            (Self::Map(ours), Self::Map(theirs)) => {
+                return Arc::ptr_eq(ours, theirs) || ours == theirs;
+            }
+            _ => {}
         }
         self.is_same(other)
             || match (self.shallow(), other.shallow()) {

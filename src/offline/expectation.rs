@@ -13,7 +13,7 @@ use crate::tree::Status;
 /// How far apart two numbers may be, as for `==` in a script.
 const TOLERANCE: f64 = f32::EPSILON as f64;
 
-const KEYS: &[&str] = &["status", "running", "events", "blackboard", "sent", "reason"];
+const KEYS: &[&str] = &["status", "running", "events", "blackboard", "sent", "reason", "log"];
 
 pub(super) struct Expectation {
     status: Option<(Span, TreeStatus)>,
@@ -23,6 +23,8 @@ pub(super) struct Expectation {
     pub sent: Vec<Entry>,
     /// A part of the reason.
     reason: Option<(Span, String)>,
+    /// A part of a line of this tick.
+    log: Option<(Span, String)>,
 }
 
 /// One way in which a run is not as expected.
@@ -44,6 +46,7 @@ impl Expectation {
             events,
             blackboard: entries(fields, "blackboard", found),
             sent: entries(fields, "sent", found),
+            log: fields.read("log", found, |node| Ok((node.span.clone(), node.text()?.to_owned()))),
             reason: fields
                 .read("reason", found, |node| Ok((node.span.clone(), node.text()?.to_owned()))),
         }
@@ -91,6 +94,12 @@ impl Expectation {
             if !reason.contains(part) {
                 differs(span, format!("the reason is \"{reason}\", without \"{part}\""));
             }
+        }
+        if let Some((span, part)) = &self.log
+            && !run.log.iter().any(|line| line.text.contains(part))
+        {
+            let lines: Vec<_> = run.log.iter().map(|line| &line.text).collect();
+            differs(span, format!("the log has {lines:?}, without \"{part}\""));
         }
         differences.extend(self.sent.iter().filter_map(|entry| run.sent().difference(entry)));
         differences

@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::answer::LeafScript;
 use super::expectation::Expectation;
 use super::servers::ServerChange;
+use super::transforms::TransformChange;
 use crate::base::yaml::{self, Content, Entry, Fields, Node};
 use crate::base::{Diagnostic, Diagnostics, Source, Span};
 use crate::run::{OnFinish, Settings};
@@ -28,6 +29,8 @@ const KEYS: &[&str] = &[
     "autostart",
     "halt_timeout",
     "blackboard",
+    "parameters",
+    "transforms",
     "topics",
     "publish",
     "leaves",
@@ -42,6 +45,8 @@ const STEP_KEYS: &[&str] = &[
     "within",
     "call",
     "blackboard",
+    "parameters",
+    "transforms",
     "topics",
     "publish",
     "leaves",
@@ -85,6 +90,8 @@ pub(crate) struct ScenarioStep {
 pub(super) struct Changes {
     pub call: Option<ServiceCall>,
     pub blackboard: Vec<Entry>,
+    pub parameters: Vec<Entry>,
+    pub transforms: Vec<TransformChange>,
     pub topics: Vec<Entry>,
     pub publish: Vec<Entry>,
     pub leaves: Vec<LeafScript>,
@@ -234,6 +241,7 @@ fn steps(fields: Fields, period: Duration, found: &mut Diagnostics) -> Vec<Scena
 impl Changes {
     fn read(fields: Fields, found: &mut Diagnostics) -> Self {
         let leaves = entries(fields, "leaves", found);
+        let transforms = entries(fields, "transforms", found);
         let servers = entries(fields, "servers", found);
         Self {
             call: fields.read("call", found, |node| {
@@ -244,6 +252,11 @@ impl Changes {
                 }
             }),
             blackboard: entries(fields, "blackboard", found),
+            parameters: entries(fields, "parameters", found),
+            transforms: transforms
+                .iter()
+                .map(|entry| TransformChange::read(entry, found))
+                .collect(),
             topics: messages(fields, "topics", found),
             publish: messages(fields, "publish", found),
             leaves: leaves.iter().map(|entry| LeafScript::read(entry, found)).collect(),

@@ -5,6 +5,7 @@ mod steps;
 
 use std::fmt;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
@@ -13,9 +14,11 @@ use super::expectation::SentLog;
 use super::scenario::Scenario;
 use super::servers::DeliveryKind;
 use super::stage::SharedStage;
+use super::transforms::ModelBroadcaster;
 use crate::base::{Diagnostic, Diagnostics, Step, Time, Value};
+use crate::manifest::Manifest;
 use crate::run::{Effect, Now, Program, RunInput, RunPhase, RunState, Runner};
-use crate::tree::{Change, Slot, Status, Tree};
+use crate::tree::{Change, LogLine, Slot, Status, Tree};
 
 /// How the last tick has left the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +48,11 @@ pub(crate) struct Simulation {
     progress: Progress,
     /// The messages that arrive again before every tick.
     streams: Vec<(Slot, Value)>,
+    broadcaster: ModelBroadcaster,
+    manifest: Arc<Manifest>,
     sent: SentLog,
+    /// What `Log` nodes have said in this tick.
+    pub(super) log: Vec<LogLine>,
     pub(super) now: Time,
     ticks: u64,
     status: TreeStatus,
@@ -67,6 +74,7 @@ impl Simulation {
             self.now += self.scenario.period;
         }
         self.ticks += 1;
+        self.log.clear();
         let advance = self.begin_step();
         self.now += advance;
         self.catch_up();
@@ -147,6 +155,7 @@ impl Simulation {
                     self.stage.lock().servers.receive(outgoing, self.runner.requests(), self.now);
                     has_sent = true;
                 }
+                Effect::Log(line) => self.log.push(line),
                 Effect::Ticked(Ok(status)) => self.status = TreeStatus::Answered(status),
                 Effect::Ticked(Err(error)) => self.error = Some(error.diagnostic),
                 Effect::State(RunState::Error, reason) => {
@@ -209,6 +218,10 @@ impl Simulation {
                 let watched = self.scenario.watch.iter();
                 record["blackboard"] = watched.map(|key| (key, self.read(key).to_json())).collect();
             }
+        }
+        if !self.log.is_empty() {
+            let line = |line: &LogLine| json!({"level": line.level, "message": line.text});
+            record["log"] = self.log.iter().map(line).collect();
         }
         if with_sent {
             let stage = self.stage.lock();

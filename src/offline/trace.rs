@@ -34,6 +34,7 @@ impl Trace {
             .iter()
             .filter_map(|change| describe(change, &stage.calls, run.tree()))
             .collect();
+        lines.extend(run.log.iter().map(|line| format!("[{}] {}", line.level, line.text)));
         if self.shows_sent {
             lines.extend(
                 stage.servers.deliveries.iter().map(|sent| describe_sent(sent, run.tree())),
@@ -82,7 +83,9 @@ fn describe(change: &Change, calls: &[LeafCall], tree: &Tree) -> Option<String> 
         let start = calls.iter().rfind(|call| call.node == change.node && !call.inputs.is_empty());
         start.filter(|_| change.from != NodeState::Running).map(|call| call.inputs.clone())
     };
-    let is_leaf = matches!(node.kind(), NodeKind::Action | NodeKind::Condition);
+    // A `Log` has a line of its own.
+    let is_leaf = matches!(node.kind(), NodeKind::Action | NodeKind::Condition)
+        && node.built_in() != Some("Log");
     match tree.explain(change.node).or_else(inputs).filter(|_| change.to != NodeState::Halted) {
         Some(reason) => Some(format!("{} {} ({reason})", node.name(), change.to)),
         None => is_leaf.then(|| format!("{} {}", node.name(), change.to)),

@@ -2,6 +2,7 @@
 
 mod builder;
 mod cause;
+mod computed;
 mod context;
 mod custom;
 mod error;
@@ -24,6 +25,7 @@ mod walk;
 
 pub use builder::NodeBuilder;
 pub(crate) use builder::{Assembly, key_in, missing_field};
+pub(crate) use computed::with_computed_ports;
 pub use context::Context;
 pub use custom::{Action, Condition, Decorator};
 pub use error::TickError;

@@ -69,7 +69,7 @@ pub(crate) struct Script {
 
 impl Script {
     /// Parses `text`, asking `names` what each name stands for.
-    pub fn compile_with(
+    pub fn compile(
         text: &str,
         dialect: Dialect,
         names: &mut dyn Names,
@@ -92,7 +92,7 @@ impl Script {
     pub fn is_call(text: &str) -> bool {
         let name = text.trim().split_once('(').map(|(name, _)| name);
         name.and_then(functions::Signature::named).is_some()
-            && Self::compile_with(text, Dialect::Manifest, &mut SyntaxOnly::default()).is_ok()
+            && Self::compile(text, Dialect::Manifest, &mut SyntaxOnly::default()).is_ok()
     }
 
     pub fn assigns(&self) -> bool {
@@ -159,30 +159,5 @@ impl Script {
 
     fn evaluator<'b>(&self, store: Store<'b>, now: Time) -> Evaluator<'b> {
         Evaluator { store, now, dialect: self.dialect }
-    }
-}
-
-impl Script {
-    /// As [`Self::compile_with`], for a script that needs no facts.
-    pub fn compile(
-        text: &str,
-        dialect: Dialect,
-        resolve: &mut dyn FnMut(Name) -> super::Input,
-    ) -> Result<Self, SyntaxError> {
-        struct Plain<'r>(&'r mut dyn FnMut(Name) -> super::Input);
-        impl Names for Plain<'_> {
-            fn resolve(&mut self, name: Name) -> super::Input {
-                self.0(name)
-            }
-
-            fn fact(
-                &mut self,
-                fact: Fact,
-                bytes: Range<usize>,
-            ) -> Result<Option<super::Slot>, SyntaxError> {
-                Err(SyntaxError::new(format!("`{fact}` does not work here"), bytes))
-            }
-        }
-        Self::compile_with(text, dialect, &mut Plain(resolve))
     }
 }

@@ -33,6 +33,8 @@ fn with_every_built_in_node() {
         "<ScriptCondition code=\"yaw(transform(spot, 'odom')) > 0\"/>".into(),
         "<Fallback><ScriptCondition code='n > 9'/><ScriptCondition code='len(reason()) > 0'/></Fallback>".into(),
         format!("<CatchError><ForEach in='[1, 2]' value='{{each}}' index='{{i}}'>{wait}</ForEach></CatchError>"),
+        "<SubTree ID='Other' value='{pair[count - 2] + 1}' limit='{len(pose(1, 2, 0))}'/>".into(),
+        "<WaitValueUpdate entry='{pose(n, 2, 0)}'><AlwaysSuccess/></WaitValueUpdate>".into(),
         "<WaitForMessage topic='{n}'/>".into(),
         "<GoalUpdated goal='{n}'/>".into(),
         "<AlwaysSuccess _skipIf='n > 9' _while='n > 0' _post='bits := 1'/>".into(),

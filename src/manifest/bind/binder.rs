@@ -171,7 +171,7 @@ pub(crate) fn compile(
     text: &str,
     names: &mut dyn Names,
 ) -> Result<Script, Diagnostic> {
-    Script::compile_with(text, Dialect::Manifest, names).map_err(|error| {
+    Script::compile(text, Dialect::Manifest, names).map_err(|error| {
         let diagnostic =
             Diagnostic::error(error.message).at(&Placement::of(node, text).span(error.bytes));
         Diagnostic { help: error.help, ..diagnostic }

@@ -8,7 +8,7 @@ use super::template::{MessageTemplate, Template};
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type};
 use crate::base::yaml::{Content, Entry, Node};
-use crate::base::{Diagnostic, Span, Step, Time, Value};
+use crate::base::{Diagnostic, Peek, Span, Step, Time, Value};
 use crate::manifest::format::spec::Peer;
 use crate::tree::blackboard::ScopeId;
 use crate::tree::script::Script;
@@ -183,9 +183,10 @@ impl Binder<'_, '_, '_> {
             let key = self.reads.last().cloned().filter(|_| self.is_declared_path(code));
             if let (Some(mut key), Some(of), Some(path)) = (key, of, Step::parse_path(code)) {
                 key.path = key.path.iter().chain(&path[1..]).cloned().collect();
-                self.needs.fits.push((key, of.clone(), node.span.clone()));
+                self.check_later(key, of, node.span.clone());
             }
-            return script.map_or(Template::Constant(Value::Empty), Template::Expression);
+            let template = script.map_or(Template::Constant(Value::Empty), Template::Expression);
+            return self.with_names(template, of);
         }
         let can_be_blank = match of {
             Some(of) => of.fit(&"".into(), 0).is_ok(),
@@ -229,11 +230,33 @@ impl Binder<'_, '_, '_> {
             Input::Literal(value) | Input::Default(value) => self.fixed(value, of, &span),
             Input::Key(key) => {
                 self.reads.push(key.clone());
-                self.needs.fits.extend(of.map(|of| (key.clone(), of.clone(), span)));
-                Template::Key(Input::Key(key))
+                if let Some(of) = of {
+                    self.check_later(key.clone(), of, span);
+                }
+                self.with_names(Template::Key(Input::Key(key)), of)
             }
             Input::Absent => Template::Constant(Value::Empty),
         }
+    }
+
+    /// Has the entry checked against its field when the load ends, unless it names a constant.
+    fn check_later(&mut self, key: Key, of: &Type, span: Span) {
+        let value = self.builder.assembly.blackboard.value(key.slot).peek(&key.path);
+        if !matches!(value, Ok(Peek::Text(name)) if self.named(name, Some(of)).is_some()) {
+            self.needs.fits.push((key, of.clone(), span));
+        }
+    }
+
+    fn with_names(&self, template: Template, of: Option<&Type>) -> Template {
+        if takes_names(of) && self.builder.assembly.blackboard.has_constants() {
+            return Template::Named(Box::new(template));
+        }
+        template
+    }
+
+    /// The constant that `name` stands for in a field of type `of`.
+    fn named(&self, name: &str, of: Option<&Type>) -> Option<&Value> {
+        self.constant(name).or(self.target_constants.get(name.trim())).filter(|_| takes_names(of))
     }
 
     /// Whether `code` is nothing but a path under a topic or an initial value.
@@ -244,10 +267,8 @@ impl Binder<'_, '_, '_> {
     }
 
     fn fixed(&mut self, value: Value, of: Option<&Type>, span: &Span) -> Template {
-        let takes_names =
-            matches!(of, Some(Type::Bool | Type::Integer { .. } | Type::Float { .. }));
-        let name = value.as_str().filter(|_| takes_names).map(str::trim);
-        let named = name.and_then(|name| self.constant(name).or(self.target_constants.get(name)));
+        let name = value.as_str().filter(|_| takes_names(of)).map(str::trim);
+        let named = name.and_then(|name| self.named(name, of));
         let value = named.unwrap_or(&value).clone();
         let Some(of) = of else { return Template::Constant(value) };
         let is_parsed = matches!(of, Type::List(..) | Type::Message(_));
@@ -273,4 +294,9 @@ impl Binder<'_, '_, '_> {
         }
         Template::Constant(value)
     }
+}
+
+/// Whether text in a field of this type can only be the name of a constant, or spell a value.
+fn takes_names(of: Option<&Type>) -> bool {
+    matches!(of, Some(Type::Bool | Type::Integer { .. } | Type::Float { .. }))
 }

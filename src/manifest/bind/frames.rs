@@ -61,8 +61,9 @@ impl FrameKey {
         if self.seen.replace(writes) != Some(writes) {
             self.look_up(blackboard, now, ros);
         }
-        let has_stamp = self.located.is_ok_and(|located| located.stamp.is_some());
-        let max_age = self.spec.max_age.filter(|_| has_stamp)?;
+        let is_static = self.located.is_ok_and(|located| located.stamp.is_none());
+        let is_ageing = !is_static && !blackboard.value(self.slot).is_empty();
+        let max_age = self.spec.max_age.filter(|_| is_ageing)?;
         let stale_at = blackboard.stamp(self.slot)? + max_age + Duration::from_nanos(1);
         if now < stale_at {
             return Some(stale_at);

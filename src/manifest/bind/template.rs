@@ -17,6 +17,8 @@ pub(crate) enum Template {
     /// A port that the call of a subtree leaves empty, and what it stands for while it is so.
     KeyOr(Input, Box<Template>),
     Expression(Script),
+    /// What goes into a numeric field, where text may name one of the manifest's constants.
+    Named(Box<Template>),
     /// Pieces of text, joined.
     Text(Vec<Template>),
     List(Vec<Template>),
@@ -67,6 +69,14 @@ impl Evaluation<'_> {
                 let value = script.value(self.blackboard, self.now)?;
                 self.count(value.as_str().unwrap_or_default())?;
                 value
+            }
+            Template::Named(inner) => {
+                let value = self.value(inner)?;
+                value
+                    .as_str()
+                    .and_then(|name| self.blackboard.constant(name))
+                    .unwrap_or(&value)
+                    .clone()
             }
             Template::Text(pieces) => {
                 let mut text = String::new();

@@ -255,7 +255,10 @@ impl Reader<'_> {
         let outputs = self.outputs(fields, "message");
         let otherwise = self.ports(fields, "otherwise").to_vec();
         if let Some(node @ Node { content: Content::Map(_), .. }) = fields.get("otherwise") {
-            node.fields(&outputs.iter().map(|it| &*it.port).collect::<Vec<_>>(), self.found);
+            node.fields(
+                &outputs.iter().map(|output| &*output.port).collect::<Vec<_>>(),
+                self.found,
+            );
         }
         let peer = self.peer(entry, fields, Sort::Message)?;
         Some(Job::Subscriber(Subscriber { peer, outputs, otherwise }))

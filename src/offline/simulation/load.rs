@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use super::steps::Progress;
 use super::{Simulation, TreeStatus};
+use crate::base::yaml::Entry;
 use crate::base::{Diagnostic, Diagnostics, Source, Time};
 use crate::goals::GoalId;
 use crate::manifest::Manifest;
 use crate::offline::expectation::SentLog;
 use crate::offline::scenario::Scenario;
 use crate::offline::stage::{SharedStage, cast};
+use crate::offline::transforms::ModelBroadcaster;
 use crate::run::{Now, Program, RunInput, Runner};
 use crate::tree::{LoadOptions, Registry};
 
@@ -57,6 +59,9 @@ impl Simulation {
             scenario: Rc::new(scenario),
             progress: Progress::default(),
             streams: Vec::new(),
+            broadcaster: ModelBroadcaster::default(),
+            manifest: Arc::clone(manifest),
+            log: Vec::new(),
             now: Time::ZERO,
             ticks: 0,
             status: TreeStatus::Idle,
@@ -70,6 +75,18 @@ impl Simulation {
         Some(simulation)
     }
 
+    fn check_parameter(&self, entry: &Entry) -> Result<(), Diagnostic> {
+        let parameter = self.manifest.parameters().find(|known| *known.name == *entry.key);
+        let parameter = parameter.ok_or_else(|| {
+            Diagnostic::error(format!("there is no parameter `{}`", entry.key))
+                .at(&entry.key_span)
+                .with_help("use a key of a manifest's `parameters`; the node's own go at the top")
+                .suggest(&entry.key, self.manifest.parameters().map(|known| &known.name))
+        })?;
+        let fitted = parameter.fit(&entry.value.to_value());
+        fitted.map(drop).map_err(|why| entry.value.error(why.to_string()))
+    }
+
     fn check_names(&self, topic_keys: &[String], found: &mut Diagnostics) {
         let servers = &self.stage.lock().servers;
         for changes in self.scenario.changes() {
@@ -81,6 +98,9 @@ impl Simulation {
                         );
                     found.push(error.suggest(&entry.key, topic_keys).at(&entry.key_span));
                 }
+            }
+            for entry in &changes.parameters {
+                found.keep(self.check_parameter(entry));
             }
             for change in &changes.servers {
                 if servers.names().all(|name| *name != *change.name) {

@@ -4,7 +4,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::{Simulation, TreeStatus};
-use crate::base::{Diagnostic, Time, Value};
+use crate::base::interface::Type;
+use crate::base::yaml::Entry;
+use crate::base::{Diagnostic, Map, Time, Value};
 use crate::offline::scenario::{Changes, ServiceCall};
 use crate::offline::servers::full_name;
 use crate::run::RunInput;
@@ -48,6 +50,12 @@ impl Simulation {
             let (slot, message) = self.streams[index].clone();
             self.publish(slot, message);
         }
+        let listener = self.program().topics().find(|(topic, _)| topic.is_transforms());
+        if let Some(peer) = listener.map(|(_, peer)| peer.id())
+            && let Some(snapshot) = self.broadcaster.snapshot(self.now)
+        {
+            self.apply(RunInput::Message(peer, snapshot));
+        }
     }
 
     fn change(&mut self, changes: &Changes) {
@@ -60,18 +68,28 @@ impl Simulation {
         }
         drop(stage);
         self.hear_servers();
+        if !changes.parameters.is_empty() {
+            let values = changes
+                .parameters
+                .iter()
+                .map(|entry| (entry.key.to_string(), entry.value.to_value()));
+            self.apply(RunInput::Parameters(values.collect()));
+        }
+        for change in &changes.transforms {
+            self.broadcaster.change(change);
+        }
         for entry in changes.topics.iter().chain(&changes.publish) {
             let slots = self.topic_slots(&entry.key);
             self.streams.retain(|(slot, _)| !slots.contains(slot));
         }
         for entry in changes.topics.iter().filter(|entry| !entry.value.is_null()) {
             for slot in self.topic_slots(&entry.key) {
-                self.streams.push((slot, entry.value.to_value()));
+                self.streams.push((slot, self.message(slot, entry)));
             }
         }
         for entry in &changes.publish {
             for slot in self.topic_slots(&entry.key) {
-                self.publish(slot, entry.value.to_value());
+                self.publish(slot, self.message(slot, entry));
             }
         }
         for entry in &changes.blackboard {
@@ -94,6 +112,13 @@ impl Simulation {
         let name = full_name(name);
         let topics = self.program().topics().filter(|(_, peer)| peer.name == name);
         topics.map(|(topic, _)| topic.slot).collect()
+    }
+
+    /// The message that `entry` gives for the topic of `slot`.
+    fn message(&self, slot: Slot, entry: &Entry) -> Value {
+        let written = entry.value.to_value();
+        let of = self.manifest.topic_type(self.tree().blackboard().key(slot));
+        of.map_or(written.clone(), |of| with_constants(&of, &written))
     }
 
     fn publish(&mut self, slot: Slot, message: Value) {
@@ -187,5 +212,24 @@ impl Simulation {
 
     pub fn expectations_met(&self) -> usize {
         self.progress.expectations_met
+    }
+}
+
+/// `value`, with each name of a constant beside its field replaced by that constant.
+fn with_constants(of: &Type, value: &Value) -> Value {
+    match (of, value) {
+        (Type::Message(message), Value::Map(fields)) => {
+            let field = |(name, value): (&String, &Value)| {
+                let named = |of| {
+                    message.named_value(of, value).unwrap_or_else(|| with_constants(of, value))
+                };
+                (name.clone(), of.field(name).map_or(value.clone(), named))
+            };
+            fields.iter().map(field).collect::<Map>().into()
+        }
+        (Type::List(element, _), Value::List(items)) => {
+            Value::List(items.iter().map(|item| with_constants(element, item)).collect())
+        }
+        _ => value.clone(),
     }
 }

@@ -60,9 +60,16 @@ impl Blackboard {
 
     /// Reserves a slot of the scope's own, which hides whatever else `name` would mean.
     pub(crate) fn add_local(&mut self, scope: ScopeId, name: &str) -> Slot {
+        let slot = self.add_unnamed(scope, name);
+        let key = Arc::clone(&self.entries[slot.index()].key);
+        self.scopes[scope.0 as usize].names.insert(key, slot);
+        slot
+    }
+
+    /// Reserves a slot that no name leads to. Messages call it `label`.
+    pub(crate) fn add_unnamed(&mut self, scope: ScopeId, label: &str) -> Slot {
         let slot = Slot(self.entries.len() as u32);
-        let key = Arc::<str>::from(name);
-        self.scopes[scope.0 as usize].names.insert(Arc::clone(&key), slot);
+        let key = Arc::<str>::from(label);
         self.entries.push(Entry {
             value: Value::Empty,
             writes: 0,

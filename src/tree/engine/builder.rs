@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 
 pub(crate) use known::missing_field;
 
+use super::computed::has_signs;
 use super::{FactUses, Flow, Mentions, NodeId, NodeModel};
 use crate::base::{Diagnostic, Diagnostics, Span, Step, Value, interface};
 use crate::tree::blackboard::{ScopeId, Type};
@@ -205,14 +206,18 @@ impl<'b> NodeBuilder<'b, '_> {
     pub(crate) fn split_key(&mut self, port: &str, text: &str) -> Key {
         let is_path =
             text.contains(['.', '[']) && self.assembly.blackboard.find(self.scope, text).is_none();
-        match is_path.then(|| Step::parse_path(text)).flatten().as_deref() {
+        let is_plain = |path: &Vec<Step>| !path.iter().any(|step| has_signs(&step.to_string()));
+        match is_path.then(|| Step::parse_path(text)).flatten().filter(is_plain).as_deref() {
             Some([Step::Field(root), path @ ..]) => {
                 let slot = self.local_key(root);
                 self.check_path(slot, path, |node| node.port_span(port));
                 self.check_first_value(slot, path, |node| node.port_span(port));
                 Key { slot, path: path.into() }
             }
-            _ => Key { slot: self.local_key(text), path: Box::default() },
+            _ => {
+                let slot = self.computed_port(port, text).unwrap_or_else(|| self.local_key(text));
+                Key { slot, path: Box::default() }
+            }
         }
     }
 
@@ -279,10 +284,7 @@ impl<'b> NodeBuilder<'b, '_> {
         path: &[Step],
         span: impl FnOnce(&Self) -> Span,
     ) {
-        let Assembly { options, blackboard, .. } = &*self.assembly;
-        if let Some(check) = options.check_path.as_ref().filter(|_| blackboard.is_topic(slot))
-            && let Err(diagnostic) = check(blackboard.key(slot), path)
-        {
+        if let Some(diagnostic) = self.topic_type(slot).and_then(|message| message.at(path).err()) {
             self.report(diagnostic.at(&span(self)));
         }
     }

@@ -3,6 +3,7 @@
 
 use indexmap::IndexMap;
 
+use super::computed::ComputedPort;
 use super::node::Node;
 use super::{Context, NodeId, NodeInfo, NodeState, Outline};
 use crate::base::{Diagnostic, Span};
@@ -14,6 +15,8 @@ use crate::tree::{Blackboard, Slot};
 pub(crate) struct FactUses {
     /// The entry of each `running(Name)`, and where it is first written.
     pub(super) running: IndexMap<String, (Slot, Span)>,
+    /// Those of the node that is being built.
+    pub(super) computed_ports: Vec<ComputedPort>,
     pub transform_call: Option<Span>,
     pub(super) last_reason_reader: Option<(NodeId, Slot)>,
 }
@@ -84,7 +87,13 @@ impl Chores {
         (!is_idle).then(|| Box::new(chores))
     }
 
-    pub(super) fn note_time(&self, cx: &mut Context) {
+    /// They stay as they are until the next tick, so that an answer can be explained after its own.
+    #[inline]
+    pub(super) fn note_facts(&self, nodes: &[Node], cx: &mut Context) {
+        for (slot, positions) in &self.running {
+            let runs = |position: &usize| nodes[*position].state.get() == NodeState::Running;
+            cx.blackboard.set_hidden(*slot, positions.iter().any(runs).into());
+        }
         if let Some(slot) = self.clock {
             let seconds = cx.now.0.saturating_add(self.clock_offset) as f64 / 1e9;
             cx.blackboard.set_hidden(slot, seconds.into());
@@ -103,14 +112,6 @@ impl Chores {
                 (Err(error), Some(catcher)) => cx.traces.to_catch.push((*catcher, node.id, error)),
                 (Err(error), None) => cx.traces.report(node.id, error),
             }
-        }
-    }
-
-    #[inline]
-    pub(super) fn note_running(&self, nodes: &[Node], cx: &mut Context) {
-        for (slot, positions) in &self.running {
-            let runs = |position: &usize| nodes[*position].state.get() == NodeState::Running;
-            cx.blackboard.set_hidden(*slot, positions.iter().any(runs).into());
         }
     }
 }

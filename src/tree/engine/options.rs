@@ -8,8 +8,6 @@ use crate::base::Map;
 use crate::base::interface::Type;
 use crate::tree::blackboard::ReadOnly;
 
-type PathCheck =
-    dyn Fn(&str, &[crate::base::Step]) -> Result<(), crate::base::Diagnostic> + Send + Sync;
 type TopicType = dyn Fn(&str) -> Option<Type> + Send + Sync;
 
 /// What loading needs besides the text and the node types.
@@ -28,7 +26,6 @@ pub struct LoadOptions {
     /// The fix for an unknown node, where a manifest is not the only way to define one.
     pub(crate) unknown_node_help: Option<&'static str>,
     pub(crate) topics: Vec<TopicKey>,
-    pub(crate) check_path: Option<Arc<PathCheck>>,
     /// The root entries that no node may write.
     pub(crate) read_only: Vec<(String, ReadOnly)>,
     /// Whether some of the topics' keys are kept up from TF, whose buffer then needs an entry.

@@ -26,7 +26,7 @@ impl<'b> NodeBuilder<'b, '_> {
             return None;
         }
         let mut names = LoadedNames { node: self, attribute, start: bytes.start, previous: None };
-        match Script::compile_with(&attribute.value()[bytes], Dialect::Tree, &mut names) {
+        match Script::compile(&attribute.value()[bytes], Dialect::Tree, &mut names) {
             Ok(script) => Some(script),
             Err(error) => {
                 let diagnostic = Diagnostic::error(error.message).at(&names.span(error.bytes));
@@ -177,7 +177,7 @@ pub(super) fn compile_late(
     scope: ScopeId,
 ) -> Result<Script, NodeError> {
     let mut names = LateNames { blackboard, scope, refusal: None };
-    let script = Script::compile_with(text, Dialect::Tree, &mut names).map_err(NodeError::new)?;
+    let script = Script::compile(text, Dialect::Tree, &mut names).map_err(NodeError::new)?;
     names.refusal.map_or(Ok(script), Err)
 }
 

@@ -95,11 +95,9 @@ impl Tree {
 
     #[inline(never)]
     fn walk_with(chores: &Chores, root: NodeRef, cx: &mut Context) -> Option<Status> {
-        chores.note_time(cx);
+        chores.note_facts(root.nodes, cx);
         chores.observe(root.nodes, cx);
-        let status = if cx.traces.error.is_none() { Self::walk(root, cx) } else { None };
-        chores.note_running(root.nodes, cx);
-        status
+        if cx.traces.error.is_none() { Self::walk(root, cx) } else { None }
     }
 
     /// Makes `now()` give the time `ros` at the tree's time `now`. Without this they are the same.
@@ -115,14 +113,11 @@ impl Tree {
     pub fn halt(&mut self, now: Time, host: &mut dyn Any) -> Result<(), TickError> {
         self.with_context(now, host, |root, chores, cx| {
             if let Some(chores) = chores {
-                chores.note_time(cx);
+                chores.note_facts(root.nodes, cx);
             }
             root.reset(cx);
             for node in root.nodes {
                 node.kind.behavior().reset(NodeRef { node, ..root }, Reset::EndOfRun, cx);
-            }
-            if let Some(chores) = chores {
-                chores.note_running(root.nodes, cx);
             }
             cx.traces.wake_up.set(None);
         })

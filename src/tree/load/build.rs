@@ -10,8 +10,8 @@ use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::engine::{
-    Access, Assembly, Chores, FactUses, Flow, Mentions, Node, Record, guarded_sequence, with_hooks,
-    with_reason,
+    Access, Assembly, Chores, FactUses, Flow, Mentions, Node, Record, guarded_sequence,
+    with_computed_ports, with_hooks, with_reason,
 };
 use crate::tree::limits::MAX_COMPILED_BYTES;
 use crate::tree::script::Fact;
@@ -259,6 +259,7 @@ impl<'l> Builder<'l> {
                 unknown(&mut node, lookup)
             }
         };
+        behavior = with_computed_ports(behavior, &mut node);
         if has_underscores {
             behavior = with_hooks(behavior, &mut node);
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::eval::{Evaluated, Evaluator, Operand};
 use super::expr::{Expr, Making};
 use super::functions::{Function, Maker};
-use super::operators::{self, Comparison, from_truth};
+use super::operators::{self, Comparison};
 use crate::base::{Peek, Value};
 use crate::tree::NodeError;
 
@@ -30,10 +30,10 @@ impl Evaluator<'_> {
             Function::Round => self.number(first)?.round(),
             Function::Clamp => self.clamp(arguments)?,
             Function::Len => return self.length(first),
-            Function::Has => from_truth(self.has(first, &arguments[1])?),
+            Function::Has => return self.has(first, &arguments[1]).map(truth),
             Function::Yaw => self.yaw(first)?,
             Function::Distance => self.distance(first, &arguments[1])?,
-            Function::Inside => from_truth(self.inside(first, &arguments[1])?),
+            Function::Inside => return self.inside(first, &arguments[1]).map(truth),
         };
         Ok(result.into())
     }
@@ -177,6 +177,10 @@ impl Evaluator<'_> {
         set_text(value, kind);
         Ok(())
     }
+}
+
+fn truth<'s>(truth: Option<bool>) -> Operand<'s> {
+    truth.map_or(f64::NAN.into(), Operand::from)
 }
 
 fn set_text(value: &mut Value, text: &str) {

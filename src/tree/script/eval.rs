@@ -107,7 +107,8 @@ impl Evaluator<'_> {
         [left, right]: &[Expr; 2],
         apply: impl FnOnce(Peek, Peek) -> Result<Value, NodeError>,
     ) -> Evaluated<'s> {
-        let (left, right) = (self.eval(left)?, self.eval(right)?);
+        let left = self.eval(left)?;
+        let right = self.eval(right)?;
         apply(left.peek(), right.peek()).map(Into::into)
     }
 
@@ -149,7 +150,8 @@ impl Evaluator<'_> {
     fn choice<'s>(&mut self, [condition, then, otherwise]: &'s [Expr; 3]) -> Evaluated<'s> {
         let condition = self.eval(condition)?;
         if self.dialect.is_unknown(condition.peek()) {
-            let (then, otherwise) = (self.eval(then)?, self.eval(otherwise)?);
+            let then = self.eval(then)?;
+            let otherwise = self.eval(otherwise)?;
             return Ok(if then.peek() == otherwise.peek() { then } else { f64::NAN.into() });
         }
         self.eval(if operators::coerced(condition.peek())? == 0.0 { otherwise } else { then })

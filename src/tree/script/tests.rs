@@ -40,7 +40,7 @@ fn compile(text: &str, dialect: Dialect) -> Result<(Script, Blackboard), SyntaxE
         let slot = blackboard.ensure_root_slot(key);
         blackboard.initialize(slot, value);
     }
-    Ok((Script::compile_with(text, dialect, &mut blackboard)?, blackboard))
+    Ok((Script::compile(text, dialect, &mut blackboard)?, blackboard))
 }
 
 fn value(text: &str) -> Result<String, Box<dyn std::error::Error>> {
@@ -115,7 +115,7 @@ fn lists_and_maps() {
         ("key := 'y'; pose[key] + pose['x']", "7.0"),
         (
             "[has(pose, 'x'), has(pose, 'z'), has(list, 2.0), has(list, 'a'), has(text, 'll')]",
-            "[1.0,0.0,1.0,0.0,1.0]",
+            "[true,false,true,false,true]",
         ),
         (
             "pose.x += 2; pose.tags[i - 3] = 'c'; pose.y = d; pose",
@@ -154,9 +154,9 @@ fn poses_of_every_shape() {
         (
             "u := [[0, 0], [6, 0], [6, 6], [4, 6], [4, 2], [2, 2], [2, 6], [0, 6]];
              [inside([1, 2], u), inside(pose, u), inside([6, 3], u), inside([-1, 2], u), inside(pose, [])]",
-            "[1.0,0.0,1.0,0.0,0.0]",
+            "[true,false,true,false,false]",
         ),
-        ("zone.polygon.points := [[0, 0], [0, 9], [9, 0]]; inside(pose, zone)", "1.0"),
+        ("zone.polygon.points := [[0, 0], [0, 9], [9, 0]]; inside(pose, zone)", "true"),
     ]);
 }
 
@@ -236,7 +236,8 @@ fn expression() -> impl Strategy<Value = String> {
     operand.prop_map(String::from).prop_recursive(3, 12, 2, move |inner| {
         let sign = words("+ - * / % && || == != < > <= >=");
         prop_oneof![
-            (words("- ! abs"), inner.clone()).prop_map(|(sign, it)| format!("{sign}({it})")),
+            (words("- ! abs"), inner.clone())
+                .prop_map(|(sign, operand)| format!("{sign}({operand})")),
             (sign, vec(inner, 2)).prop_map(|(sign, sides)| format!("({})", sides.join(sign))),
         ]
     })
@@ -265,7 +266,7 @@ proptest! {
         let [short, in_full] = [Script::run, Script::run_in_full].map(|run| {
             let (script, mut blackboard) = compile(&format!("{target} {text}"), Dialect::Tree).unwrap();
             let result = run(&script, &mut blackboard, now);
-            (result.is_ok(), blackboard.entries().map(|it| it.value.clone()).collect::<Vec<_>>())
+            (result.is_ok(), blackboard.entries().map(|entry| entry.value.clone()).collect::<Vec<_>>())
         });
         prop_assert_eq!(short, in_full);
     }

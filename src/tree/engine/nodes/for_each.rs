@@ -55,7 +55,7 @@ fn as_items(source: Value) -> Result<Value, NodeError> {
     match (&source, source.shallow()) {
         (Value::Map(_), _) | (_, Peek::List { .. }) => Ok(source),
         (_, Peek::Text(text)) if text.trim_start().starts_with('[') => {
-            let list = Script::compile_with(text, Dialect::Manifest, &mut SyntaxOnly::default());
+            let list = Script::compile(text, Dialect::Manifest, &mut SyntaxOnly::default());
             let list = list.map_err(NodeError::new)?.literal();
             list.ok_or_else(|| NodeError::new("a list that is written here cannot be computed"))
         }
