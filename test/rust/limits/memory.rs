@@ -109,3 +109,15 @@ fn scripts_share_a_text_that_they_copy_and_cannot_fill_the_memory_with_new_ones(
     let in_one_entry = sequence(&"<Script code=\"copy := text + '!'\"/>".repeat(1000));
     assert_eq!(run("simulate --quiet", &in_one_entry, &nodes).clean().stdout, "SUCCESS\n");
 }
+
+#[test]
+fn a_message_cannot_fill_the_memory_with_text() {
+    let data = "-{text}".repeat(2000);
+    let nodes = format!(
+        "blackboard: {{text: {}}}\n\
+         publishers: {{Say: {{topic: say, type: std_msgs/msg/String, message: {{data: '{data}'}}}}}}",
+        "x".repeat(MIB)
+    );
+    let output = run("simulate --quiet", &document("<Say/>"), &nodes);
+    assert_one_error(output, "the texts of a message outgrew the limit of 64 MiB");
+}
