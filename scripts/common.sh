@@ -2,7 +2,8 @@
 # Set-up shared by the scripts in this folder. Source it; it moves to the repository's root.
 
 cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.." || exit
-sandbox=$PWD/.sandbox
+# Git work trees can share one sandbox through a link.
+sandbox=$(realpath -m .sandbox)
 
 say() { echo "==> $*" >&2; }
 
@@ -25,8 +26,8 @@ once() {
   ) 9>"$folder.lock"
 }
 
-# A key for `once` that changes with the given files, with Python, and when the checkout moves.
-fingerprint() { { pwd && python3 -V && cat "$@"; } | sha256sum; }
+# A key for `once` that changes with the given files, with Python, and when the sandbox moves.
+fingerprint() { { dirname "$sandbox" && python3 -V && cat "$@"; } | sha256sum; }
 
 install_ros() {
   say "Installing ROS 2 ${1^} into .sandbox/$1 (once: about a minute and 450 MB, no root)"
