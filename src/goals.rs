@@ -36,8 +36,18 @@ pub(crate) struct PeerId(pub usize);
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Route {
     pub server: ServerId,
-    /// Something that only one goal at a time should command.
+    /// What only one goal at a time should command. [`RESOURCE_SEPARATOR`] parts several.
     pub resource: Arc<str>,
+}
+
+pub(crate) const RESOURCE_SEPARATOR: &str = ", ";
+
+impl Route {
+    /// Whether it commands any of `resources`.
+    fn shares(&self, resources: &str) -> bool {
+        let is_own = |name| self.resource.split(RESOURCE_SEPARATOR).any(|own| own == name);
+        *self.resource == *resources || resources.split(RESOURCE_SEPARATOR).any(is_own)
+    }
 }
 
 /// A node's wish for a goal.

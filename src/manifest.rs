@@ -20,10 +20,12 @@ use parking_lot::Mutex;
 
 use self::bind::binder::Binder;
 pub(crate) use self::bind::frames::FrameKey;
+pub(crate) use self::bind::jobs::TopicQueue;
 use self::bind::wiring::Needs;
 pub(crate) use self::bind::wiring::{Binding, CachedTopic, Endpoint, Wiring};
 pub(crate) use self::format::keys::schema;
 pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
+pub(crate) use self::format::queue::MAX_QUEUE;
 use self::format::read;
 pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer};
@@ -40,6 +42,8 @@ type Declared<T> = IndexMap<String, (Span, T)>;
 pub(crate) struct Manifest {
     roots: Declared<Root>,
     nodes: Declared<NodeSpec>,
+    /// The keys of `persist`.
+    persisted: IndexMap<String, Span>,
     describe: Option<Describe>,
     /// Whether a file could not be read, and so any node or key might be one of its entries.
     is_partial: bool,
@@ -67,6 +71,7 @@ impl Manifest {
         let mut manifest = Self {
             roots: Declared::new(),
             nodes: Declared::new(),
+            persisted: IndexMap::new(),
             describe,
             is_partial: false,
             excuses_missing_packages: AtomicBool::new(false),

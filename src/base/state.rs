@@ -5,6 +5,7 @@
 //! the time that is left, an id by where else it occurs, and a reason not at all.
 
 mod fields;
+mod place;
 #[cfg(test)]
 mod tests;
 
@@ -60,6 +61,8 @@ pub enum StateError {
 /// Saves, restores or hashes the fields that it is shown.
 pub struct StateVisitor<'v> {
     job: Job<'v>,
+    /// The time from which others count, if only a place is kept: see [`Self::save_place`].
+    place_at: Option<Time>,
     /// After the first error, no field is touched.
     error: Option<StateError>,
 }
@@ -72,8 +75,12 @@ enum Job<'v> {
 
 impl<'v> StateVisitor<'v> {
     fn run(job: Job<'v>, subject: &mut (impl State + ?Sized)) -> Result<(), StateError> {
-        let mut visitor = Self { job, error: None };
-        subject.visit(&mut visitor);
+        Self { job, place_at: None, error: None }.finish(|visitor| subject.visit(visitor))
+    }
+
+    fn finish(self, visit: impl FnOnce(&mut Self)) -> Result<(), StateError> {
+        let mut visitor = self;
+        visit(&mut visitor);
         if matches!(&visitor.job, Job::Restore(rest) if rest.len() > 0) {
             visitor.refuse();
         }
@@ -108,7 +115,7 @@ impl<'v> StateVisitor<'v> {
     pub fn deadline(&mut self, time: &mut Time) {
         match &mut self.job {
             Job::Hash { hasher, now, .. } => hasher.write_i64(time.0.saturating_sub(now.0).max(0)),
-            _ => self.field(&mut time.0),
+            _ => self.time(time, Duration::MAX),
         }
     }
 
@@ -116,7 +123,7 @@ impl<'v> StateVisitor<'v> {
     pub fn since(&mut self, time: &mut Time, horizon: Duration) {
         match self.job {
             Job::Hash { .. } => self.deadline(&mut (*time + horizon)),
-            _ => self.field(&mut time.0),
+            _ => self.time(time, horizon),
         }
     }
 
@@ -124,6 +131,7 @@ impl<'v> StateVisitor<'v> {
     pub fn seen(&mut self, seen: &mut u64, current: u64) {
         match self.job {
             Job::Hash { .. } => self.field(&mut (*seen == current)),
+            _ if self.is_place() => {}
             _ => self.field(seen),
         }
     }
@@ -150,20 +158,21 @@ impl<'v> StateVisitor<'v> {
 
     /// Fields that are saved, but make no difference to what happens, as a reason makes none.
     pub fn unhashed(&mut self, visit: impl FnOnce(&mut Self)) {
-        if !matches!(self.job, Job::Hash { .. }) {
+        if !matches!(self.job, Job::Hash { .. }) && !self.is_place() {
             visit(self);
         }
     }
 
     /// Fields that make a difference only while `they_matter`, as a timer does while it runs.
     pub fn hashed_if(&mut self, they_matter: bool, visit: impl FnOnce(&mut Self)) {
-        if let Job::Hash { hasher, .. } = &mut self.job {
-            hasher.write_u8(they_matter.into());
-            if !they_matter {
-                return;
-            }
+        let mut is_listed = true;
+        if matches!(self.job, Job::Hash { .. }) || self.is_place() {
+            is_listed = they_matter;
+            self.field(&mut is_listed);
         }
-        visit(self);
+        if is_listed {
+            visit(self);
+        }
     }
 
     /// A field that may be absent. `blank` makes one to restore into.
@@ -221,7 +230,9 @@ impl<'v> StateVisitor<'v> {
 
     /// Says that a `T` has state which it does not list.
     pub fn opaque<T: ?Sized>(&mut self) {
-        self.error.get_or_insert(StateError::Opaque(std::any::type_name::<T>()));
+        if !self.is_place() {
+            self.error.get_or_insert(StateError::Opaque(std::any::type_name::<T>()));
+        }
     }
 
     /// Whether fields are being overwritten, so that what was derived from them has to go.

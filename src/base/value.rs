@@ -1,5 +1,6 @@
 //! What a blackboard entry holds.
 
+mod exact;
 mod json;
 mod path;
 mod size;
@@ -9,6 +10,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use exact::Exact;
 pub(crate) use json::JSON_MARK;
 pub use path::{PathError, Peek, Step};
 

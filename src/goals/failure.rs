@@ -21,6 +21,12 @@ pub(crate) enum RequestFailure {
     ServerRestarted,
     #[error("the goal could not be sent: {0}")]
     Unsendable(String),
+    /// Its node was halted with its place kept, and it is known not to have finished.
+    #[error("it was stopped before its end")]
+    Stopped,
+    /// The same, but it may have finished.
+    #[error("nobody can tell what became of the request that was interrupted")]
+    Untold,
     /// A service call has no response, in the driver's words.
     #[error("{0}")]
     NoResponse(String),

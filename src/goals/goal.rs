@@ -72,6 +72,10 @@ pub(super) struct Goal {
     pub stage: Stage,
     pub interest: Interest,
     pub origin: Origin,
+    /// It may not leave yet.
+    pub is_held: bool,
+    /// Its node is told the outcome even though it has let go of the goal.
+    pub is_followed: bool,
     server_timeout: Duration,
     resend_if_silent: Option<Duration>,
     result: ResultRequest,
@@ -92,6 +96,8 @@ impl Goal {
             stage: Stage::Queued { deadline: now + order.server_timeout },
             interest: Interest::Wanted,
             origin: Origin::ThisTree,
+            is_held: false,
+            is_followed: false,
             server_timeout: order.server_timeout,
             resend_if_silent: order.resend_if_silent,
             result: ResultRequest::new(now),

@@ -1,5 +1,6 @@
 //! All goals that may be running, and the handover between them.
 
+mod follow;
 mod handover;
 mod inheritance;
 mod news;

@@ -4,6 +4,8 @@
 //! and halted within one tick sends nothing, and cancels always leave before new goals.
 
 mod details;
+mod gate;
+mod kept;
 mod state;
 
 use std::collections::BTreeMap;
@@ -11,6 +13,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::details::result_details;
+use self::gate::Gate;
+use self::kept::Kept;
+pub(crate) use self::kept::StepRecord;
 use super::{
     Answer, Command, Event, Fate, GoalId, Ledger, News, Order, PeerId, Report, Request,
     RequestFailure, Route, ServerId,
@@ -54,6 +59,8 @@ pub(crate) struct Submission {
     /// The run whose goal this one takes the place of.
     pub replaces: Option<Ticket>,
     pub resend_if_silent: Option<Duration>,
+    /// It must not be done twice, so it waits for its record however urgent it is.
+    pub is_once: bool,
 }
 
 /// What has come back for a run.
@@ -77,6 +84,8 @@ struct Pending {
     /// A copy, for a goal that is sent again if it stays silent.
     spare: Option<Value>,
     inbox: Inbox,
+    /// Its node was halted, and may yet ask what became of it.
+    kept: Option<Kept>,
 }
 
 struct Call {
@@ -119,6 +128,7 @@ pub(crate) struct Requests {
     calls_made: u64,
     published: Vec<(PeerId, Value)>,
     has_outcome: bool,
+    gate: Gate,
 }
 
 /// The usual value of [`Requests::why_halted`].
@@ -138,6 +148,7 @@ impl Requests {
             calls_made: 0,
             published: Vec::new(),
             has_outcome: false,
+            gate: Gate::default(),
         }
     }
 
@@ -163,8 +174,16 @@ impl Requests {
 
     /// Begins a run, unless the endpoint is no action or service.
     pub fn start(&mut self, submission: Submission) -> Option<Ticket> {
-        let Submission { node, endpoint, message, server_timeout, replaces, resend_if_silent } =
-            submission;
+        let Submission {
+            node,
+            endpoint,
+            message,
+            server_timeout,
+            replaces,
+            resend_if_silent,
+            is_once,
+        } = submission;
+        self.forget_kept(node..node + 1);
         let ticket = match self.connection(endpoint)?.target.clone() {
             Target::Action(route) => {
                 let replaces = replaces.and_then(|ticket| {
@@ -188,8 +207,9 @@ impl Requests {
             Target::Publisher(_) => return None,
         };
         let spare = resend_if_silent.map(|_| message.clone());
-        let run = Pending { node, message: Some(message), spare, inbox: Inbox::default() };
+        let run = Pending { node, message: Some(message), spare, ..Pending::default() };
         self.runs.insert(ticket, run);
+        self.hold_run(ticket, node, is_once);
         Some(ticket)
     }
 
@@ -234,24 +254,27 @@ impl Requests {
     /// Ends a run. A goal that still runs is cancelled, and a later reply is dropped.
     pub fn end(&mut self, ticket: Ticket, why: &str) {
         self.ended.extend(self.runs.remove(&ticket).map(|run| (ticket, run.node)));
+        self.drop_hold(ticket);
         match ticket {
             Ticket::Goal(id) => self.ledger.release(id, why),
             Ticket::Call(number) => self.calls.retain(|call| call.number != number),
         }
     }
 
-    /// Ends every run, for when a tree could not be halted in order.
+    /// Ends every run that is not kept, for when a tree could not be halted in order.
     pub fn end_all(&mut self, why: &str) {
-        self.runs.clear();
-        self.calls.clear();
+        self.runs.retain(|_, run| run.kept.is_some());
+        self.calls.retain(|call| self.runs.contains_key(&Ticket::Call(call.number)));
+        self.release_messages();
         self.ledger.release_all(why);
     }
 
-    pub fn publish(&mut self, endpoint: EndpointId, message: Value) {
+    /// `step` is the node whose step this is, unless the message is part of a halt.
+    pub fn publish(&mut self, endpoint: EndpointId, message: Value, step: Option<usize>) {
         if let Some(&Connection { target: Target::Publisher(publisher), .. }) =
             self.connection(endpoint)
         {
-            self.published.push((publisher, message));
+            self.pass_message(publisher, message, step);
         }
     }
 
@@ -292,6 +315,9 @@ impl Requests {
         let mut overdue = Vec::new();
         for Call { number, service, server_timeout, deadline } in &mut self.calls {
             let Some(run) = self.runs.get_mut(&Ticket::Call(*number)) else { continue };
+            if self.gate.holds(Ticket::Call(*number)) {
+                continue;
+            }
             if let Some(request) = run.message.take_if(|_| is_ready(*service)) {
                 *deadline = self.now + *server_timeout;
                 outgoing.push(Outgoing::Call { service: *service, number: *number, request });
@@ -318,6 +344,10 @@ impl Requests {
                 reports.push((report, ended.map(|(_, node)| *node)));
                 continue;
             };
+            if let Some(outcome) = run.kept.and_then(|kept| kept.outcome(&report.news)) {
+                run.inbox.outcome.get_or_insert(outcome);
+                self.has_outcome = true;
+            }
             match &mut report.news {
                 News::Accepted => run.inbox.accepted = true,
                 News::Silent { is_resent: true, .. } => {
@@ -337,6 +367,7 @@ impl Requests {
             reports.push((report, Some(run.node)));
         }
         self.ended.clear();
+        self.give_up_on_kept();
         reports
     }
 
@@ -347,6 +378,8 @@ impl Requests {
 
     /// When [`Requests::advance`] must next be called, if nothing happens before.
     pub fn next_deadline(&self) -> Option<Time> {
-        self.calls.iter().map(|call| call.deadline).chain(self.ledger.next_deadline()).min()
+        let calls = self.calls.iter().filter(|call| !self.gate.holds(Ticket::Call(call.number)));
+        let calls = calls.map(|call| call.deadline);
+        calls.chain(self.ledger.next_deadline()).chain(self.patience_ends()).min()
     }
 }

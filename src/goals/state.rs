@@ -83,6 +83,8 @@ impl State for RequestFailure {
             Self::ServerRestarted,
             Self::Unsendable(String::new()),
             Self::NoResponse(String::new()),
+            Self::Stopped,
+            Self::Untold,
         ];
         visitor.variant(self, blanks);
         match self {

@@ -3,6 +3,7 @@
 pub(super) mod binder;
 mod compile;
 pub(super) mod frames;
+pub(super) mod jobs;
 mod names;
 pub(super) mod outputs;
 mod shared;

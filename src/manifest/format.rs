@@ -3,5 +3,6 @@
 pub(super) mod frame;
 pub(super) mod keys;
 pub(super) mod parameter;
+pub(super) mod queue;
 pub(super) mod read;
 pub(super) mod spec;

@@ -2,6 +2,7 @@
 
 use super::format::frame::Frame;
 use super::format::parameter::Parameter;
+use super::format::queue::Queue;
 use super::format::spec::Topic;
 use crate::base::Value;
 use crate::tree::LoadOptions;
@@ -16,6 +17,7 @@ pub(super) enum Root {
     Constant(Value),
     Parameter(Parameter),
     Topic(Topic),
+    Queue(Queue),
     Frame(Frame),
     /// An entry whose errors have been reported.
     Broken,
@@ -33,6 +35,7 @@ impl Root {
             Self::Topic(Topic { max_age, .. }) | Self::Frame(Frame { max_age, .. }) => {
                 follow(max_age.is_some());
             }
+            Self::Queue(_) => give(Vec::new().into()),
             Self::Broken => follow(true),
         }
         let kind = match self {

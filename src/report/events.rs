@@ -59,7 +59,10 @@ impl Events {
                 self.changes.admits(1 + changes.len() / NODES_PER_EVENT, now)
             }
             EventKind::Switch(_) => self.switches.admits(1, now),
-            EventKind::State { state: RunState::Error | RunState::Halted, .. } => true,
+            EventKind::State {
+                state: RunState::Error | RunState::Halted | RunState::Paused,
+                ..
+            } => true,
             EventKind::State { .. } => self.states.admits(1, now),
             EventKind::Log { .. } => self.logs.admits(1, now),
             _ => true,

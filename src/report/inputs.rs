@@ -20,12 +20,39 @@ impl Health {
             Input { key: topic.key.clone(), topic: peer.name.to_string(), state, detail }
         };
         Self {
-            inputs: program.topics().map(input).chain(frames(program)).collect(),
+            inputs: program
+                .topics()
+                .map(input)
+                .chain(frames(program))
+                .chain(queues(runner, program))
+                .collect(),
+            warnings: overflows(runner, program),
             no_data: take_blind(program),
             missing_servers: missing_servers(runner, program),
             ..health
         }
     }
+}
+
+fn queues(runner: &Runner, program: &Program) -> impl Iterator<Item = Input> {
+    program.queues().map(|(queue, peer)| {
+        let waiting = program.tree.blackboard().value(queue.slot).items().len();
+        let filling = format!("{waiting} of {} queued", queue.capacity);
+        let (dropped, _) = runner.queues().dropped(&queue.key, runner.now().wall);
+        let (state, detail) = match &runner.peers().presence(peer.id()).mismatch {
+            Some(Mismatch::Qos(detail)) => (InputState::QosMismatch, detail.clone()),
+            Some(Mismatch::Type(detail)) => (InputState::NoData, detail.clone()),
+            None if dropped > 0 => (InputState::Ok, format!("{filling}, {dropped} dropped")),
+            None => (InputState::Ok, filling),
+        };
+        Input { key: queue.key.clone(), topic: peer.name.to_string(), state, detail }
+    })
+}
+
+fn overflows(runner: &Runner, program: &Program) -> Vec<String> {
+    let keys = program.queues().map(|(queue, _)| &queue.key);
+    let overflowed = keys.filter(|key| runner.queues().dropped(key, runner.now().wall).1);
+    overflowed.map(|key| format!("the queue `{key}` was full, and has dropped messages")).collect()
 }
 
 fn frames(program: &Program) -> impl Iterator<Item = Input> {

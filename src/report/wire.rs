@@ -254,7 +254,9 @@ impl fmt::Display for EventKind {
             Self::Tree { tree, nodes } => write!(f, "Loaded tree {tree} ({nodes} nodes)"),
             Self::State { state, reason } => {
                 match state {
-                    RunState::Idle | RunState::Running => write!(f, "Tree is {state}")?,
+                    RunState::Idle | RunState::Running | RunState::Paused => {
+                        write!(f, "Tree is {state}")?
+                    }
                     RunState::Error => write!(f, "Tree stopped with an error")?,
                     _ => write!(f, "Tree {state}")?,
                 }

@@ -7,6 +7,7 @@ mod driver;
 mod effects;
 mod endpoints;
 mod exit;
+mod job_store;
 mod journal;
 mod logging;
 mod parameters;
@@ -30,6 +31,7 @@ use self::discovery::GraphWatch;
 pub(super) use self::driver::DriverHandle;
 use self::endpoints::Endpoints;
 use self::exit::{ExitDeadline, Signals};
+use self::job_store::JobStore;
 use self::journal::Journal;
 use self::logging::LogThread;
 use self::parameters::Parameters;
@@ -101,13 +103,14 @@ fn serve(
         Parameters::read(&arguments.overrides, &node.fully_qualified_name(), &mut mistakes);
     let config = parameters.config();
     let prefix = Prefix::random();
-    let (journal, inheritance) =
-        Journal::open(state_folder(node, config.state_dir.clone()), prefix);
+    let folder = state_folder(node, config.state_dir.clone());
+    let jobs = JobStore::new(folder.clone());
+    let (journal, inheritance) = Journal::open(folder, prefix);
     let reporter = Reporter::start(node, config.groot()).or_else(|why| {
         mistakes.push(Diagnostic::error(why.to_string()));
         Reporter::start(node, None)
     })?;
-    let driver = DriverHandle::new(config, prefix, reporter, journal.clone())?;
+    let driver = DriverHandle::new(config, prefix, reporter, journal.clone(), jobs.clone())?;
     let _replies = ThreadGuard::new("replies", &driver).over_node(node)?;
 
     let names = Names::new(&node.name(), &node.namespace(), &arguments.remaps);
@@ -120,7 +123,7 @@ fn serve(
     let graph = GraphWatch::start(node, &endpoints, ThreadGuard::new("the graph", &driver))?;
     signals.forward_to(&driver);
 
-    let loader = Loader::new(registry, endpoints, graph.waker(), &driver, journal);
+    let loader = Loader::new(registry, endpoints, graph.waker(), &driver, journal, jobs);
     let control = ControlThread::start(node, loader, parameters, mistakes, &driver)?;
     let _services = services::offer(node, &driver, &control)?;
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{KeyOutcome, Program};
+use super::{JobState, KeyOutcome, Program};
 use crate::base::Value;
 use crate::goals::requests::Outgoing;
 use crate::goals::{Fate, GoalId, PeerId};
-use crate::tree::{LogLine, Status, TickError};
+use crate::tree::{LogLevel, LogLine, NodeId, Status, TickError};
 
 /// Something to send, to report or to schedule. Effects come in the order in which they arose.
 pub(crate) enum Effect {
@@ -22,7 +22,9 @@ pub(crate) enum Effect {
     /// The state of the run, and why. It may be the same as before.
     State(RunState, String),
     Goal(GoalNews),
-    /// What a `Log` node has said.
+    /// Saves this in place of all that came before, and answers with [`Saved`](super::RunInput::Saved).
+    Save(u64, Arc<JobState>),
+    /// What a `Log` node has said, or the runner says of a node.
     Log(LogLine),
     /// The feedback of a goal that a node still waits for.
     Feedback(GoalId, Value),
@@ -31,11 +33,17 @@ pub(crate) enum Effect {
     /// What became of each entry of a [`SetKeys`](super::RunInput::SetKeys).
     KeysSet(Vec<KeyOutcome>),
     /// A message that is no longer needed. A large one is slow to free, so the driver chooses when.
-    Discard(Value),
+    Discard(#[allow(dead_code, reason = "it is only dropped")] Value),
     /// The last cancels have been sent, and the runner takes no more input.
     Exit {
         success: bool,
     },
+}
+
+impl Effect {
+    pub(super) fn remark(node: NodeId, level: LogLevel, text: String) -> Self {
+        Self::Log(LogLine { node, level, text })
+    }
 }
 
 /// Why a tick is wanted.
@@ -59,6 +67,7 @@ pub(crate) enum RunState {
     Succeeded,
     Failed,
     Halted,
+    Paused,
     Error,
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Presence, Program, Settings};
+use super::{JobState, Presence, Program, QueuedMessage, Settings};
 use crate::base::Value;
 use crate::goals::{Answer, Event, GoalId, PeerId, Progress, Record, ServerId};
 
@@ -25,6 +25,17 @@ pub(crate) enum RunInput {
     Start,
     /// Halts the tree until the next [`Self::Start`].
     Halt,
+    /// Halts a run that is under way, and keeps its place until the next [`Self::Start`].
+    Pause,
+    /// As [`Self::Start`], but only for a run that is paused.
+    Resume,
+    /// Clears every kept place, queue and persisted key.
+    Reset,
+    /// What the last process has saved, ahead of the first tree that needs it. From now on the
+    /// runner asks for saves, and has persisted steps wait for them.
+    InheritJobs(JobState),
+    /// The [save](super::Effect::Save) of this number and all before it need no more waiting for.
+    Saved(u64),
     /// Writes root entries or, with dotted names, their fields.
     SetKeys(Vec<(String, Value)>),
     /// Halts the tree for the reason given, and exits once its goals have ended.
@@ -36,6 +47,8 @@ pub(crate) enum RunInput {
 
     /// The message of a [`PeerRole::Transforms`](super::PeerRole) is a snapshot of all frames.
     Message(PeerId, Value),
+    /// The message of a [`PeerRole::Queue`](super::PeerRole).
+    Queued(PeerId, QueuedMessage),
     /// What the graph shows of a topic, service or publisher.
     Presence(PeerId, Presence),
     /// The driver has let go of a topic, service or publisher that the tree does not use.

@@ -9,14 +9,16 @@ use crate::base::interface::{MessageType, Sort};
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Time, Value};
 use crate::goals::requests::{Connection, Target};
 use crate::goals::{Address, Ledger, PeerId, ServerId};
-use crate::manifest::{CachedTopic, Endpoint, FrameKey, Manifest, Wiring};
-use crate::tree::{LoadOptions, Registry, Tree};
+use crate::manifest::{CachedTopic, Endpoint, FrameKey, Manifest, TopicQueue, Wiring};
+use crate::tree::{Blackboard, LoadOptions, Registry, Tree};
 
 pub(crate) struct Program {
     pub tree: Tree,
     pub wiring: Wiring,
     /// In the order of the wiring's topics.
     topics: Vec<Peer>,
+    /// In the order of the wiring's queues.
+    queues: Vec<Peer>,
     /// In the order of the wiring's endpoints.
     endpoints: Vec<Peer>,
     /// In the same order.
@@ -36,6 +38,8 @@ pub(crate) struct Peer {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum PeerRole {
     Subscription,
+    /// A subscription that loses no message.
+    Queue,
     /// `/tf`, together with `/tf_static`.
     Transforms,
     Publisher,
@@ -73,7 +77,14 @@ impl Program {
         let endpoints = wiring.endpoints.keys();
         let reply_types =
             endpoints.map(|endpoint| manifest.reply_type(&endpoint.type_name)).collect();
-        Some(Self { tree: tree?, wiring, reply_types, topics: Vec::new(), endpoints: Vec::new() })
+        Some(Self {
+            tree: tree?,
+            wiring,
+            reply_types,
+            topics: Vec::new(),
+            queues: Vec::new(),
+            endpoints: Vec::new(),
+        })
     }
 
     /// Asks `connect` for the peer of each topic and endpoint, as a runner needs them.
@@ -96,6 +107,9 @@ impl Program {
                 peer(role, &topic.endpoint, &topic.span)
             })
             .collect();
+        self.queues = (self.wiring.jobs.queues.iter())
+            .filter_map(|queue| peer(PeerRole::Queue, &queue.endpoint, &queue.span))
+            .collect();
         self.endpoints = (self.wiring.endpoints.iter())
             .filter_map(|(endpoint, span)| peer(role_of(endpoint), endpoint, span))
             .collect();
@@ -105,6 +119,22 @@ impl Program {
     /// The topics that the tree reads.
     pub fn topics(&self) -> impl Iterator<Item = (&CachedTopic, &Peer)> {
         self.wiring.topics.iter().zip(&self.topics)
+    }
+
+    /// The queues that the tree uses.
+    pub fn queues(&self) -> impl Iterator<Item = (&TopicQueue, &Peer)> {
+        self.wiring.jobs.queues.iter().zip(&self.queues)
+    }
+
+    pub(super) fn queues_mut(
+        &mut self,
+    ) -> (&mut Blackboard, impl Iterator<Item = (&TopicQueue, &Peer)>) {
+        (self.tree.blackboard_mut(), self.wiring.jobs.queues.iter().zip(&self.queues))
+    }
+
+    /// Whether anything of it is to outlive the process.
+    pub fn persists(&self) -> bool {
+        !self.wiring.jobs.persisted.is_empty() || !self.tree.persisted_parts().is_empty()
     }
 
     /// The actions, services and publishers of one role.

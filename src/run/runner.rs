@@ -1,11 +1,14 @@
 //! Runs one tree at a time: starts it, ticks it, halts it, swaps it and shuts down.
 
+mod jobs;
 mod news;
 
 use std::time::Duration;
 
+use super::job_state::Hold;
+use super::keeper::Keeper;
 use super::peers::Peers;
-use super::{Effect, Now, OnFinish, Program, RunInput, RunState, Settings, TickWish, keys};
+use super::{Effect, Now, OnFinish, Program, Queues, RunInput, RunState, Settings, TickWish, keys};
 use crate::base::{Map, Time, Value};
 use crate::goals::requests::{HALTED, Requests};
 use crate::goals::{Ledger, Prefix};
@@ -21,6 +24,8 @@ pub(crate) enum RunPhase {
     /// A run begins once it has its tree, its clock and its data.
     Starting,
     Running,
+    /// Halted with its place kept, until [`RunInput::Start`].
+    Paused,
     Finished,
     /// The run ended in an error.
     Broken,
@@ -50,6 +55,10 @@ pub(crate) struct Runner {
     program: Option<Box<Program>>,
     requests: Requests,
     peers: Peers,
+    queues: Queues,
+    keeper: Keeper,
+    /// The queues' count of writes when the run began.
+    queue_writes: u64,
     parameters: Map,
     now: Now,
     loaded_at: Time,
@@ -69,6 +78,9 @@ impl Runner {
             program: None,
             requests: Requests::new(ledger, now.wall),
             peers: Peers::default(),
+            queues: Queues::default(),
+            keeper: Keeper::default(),
+            queue_writes: 0,
             parameters: Map::new(),
             now,
             loaded_at: now.wall,
@@ -84,6 +96,8 @@ impl Runner {
         }
         self.now = now;
         self.requests.set_time(now.wall, now.ros.unwrap_or(0));
+        let first = effects.len();
+        let may_send = matches!(input, RunInput::Tick | RunInput::Advance);
         match input {
             RunInput::Tick if self.phase == RunPhase::Running => self.tick(effects),
             RunInput::Tick | RunInput::Advance => self.advance(effects),
@@ -102,12 +116,19 @@ impl Runner {
                 self.parameters.extend(values);
             }
             RunInput::Start if self.phase.is_active() || self.phase.is_ending() => {}
-            RunInput::Start => self.phase = RunPhase::Starting,
+            RunInput::Start => self.start(),
             RunInput::Halt if self.phase.is_ending() => {}
             RunInput::Halt => {
                 self.interrupt("the tree was halted", "halted through ~/halt", effects);
                 self.phase = RunPhase::Held;
+                self.set_hold(Some(Hold::Halted));
             }
+            RunInput::Pause => self.pause(effects),
+            RunInput::Resume if self.phase == RunPhase::Paused => self.start(),
+            RunInput::Resume => {}
+            RunInput::Reset => self.reset(effects),
+            RunInput::InheritJobs(state) => self.inherit_jobs(state),
+            RunInput::Saved(number) => self.note_saved(number),
             RunInput::SetKeys(entries) => self.set_keys(entries, effects),
             RunInput::ShutDown(reason) => {
                 self.interrupt("the node shut down", &reason, effects);
@@ -119,11 +140,17 @@ impl Runner {
                 }
                 self.fail(reason, effects);
             }
-            RunInput::Panicked => self.fail("the node panicked".into(), effects),
+            RunInput::Panicked => {
+                self.keeper.has_disk = false;
+                self.fail("the node panicked".into(), effects);
+            }
             news => self.hear(news, effects),
         }
         if self.phase == RunPhase::Starting {
             self.begin_run(effects);
+        }
+        if self.keeper.has_disk {
+            self.keep_up(may_send, effects, first);
         }
     }
 
@@ -168,9 +195,9 @@ impl Runner {
             RunPhase::Closing { .. } if self.requests.ledger.is_settled() => Some(self.now.wall),
             RunPhase::Closing { deadline, .. } => Some(deadline),
             RunPhase::Closed => return None,
-            RunPhase::Held | RunPhase::Running | RunPhase::Finished | RunPhase::Broken => None,
+            _ => None,
         };
-        own.into_iter().chain(self.requests.next_deadline()).min()
+        own.into_iter().chain(self.requests.next_deadline()).chain(self.save_due()).min()
     }
 
     fn load(&mut self, mut program: Box<Program>, effects: &mut Vec<Effect>) {
@@ -178,6 +205,7 @@ impl Runner {
             return;
         }
         self.halt_tree("the tree was replaced", effects);
+        self.put_jobs_aside();
         program.set_parameters(&self.parameters, self.now.tree);
         program.take_over_messages(&mut self.peers);
         if let Some(old) = &self.program {
@@ -185,14 +213,16 @@ impl Runner {
         }
         let connections = program.connections(&mut self.requests.ledger);
         self.requests.connect(connections);
+        let remarks = self.hand_jobs_to(&mut program);
         effects.push(Effect::Loaded(self.program.replace(program)));
+        effects.extend(remarks);
         self.loaded_at = self.now.wall;
         self.phase = match self.phase {
             RunPhase::Starting | RunPhase::Running => RunPhase::Starting,
             RunPhase::Finished | RunPhase::Broken if self.settings.autostart => RunPhase::Starting,
             _ => {
-                effects.push(Effect::State(RunState::Idle, "waiting for ~/start".into()));
-                RunPhase::Held
+                effects.push(self.held_state());
+                if self.phase == RunPhase::Paused { RunPhase::Paused } else { RunPhase::Held }
             }
         };
     }
@@ -226,6 +256,7 @@ impl Runner {
         if missing.is_empty() {
             self.phase = RunPhase::Running;
             self.answer = (Status::Running, None);
+            self.go_on();
             effects.push(Effect::State(RunState::Running, String::new()));
             effects.push(Effect::WantsTick(TickWish::First));
         } else {
@@ -240,6 +271,9 @@ impl Runner {
         let stale_at = program.refresh(self.now).filter(|_| self.settings.tick_on_event);
         program.wiring.each_run.before_tick(&mut program.tree, now);
         let result = program.tree.tick(now, &mut self.requests).map_err(Box::new);
+        if let Some(preemptors) = program.tree.take_preemptors() {
+            self.requests.hurry(&preemptors);
+        }
         self.wake_up = program.tree.wake_up().into_iter().chain(stale_at).min();
         effects.push(Effect::Ticked(result.clone()));
         match result {
@@ -287,7 +321,8 @@ impl Runner {
             OnFinish::Exit => self.close(status == Status::Success),
             OnFinish::Stop => {
                 self.halt_tree("the tree finished", effects);
-                self.phase = RunPhase::Finished;
+                self.phase =
+                    if self.has_work_left() { RunPhase::Starting } else { RunPhase::Finished };
             }
         }
     }
@@ -309,7 +344,7 @@ impl Runner {
 
     /// Halts a run that is under way. Its goals are given `why_halted`, and its state `reason`.
     fn interrupt(&mut self, why_halted: &'static str, reason: &str, effects: &mut Vec<Effect>) {
-        if self.phase.is_active() {
+        if self.phase.is_active() || self.phase == RunPhase::Paused {
             let state = match self.halt_tree(why_halted, effects) {
                 Some(error) => Effect::State(RunState::Error, error.to_string()),
                 None => Effect::State(RunState::Halted, reason.to_owned()),

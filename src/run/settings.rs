@@ -13,6 +13,8 @@ pub(crate) struct Settings {
     pub autostart: bool,
     pub on_finish: OnFinish,
     pub halt_timeout: Duration,
+    /// Whether a halt or a pause outlives the process. By default, if the tree persists anything.
+    pub remember_halt: Option<bool>,
     /// The pause between a goal's end and the next goal for its server. Models need none.
     pub goal_gap: Duration,
 }
@@ -25,6 +27,7 @@ impl Default for Settings {
             autostart: true,
             on_finish: OnFinish::Stop,
             halt_timeout: Duration::from_secs(2),
+            remember_halt: None,
             goal_gap: USUAL_GAP,
         }
     }

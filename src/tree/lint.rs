@@ -2,6 +2,7 @@
 
 mod facts;
 mod guards;
+mod jobs;
 mod keys;
 mod order;
 
@@ -40,6 +41,7 @@ pub(crate) fn warnings(subject: &Subject, knows_all_writers: bool) -> Vec<Diagno
             guards::checked_once(node, &analysis),
             guards::ladder_without_reaction(node, &analysis, subject),
             guards::unseen_emergency(node, subject),
+            jobs::pop_before_a_place(node, subject),
             order::unreachable(node, &analysis),
             order::restarting(node, &analysis),
             order::race_in_a_loop(node, &analysis),

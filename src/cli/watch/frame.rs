@@ -89,7 +89,7 @@ fn header(live: &Live, width: usize) -> Vec<Line> {
             RunState::Running => Color::Cyan,
             RunState::Succeeded => Color::Green,
             RunState::Failed | RunState::Error => Color::Red,
-            RunState::Idle | RunState::Halted => Color::Yellow,
+            RunState::Idle | RunState::Halted | RunState::Paused => Color::Yellow,
         };
         title.push(format!("  {}  ", clipped(&structure.tree, 30)).stylize());
         title.push(format!(" {} ", snapshot.state).with(colour).reverse());

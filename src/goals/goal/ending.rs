@@ -8,8 +8,11 @@ use crate::goals::{End, Fate, News, RequestFailure};
 impl Goal {
     /// Ends the goal as its server says.
     pub(super) fn conclude(&mut self, end: End, outbox: &mut Outbox) {
+        let is_cancelling =
+            self.cancellation().is_some_and(|open| open.reply == CancelReply::Agreed);
         let outcome = match end {
             End::Succeeded => Ok(()),
+            End::Aborted if is_cancelling => Err(RequestFailure::Cancelled),
             End::Aborted => Err(RequestFailure::Aborted),
             End::Cancelled => Err(RequestFailure::Cancelled),
         };
@@ -59,7 +62,7 @@ impl Goal {
     }
 
     pub(super) fn tell_node(&self, outcome: Result<(), RequestFailure>, outbox: &mut Outbox) {
-        if self.is_wanted() && !self.is_closed() {
+        if (self.is_wanted() || self.is_followed) && !self.is_closed() {
             self.report(News::Outcome(outcome), outbox);
         }
     }

@@ -25,6 +25,8 @@ impl State for Goal {
             stage,
             interest,
             origin,
+            is_held,
+            is_followed,
             server_timeout,
             resend_if_silent,
             result,
@@ -39,6 +41,8 @@ impl State for Goal {
         visitor.field(stage);
         visitor.field(interest);
         visitor.variant(origin, [Origin::ThisTree, Origin::EarlierTree, Origin::Stray]);
+        visitor.field(is_held);
+        visitor.field(is_followed);
         visitor.field(server_timeout);
         visitor.field(resend_if_silent);
         visitor.field(&mut result.retry);

@@ -20,7 +20,7 @@ impl Ledger {
 
     /// When a queued goal can leave, unless news lets it go sooner. Its server has to be ready.
     pub(super) fn departure(&self, goal: &Goal) -> Option<Time> {
-        if !goal.is_queued() {
+        if !goal.is_queued() || goal.is_held {
             return None;
         }
         let server = self.servers.get(&goal.route.server).filter(|server| server.is_ready)?;
@@ -34,14 +34,14 @@ impl Ledger {
         let goals = self.goals.iter().filter_map(move |goal| {
             let until = goal.holds_until()?;
             let holds_its_server = goal.origin != Origin::ThisTree;
-            let is_in_the_way = goal.route.resource == route.resource
+            let is_in_the_way = route.shares(&goal.route.resource)
                 || (holds_its_server && self.commands(goal.route.server, route));
             is_in_the_way.then_some(until)
         });
         let checks = self.servers.values().filter_map(move |server| {
             let check = server.check.as_ref()?;
-            let is_in_the_way =
-                check.resources.contains(&route.resource) || self.commands(server.id, route);
+            let is_in_the_way = check.resources.iter().any(|other| route.shares(other))
+                || self.commands(server.id, route);
             is_in_the_way.then_some(check.hold_until)
         });
         goals.chain(checks)
@@ -52,7 +52,7 @@ impl Ledger {
     /// An earlier tree may have had other names. If it drove `base` through `/drive`, and this
     /// one gives `/drive` and `/dock` the resource `wheels`, both wait for its goal.
     fn commands(&self, server: ServerId, route: &Route) -> bool {
-        let is_shared = |other: &Route| other.server == server && other.resource == route.resource;
+        let is_shared = |other: &Route| other.server == server && route.shares(&other.resource);
         server == route.server || self.routes.iter().any(is_shared)
     }
 

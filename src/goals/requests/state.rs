@@ -28,6 +28,7 @@ impl State for Requests {
             calls_made,
             published,
             has_outcome,
+            gate,
         } = self;
         visitor.field(ledger);
         visitor.unhashed(|visitor| {
@@ -50,6 +51,7 @@ impl State for Requests {
             },
         );
         visitor.field(has_outcome);
+        visitor.field(gate);
     }
 }
 
@@ -65,11 +67,12 @@ impl State for Ticket {
 
 impl State for Pending {
     fn visit(&mut self, visitor: &mut StateVisitor) {
-        let Self { node, message, spare, inbox } = self;
+        let Self { node, message, spare, inbox, kept } = self;
         let Inbox { accepted, feedback, reply, outcome, resend } = inbox;
         visitor.field(node);
         visitor.field(message);
         visitor.field(spare);
+        visitor.field(kept);
         visitor.field(accepted);
         visitor.field(feedback);
         visitor.field(reply);

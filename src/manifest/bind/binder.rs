@@ -7,7 +7,9 @@ use super::wiring::{Endpoint, Needs};
 use crate::base::interface::{Part, Type, is_relative_name};
 use crate::base::yaml::Node;
 use crate::base::{Diagnostic, Diagnostics, Map, Span, Time, Value};
+use crate::goals::RESOURCE_SEPARATOR;
 use crate::goals::requests::EndpointId;
+use crate::manifest::format::queue;
 use crate::manifest::format::spec::{Job, NodeSpec, Peer};
 use crate::manifest::{Manifest, Root};
 use crate::tree::blackboard::infer;
@@ -154,13 +156,21 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         Some(name)
     }
 
+    /// One resource or a list of them, as the ledger takes it.
+    fn resources(&mut self, node: &Node) -> Option<String> {
+        self.found.keep(queue::names(node))?;
+        let names = queue::one_or_more(node).iter().map(|name| self.fixed_text(name));
+        let names: Vec<_> = names.collect::<Option<_>>()?;
+        (!names.is_empty()).then(|| names.join(RESOURCE_SEPARATOR))
+    }
+
     pub fn endpoint(&mut self, peer: &Peer, resource: Option<&Node>) -> Option<EndpointId> {
         let endpoint = Endpoint {
             name: self.name_of(peer)?,
             type_name: peer.type_name.clone(),
             qos: peer.qos,
             required: matches!(&self.spec.job, Job::Publisher(publisher) if publisher.required),
-            resource: resource.and_then(|node| self.fixed_text(node)),
+            resource: resource.and_then(|node| self.resources(node)),
         };
         Some(EndpointId(self.needs.endpoints.insert_full(endpoint, peer.name.span.clone()).0))
     }

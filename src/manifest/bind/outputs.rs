@@ -1,7 +1,9 @@
 //! Copies parts of a received message to output ports.
 
 use super::binder::{Binder, Local};
+use super::template::Template;
 use crate::base::interface::Type;
+use crate::base::yaml::Entry;
 use crate::base::{Step, Value};
 use crate::manifest::format::spec::{self, OutputPart};
 use crate::tree::script::Script;
@@ -53,6 +55,28 @@ impl Outputs {
         for (slot, extract) in &self.0 {
             let value = extract.of(message, context);
             context.set(*slot, value);
+        }
+    }
+}
+
+/// What the bound output ports get when their node is halted. `None` empties one.
+pub(crate) struct HaltOutputs(Vec<(Slot, Option<Template>)>);
+
+impl HaltOutputs {
+    pub fn bind(binder: &mut Binder, entries: &[Entry]) -> Self {
+        let bound = entries.iter().filter_map(|Entry { key, value, .. }| {
+            let template = (!value.is_null()).then(|| binder.template(value, None));
+            Some((binder.builder.output(key)?, template))
+        });
+        Self(bound.collect())
+    }
+
+    /// A halt cannot fail, so a port whose value cannot be computed is emptied.
+    pub fn write(&self, context: &mut Context) {
+        for (slot, template) in &self.0 {
+            let value = template.as_ref().and_then(|template| template.evaluate(context).ok());
+            context
+                .set(*slot, value.filter(|value| value.check_size().is_ok()).unwrap_or_default());
         }
     }
 }

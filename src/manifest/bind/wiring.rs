@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use super::binder::check_name;
 use super::frames::{self, FrameKey, transforms_slot};
+use super::jobs::JobKeys;
 use super::shared::SharedConstants;
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type, TypeName};
@@ -90,11 +91,13 @@ impl CachedTopic {
 pub(crate) struct EachRun(Vec<(Slot, Value)>);
 
 impl EachRun {
-    /// Writes the values, if the coming tick begins a run.
+    /// Writes the values, if the coming tick begins a run. A kept place keeps its keys.
     pub fn before_tick(&self, tree: &mut Tree, now: Time) {
         if tree.state(NodeId::ROOT) != NodeState::Running {
             for (slot, value) in &self.0 {
-                tree.blackboard_mut().set(*slot, value.clone(), now);
+                if !tree.belongs_to_a_place(*slot) {
+                    tree.blackboard_mut().set(*slot, value.clone(), now);
+                }
             }
         }
     }
@@ -105,6 +108,7 @@ impl EachRun {
 pub(crate) struct Wiring {
     pub each_run: EachRun,
     pub frames: Vec<FrameKey>,
+    pub jobs: JobKeys,
     pub parameters: Vec<Parameter>,
     pub topics: Vec<CachedTopic>,
     /// Servers and publishers, in the order of their [`EndpointId`](crate::goals::requests::EndpointId)s.
@@ -165,12 +169,14 @@ impl Binding {
         }
         let frames = self.frames_read_by(tree, &mut errors);
         topics.extend(frames::transforms_topic(tree, &frames));
+        let jobs = JobKeys::of(&self.manifest, tree, &mut errors);
         found.extend(errors);
         let parameters = self.manifest.parameters().cloned().collect();
         topics.extend(needs.topics.into_values());
         let each_run = self.each_run(tree);
         Wiring {
             frames,
+            jobs,
             parameters,
             each_run,
             topics,

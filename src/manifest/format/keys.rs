@@ -16,6 +16,8 @@ pub(crate) struct Key {
 enum Shape {
     Version,
     Text,
+    /// One text, or a list of them.
+    Texts,
     Flag,
     Count,
     Number,
@@ -66,6 +68,16 @@ const SERVER_TIMEOUT: Key = key(
     "Wall time to find the server, and again to get its answer. Default 5.",
 );
 const TIMEOUT: Key = key("timeout", Shape::ComputedSeconds, "ROS time that the node may run.");
+const ONCE: Key = key(
+    "once",
+    Shape::Flag,
+    "If nobody can tell whether an interrupted request was done, fail and do not send it again.",
+);
+const ON_HALT: Key = key(
+    "on_halt",
+    Shape::Values,
+    "What output ports get when the node is halted; null empties one.",
+);
 
 pub(crate) const FILE: &[Key] = &[
     key("version", Shape::Version, "The version of this format."),
@@ -83,6 +95,7 @@ pub(crate) const FILE: &[Key] = &[
     ),
     key("frames", Shape::Entries(FRAMES), "Root keys that hold the pose of a TF frame."),
     key("topics", Shape::Entries(TOPICS), "Root keys that hold a topic's latest message."),
+    key("persist", Shape::Texts, "Root keys and queues that outlive a reload and a restart."),
     key("conditions", Shape::Entries(CONDITIONS), "Nodes that test an expression."),
     key("actions", Shape::Entries(ACTIONS), "Nodes that send an action goal."),
     key("services", Shape::Entries(SERVICES), "Nodes that call a service."),
@@ -110,6 +123,7 @@ pub(crate) const TOPICS: &[Key] = &[
     key("max_age", Shape::Seconds, "An older message counts as no data."),
     QOS,
     key("required", Shape::Flag, "A run does not start until there is data."),
+    key("queue", Shape::Count, "The key holds every message in order, up to this many, for `Pop`."),
     key("restarts", Shape::Flag, "A message starts a new run once the last one has finished."),
 ];
 
@@ -131,7 +145,9 @@ pub(crate) const ACTIONS: &[Key] = &[
     key("feedback", Shape::Paths, "Output ports, and the feedback field that each gets."),
     key("result", Shape::Paths, "Output ports, and the result field that each gets."),
     key("success_if", Shape::Expression, "A further test of a succeeded goal's `result`."),
-    key("resource", Shape::Text, "A goal waits for halted goals on it. Default: the server."),
+    key("resource", Shape::Texts, "A goal waits for halted goals on these. Default: the server."),
+    ONCE,
+    ON_HALT,
     SERVER_TIMEOUT,
     TIMEOUT,
     key(
@@ -159,6 +175,8 @@ pub(crate) const SERVICES: &[Key] = &[
     key("request", Shape::Anything, "The request's fields. Those left out keep their defaults."),
     key("response", Shape::Paths, "Output ports, and the response field that each gets."),
     key("success_if", Shape::Expression, "A test of the `response`. Default: any reply will do."),
+    ONCE,
+    ON_HALT,
     SERVER_TIMEOUT,
     TIMEOUT,
 ];
@@ -222,6 +240,7 @@ fn property(key: &Key) -> Json {
     let mut schema = match key.shape {
         Shape::Version => json!({"const": VERSION}),
         Shape::Text => json!({"type": "string"}),
+        Shape::Texts => json!({"type": ["string", "array"], "items": {"type": "string"}}),
         Shape::Flag => json!({"type": "boolean"}),
         Shape::Count => json!({"type": "integer", "minimum": 1}),
         Shape::Number => json!({"type": "number"}),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::frame::{self, Frame};
 use super::keys::{self, Key};
 use super::parameter::Parameter;
+use super::queue::{self, Queue};
 use super::spec::{
     Condition, Job, NodeSpec, Output, OutputPart, Peer, Publisher, Qos, Request, Subscriber, Topic,
 };
@@ -71,9 +72,10 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
         reader.declare(&mut manifest.roots, entry, frame);
     }
     for entry in reader.entries(file, "topics") {
-        let topic = reader.topic(entry).map_or(Root::Broken, Root::Topic);
+        let topic = reader.topic(entry).unwrap_or(Root::Broken);
         reader.declare(&mut manifest.roots, entry, topic);
     }
+    manifest.persisted.extend(file.read("persist", reader.found, queue::names).unwrap_or_default());
     for (section, keys, read_job) in NODE_SECTIONS {
         for entry in reader.entries(file, section) {
             if Registry::is_reserved(&entry.key) {
@@ -142,12 +144,16 @@ impl Reader<'_> {
         Parameter::read(entry, fields, self.found)
     }
 
-    fn topic(&mut self, entry: &Entry) -> Option<Topic> {
+    fn topic(&mut self, entry: &Entry) -> Option<Root> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
         let max_age = fields.read("max_age", self.found, frame::max_age);
         let required = fields.read("required", self.found, Node::boolean).unwrap_or(false);
         let restarts = fields.read("restarts", self.found, Node::boolean).unwrap_or(false);
-        Some(Topic { peer: self.peer(entry, fields, Sort::Message)?, max_age, required, restarts })
+        let peer = self.peer(entry, fields, Sort::Message)?;
+        if fields.get("queue").is_some() {
+            return Queue::read(fields, peer, restarts, self.found).map(Root::Queue);
+        }
+        Some(Root::Topic(Topic { peer, max_age, required, restarts }))
     }
 
     fn peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
@@ -230,10 +236,14 @@ impl Reader<'_> {
         let (message, reply) =
             if sort == Sort::Action { ("goal", "result") } else { ("request", "response") };
         let get = |key| fields.get(key).cloned();
+        let feedback = self.outputs(fields, "feedback");
+        let reply = self.outputs(fields, reply);
         Some(Job::Request(Box::new(Request {
             message: get(message),
-            feedback: self.outputs(fields, "feedback"),
-            reply: self.outputs(fields, reply),
+            on_halt: self.port_values(fields, "on_halt", feedback.iter().chain(&reply)),
+            feedback,
+            reply,
+            once: fields.read("once", self.found, Node::boolean).unwrap_or(false),
             success_if: self.expression(fields, "success_if"),
             resource: get("resource"),
             server_timeout: get("server_timeout"),
@@ -253,15 +263,22 @@ impl Reader<'_> {
 
     fn subscriber(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
         let outputs = self.outputs(fields, "message");
-        let otherwise = self.ports(fields, "otherwise").to_vec();
-        if let Some(node @ Node { content: Content::Map(_), .. }) = fields.get("otherwise") {
-            node.fields(
-                &outputs.iter().map(|output| &*output.port).collect::<Vec<_>>(),
-                self.found,
-            );
-        }
+        let otherwise = self.port_values(fields, "otherwise", outputs.iter());
         let peer = self.peer(entry, fields, Sort::Message)?;
         Some(Job::Subscriber(Subscriber { peer, outputs, otherwise }))
+    }
+
+    /// The values that `key` gives to some of the ports of `outputs`.
+    fn port_values<'o>(
+        &mut self,
+        fields: Fields,
+        key: &str,
+        outputs: impl Iterator<Item = &'o Output>,
+    ) -> Vec<Entry> {
+        if let Some(node @ Node { content: Content::Map(_), .. }) = fields.get(key) {
+            node.fields(&outputs.map(|output| &*output.port).collect::<Vec<_>>(), self.found);
+        }
+        self.ports(fields, key).to_vec()
     }
 
     fn outputs(&mut self, fields: Fields, key: &'static str) -> Vec<Output> {

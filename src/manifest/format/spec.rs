@@ -75,6 +75,9 @@ pub(crate) struct Request {
     pub reply: Vec<Output>,
     pub success_if: Option<Node>,
     pub resource: Option<Node>,
+    pub once: bool,
+    /// Output ports, and what each gets at a halt.
+    pub on_halt: Vec<Entry>,
     pub server_timeout: Option<Node>,
     pub timeout: Option<Node>,
     pub feedback_timeout: Option<Node>,

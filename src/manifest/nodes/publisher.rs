@@ -22,7 +22,8 @@ pub(crate) fn build(binder: &mut Binder) -> Option<PublisherNode> {
 impl Action for PublisherNode {
     fn on_start(&mut self, context: &mut Context) -> Result<Status, NodeError> {
         let message = self.message.build(context)?;
-        requests(context)?.publish(self.endpoint, message);
+        let step = (!context.keeps_place()).then(|| context.node().index());
+        requests(context)?.publish(self.endpoint, message, step);
         Ok(Status::Success)
     }
 

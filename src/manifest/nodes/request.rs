@@ -3,15 +3,18 @@
 //! A succeeded goal or any response is SUCCESS, unless `success_if` disagrees. Every other end is
 //! FAILURE, with the reason. A halt hands the goal to the ledger, which cancels it.
 
+mod limit;
+
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::limit::Limit;
 use crate::base::interface::{Part, Sort};
-use crate::base::{State, StateVisitor, Time, Value};
+use crate::base::{StateVisitor, Value};
 use crate::goals::RequestFailure;
 use crate::goals::requests::{EndpointId, Submission, Ticket};
 use crate::manifest::bind::binder::{Binder, Local};
-use crate::manifest::bind::outputs::Outputs;
+use crate::manifest::bind::outputs::{HaltOutputs, Outputs};
 use crate::manifest::bind::template::{MessageTemplate, Template, requests};
 use crate::manifest::format::spec::Job;
 use crate::tree::script::Script;
@@ -32,6 +35,8 @@ pub(crate) struct RequestNode {
     feedback_timeout: Option<Template>,
     resend: Option<Resend>,
     resend_if_silent: Option<Duration>,
+    is_once: bool,
+    on_halt: HaltOutputs,
     run: Option<Run>,
 }
 
@@ -52,6 +57,8 @@ struct GoalInput {
 enum Setback {
     #[error("{server}: {failure}")]
     Request { server: Arc<str>, failure: RequestFailure },
+    #[error("{server}: {}, and `once` forbids sending it again", RequestFailure::Untold)]
+    Untold { server: Arc<str> },
     #[error("the goal was withdrawn")]
     Withdrawn,
     #[error("the `timeout` of {0} s ran out")]
@@ -68,42 +75,19 @@ enum Setback {
 enum Verdict {
     Running,
     Success,
+    /// An interrupted run has ended without a result, and the work starts again.
+    Again,
     /// With the reply, if there was one.
     Failure(Setback, Value),
 }
 
 struct Run {
     ticket: Ticket,
+    /// It was halted, and the node only waits to hear how it ended.
+    is_interrupted: bool,
     timeout: Option<Limit>,
     /// It starts at the acceptance, and again at each feedback.
     feedback_timeout: Option<Limit>,
-}
-
-#[derive(Default)]
-struct Limit {
-    length: Duration,
-    since: Option<Time>,
-}
-
-impl State for Limit {
-    fn visit(&mut self, visitor: &mut StateVisitor) {
-        visitor.field(&mut self.length);
-        visitor.option(&mut self.since, Time::default, |visitor, since| {
-            visitor.since(since, self.length);
-        });
-    }
-}
-
-impl Limit {
-    /// The length in seconds, if that much time has passed.
-    fn exceeded(&self, context: &Context) -> Option<f64> {
-        let deadline = self.since? + self.length;
-        if context.now() < deadline {
-            context.wake_at(deadline);
-            return None;
-        }
-        Some(self.length.as_secs_f64())
-    }
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
@@ -137,6 +121,8 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
         feedback_timeout,
         resend: resend.map(|allowed| Resend { allowed, inputs }),
         resend_if_silent: spec.resend_if_silent.filter(|limit| !limit.is_zero()),
+        is_once: spec.once,
+        on_halt: HaltOutputs::bind(binder, &spec.on_halt),
         run: None,
         endpoint: binder.endpoint(&spec.peer, spec.resource.as_ref())?,
     })
@@ -189,6 +175,7 @@ impl RequestNode {
             server_timeout: self.server_timeout.seconds(context)?,
             replaces,
             resend_if_silent,
+            is_once: self.is_once,
         };
         let ticket = requests(context)?.start(submission);
         ticket.ok_or_else(|| NodeError::new("the node is not connected to a server"))
@@ -206,6 +193,10 @@ impl RequestNode {
             self.feedback.write(feedback, context);
         }
         if let Some((outcome, reply)) = end {
+            let is_repeatable = outcome == Err(RequestFailure::Untold) && !self.is_once;
+            if is_repeatable || outcome == Err(RequestFailure::Stopped) {
+                return Ok(Verdict::Again);
+            }
             return self.judge(outcome, reply.unwrap_or_default(), context);
         }
         if let Some(limit) = &mut run.feedback_timeout
@@ -219,7 +210,7 @@ impl RequestNode {
             self.reply.write(&Value::Empty, context);
             return Ok(Verdict::Failure(setback, Value::Empty));
         }
-        if let Some(resend) = self.resend.as_mut().filter(|_| is_accepted)
+        if let Some(resend) = self.resend.as_mut().filter(|_| is_accepted && !run.is_interrupted)
             && resend.is_possible(context)?
             && resend.take_change(context)
         {
@@ -242,7 +233,11 @@ impl RequestNode {
         if let Err(failure) = outcome {
             let connection = requests(context)?.connection(self.endpoint);
             let server = connection.map(|to| Arc::clone(&to.name)).unwrap_or_default();
-            return Ok(Verdict::Failure(Setback::Request { server, failure }, reply));
+            let setback = match failure {
+                RequestFailure::Untold => Setback::Untold { server },
+                failure => Setback::Request { server, failure },
+            };
+            return Ok(Verdict::Failure(setback, reply));
         }
         if reply.is_empty() && (!self.reply.is_empty() || self.success_if.is_some()) {
             return Ok(Verdict::Failure(Setback::NoResult, reply));
@@ -260,17 +255,24 @@ impl RequestNode {
 
 impl Action for RequestNode {
     fn on_start(&mut self, context: &mut Context) -> Result<Status, NodeError> {
-        let limit = |template: &Option<Template>, since| {
-            let length = template.as_ref().map(|seconds| seconds.seconds(context)).transpose()?;
-            let length = length.filter(|length| !length.is_zero());
-            Ok::<_, NodeError>(length.map(|length| Limit { length, since }))
-        };
-        let timeout = limit(&self.timeout, Some(context.now()))?;
-        let feedback_timeout = limit(&self.feedback_timeout, None)?;
-        self.run = Some(Run { ticket: self.send(None, context)?, timeout, feedback_timeout });
+        let timeout = Limit::of(self.timeout.as_ref(), Some(context.now()), context)?;
+        let feedback_timeout = Limit::of(self.feedback_timeout.as_ref(), None, context)?;
+        let ticket = self.send(None, context)?;
+        self.run = Some(Run { ticket, is_interrupted: false, timeout, feedback_timeout });
         if let Some(resend) = &mut self.resend {
             resend.take_change(context);
         }
+        self.on_running(context)
+    }
+
+    fn on_resumed(&mut self, context: &mut Context) -> Result<Status, NodeError> {
+        let node = context.node().index();
+        let patience = self.server_timeout.seconds(context)?;
+        let timeout = Limit::of(self.timeout.as_ref(), Some(context.now()), context)?;
+        let Some(ticket) = requests(context)?.resume(node, patience) else {
+            return self.on_start(context);
+        };
+        self.run = Some(Run { ticket, is_interrupted: true, timeout, feedback_timeout: None });
         self.on_running(context)
     }
 
@@ -280,6 +282,10 @@ impl Action for RequestNode {
             Ok(Verdict::Running) => {
                 self.run = Some(run);
                 Ok(Status::Running)
+            }
+            Ok(Verdict::Again) => {
+                requests(context)?.end(run.ticket, "its node starts again");
+                self.on_start(context)
             }
             Ok(Verdict::Success) => {
                 requests(context)?.end(run.ticket, "its node succeeded");
@@ -301,15 +307,29 @@ impl Action for RequestNode {
     }
 
     fn on_halted(&mut self, context: &mut Context) {
-        if let (Some(run), Ok(requests)) = (self.run.take(), requests(context)) {
+        let keeps_place = context.keeps_place();
+        let (Some(run), Ok(requests)) = (self.run.take(), requests(context)) else { return };
+        if !requests.is_pending(run.ticket) {
+            return;
+        }
+        if keeps_place {
+            requests.suspend(run.ticket, requests.why_halted);
+        } else {
             requests.end(run.ticket, requests.why_halted);
         }
+        self.on_halt.write(context);
     }
 
     fn state(&mut self, context: &Context, visitor: &mut StateVisitor) {
-        let blank = || Run { ticket: Ticket::Call(0), timeout: None, feedback_timeout: None };
+        let blank = || Run {
+            ticket: Ticket::Call(0),
+            is_interrupted: false,
+            timeout: None,
+            feedback_timeout: None,
+        };
         visitor.option(&mut self.run, blank, |visitor, run| {
             visitor.field(&mut run.ticket);
+            visitor.field(&mut run.is_interrupted);
             visitor.field(&mut run.timeout);
             visitor.field(&mut run.feedback_timeout);
         });

@@ -7,6 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::DriverHandle;
 use super::discovery::GraphWaker;
 use super::endpoints::{Endpoints, Lease};
+use super::job_store::JobStore;
 use super::journal::Journal;
 use crate::base::{Diagnostic, Diagnostics, Severity, Source, Value};
 use crate::manifest::Manifest;
@@ -27,6 +28,7 @@ pub(super) struct Loader {
     graph: GraphWaker,
     driver: DriverHandle,
     journal: Journal,
+    jobs: JobStore,
     /// Those of the program that the runner has.
     leases: Vec<Lease>,
 }
@@ -38,8 +40,17 @@ impl Loader {
         graph: GraphWaker,
         driver: &DriverHandle,
         journal: Journal,
+        jobs: JobStore,
     ) -> Self {
-        Self { registry, endpoints, graph, driver: driver.clone(), journal, leases: Vec::new() }
+        Self {
+            registry,
+            endpoints,
+            graph,
+            driver: driver.clone(),
+            journal,
+            jobs,
+            leases: Vec::new(),
+        }
     }
 
     /// Reads and checks everything, without a word to the robot. All findings are logged.
@@ -78,6 +89,7 @@ impl Loader {
     pub fn swap(&mut self, prepared: PreparedProgram, parameters: Vec<(String, Value)>) {
         let PreparedProgram { program, leases } = prepared;
         self.journal.add_routes(program.addresses());
+        self.open_jobs(&program);
         // The first tick must know what there is to wait for.
         self.endpoints.lock().examine();
         self.driver.update(|driver| {
@@ -86,6 +98,17 @@ impl Loader {
         });
         self.leases = leases;
         self.graph.wake();
+    }
+
+    /// Gives the runner what the last process has saved, once a tree needs it.
+    fn open_jobs(&self, program: &Program) {
+        let remembers_halt = self.driver.ask(|runner| runner.settings().remember_halt).flatten();
+        let driver = self.driver.downgrade();
+        if (program.persists() || remembers_halt == Some(true))
+            && let Some(state) = self.jobs.open(move |number| driver.apply(RunInput::Saved(number)))
+        {
+            self.driver.apply(RunInput::InheritJobs(state));
+        }
     }
 }
 

@@ -13,6 +13,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 
 use super::effects::Sender;
+use super::job_store::JobStore;
 use super::journal::Journal;
 use super::parameters::NodeConfig;
 use crate::base::Time;
@@ -43,6 +44,7 @@ pub(crate) struct Driver {
     schedule: TickSchedule,
     reporter: Reporter,
     journal: Journal,
+    jobs: JobStore,
     effects: Vec<Effect>,
     /// What is slow to free, and so waits until the lock is released.
     garbage: Vec<Effect>,
@@ -70,6 +72,7 @@ impl Driver {
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::WantsTick(wish) => self.schedule.wish(wish, self.now),
+                Effect::Save(number, state) => self.jobs.save(number, state),
                 Effect::KeysSet(outcomes) => self.key_outcomes = outcomes,
                 Effect::Exit { success } => self.success = success,
                 Effect::Loaded(_) | Effect::Discard(_) => self.garbage.push(effect),
@@ -124,6 +127,7 @@ impl Driver {
         health.longest_tick = tally.longest;
         health.warnings.extend(self.sender.take_failures().chain(self.journal.warning()));
         health.warnings.extend(self.runner.requests().ledger.warnings());
+        health.warnings.extend(self.jobs.warning());
         health.warnings.extend(self.graph_warnings.iter().cloned());
         health.warnings.extend(self.clock.is_erratic(self.now.wall).then(|| ERRATIC_CLOCK.into()));
         self.reporter.health(health);
@@ -155,6 +159,7 @@ impl Driver {
     pub fn finish(self) {
         self.record_goals();
         self.journal.close();
+        self.jobs.close();
         self.sender.finish();
         let sent_at = wall_time();
         self.reporter.close();
@@ -197,6 +202,7 @@ impl DriverHandle {
         prefix: Prefix,
         reporter: Reporter,
         journal: Journal,
+        jobs: JobStore,
     ) -> io::Result<Self> {
         let timer = Arc::new(TimerThread(thread::current()));
         let waker = Waker::from(Arc::clone(&timer));
@@ -215,6 +221,7 @@ impl DriverHandle {
                 schedule: TickSchedule::new(&config.settings, now),
                 reporter,
                 journal,
+                jobs,
                 effects: Vec::new(),
                 garbage: Vec::new(),
                 health_at: now.wall,
@@ -247,6 +254,10 @@ impl DriverHandle {
         result
     }
 
+    pub(super) fn downgrade(&self) -> WeakDriver {
+        WeakDriver(Arc::downgrade(&self.0))
+    }
+
     /// Asks the runner something, unless it has ended.
     pub fn ask<T>(&self, question: impl FnOnce(&Runner) -> T) -> Option<T> {
         self.0.driver.lock().as_ref().map(|driver| question(&driver.runner))
@@ -273,6 +284,13 @@ impl DriverHandle {
 }
 
 impl WeakDriver {
+    /// As [`DriverHandle::apply`].
+    pub fn apply(&self, input: RunInput) {
+        if let Some(shared) = self.0.upgrade() {
+            DriverHandle(shared).apply(input);
+        }
+    }
+
     /// As [`DriverHandle::ask`].
     pub fn ask<T>(&self, question: impl FnOnce(&Runner) -> T) -> Option<T> {
         DriverHandle(self.0.upgrade()?).ask(question)

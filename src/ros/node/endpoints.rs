@@ -141,7 +141,10 @@ impl Endpoints {
         endpoint: &Endpoint,
     ) -> Result<(Peer, Lease), RosError> {
         let kind = match role {
-            PeerRole::Subscription | PeerRole::Transforms | PeerRole::Publisher => NameKind::Topic,
+            PeerRole::Subscription
+            | PeerRole::Queue
+            | PeerRole::Transforms
+            | PeerRole::Publisher => NameKind::Topic,
             PeerRole::Service | PeerRole::Action => NameKind::Service,
         };
         let key = EntityKey {
@@ -187,9 +190,9 @@ impl Endpoints {
         endpoint: &Endpoint,
     ) -> Result<Entity, RosError> {
         Ok(match role {
-            PeerRole::Subscription => {
+            PeerRole::Subscription | PeerRole::Queue => {
                 let topic =
-                    TopicSubscription::new(peer, endpoint, &mut self.workers, &self.driver)?;
+                    TopicSubscription::new(role, peer, endpoint, &mut self.workers, &self.driver)?;
                 Entity::Subscription(Box::new(topic))
             }
             PeerRole::Transforms => {

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+pub(super) use self::files::create_folder;
 use self::files::{RecordFolder, WriteError};
 use crate::goals::{Address, Ledger, Prefix, Record};
 

@@ -1,4 +1,4 @@
-//! `~/start`, `~/halt`, `~/reload` and `~/set_blackboard`.
+//! `~/start`, `~/halt`, `~/pause`, `~/resume`, `~/reset`, `~/reload` and `~/set_blackboard`.
 
 use std::any::Any;
 use std::future::ready;
@@ -52,13 +52,15 @@ pub(super) fn offer(
     let start = offer_one::<Trigger, _>(node, "start", move |_| {
         ready(respond(match command(&handle, RunInput::Start) {
             Some(RunPhase::Running) => Ok("the tree is already running"),
+            Some(RunPhase::Paused) => Ok("resumed"),
             Some(phase) if !phase.is_ending() => Ok("started"),
             _ => Err(RosError::Closing.into()),
         }))
     })?;
     let handle = driver.clone();
     let halt = offer_one::<Trigger, _>(node, "halt", move |_| {
-        let was_active = command(&handle, RunInput::Halt).is_some_and(RunPhase::is_active);
+        let before = command(&handle, RunInput::Halt);
+        let was_active = before.is_some_and(|phase| phase.is_active() || phase == RunPhase::Paused);
         ready(respond(Ok(if was_active { "halted" } else { "the tree was not running" })))
     })?;
     let requests = control.requests.clone();
@@ -68,8 +70,36 @@ pub(super) fn offer(
         async move { respond(outcome.await.unwrap_or_else(|why| Err(why.into()))) }
     })?;
     let mut services = vec![start, halt, reload];
+    services.extend(offer_pausing(node, driver)?);
     services.extend(parameters::offer(node, control)?);
     Ok(services)
+}
+
+fn offer_pausing(node: &Node, driver: &DriverHandle) -> Result<[Offered; 3], RosError> {
+    let refuse = |why: &str| TriggerResponse { success: false, message: why.into() };
+    let handle = driver.clone();
+    let pause = offer_one::<Trigger, _>(node, "pause", move |_| {
+        ready(match command(&handle, RunInput::Pause) {
+            Some(RunPhase::Paused) => respond(Ok("the tree is already paused")),
+            Some(phase) if phase.is_active() => respond(Ok("paused")),
+            _ => refuse("the tree is not running"),
+        })
+    })?;
+    let handle = driver.clone();
+    let resume = offer_one::<Trigger, _>(node, "resume", move |_| {
+        ready(match command(&handle, RunInput::Resume) {
+            Some(RunPhase::Paused) => respond(Ok("resumed")),
+            Some(phase) if phase.is_active() => respond(Ok("the tree is already running")),
+            _ => refuse("the tree is not paused; ~/start begins a run"),
+        })
+    })?;
+    let handle = driver.clone();
+    let reset = offer_one::<Trigger, _>(node, "reset", move |_| {
+        tracing::info!("Clearing all kept places, queues and persisted keys through ~/reset");
+        let outcome = command(&handle, RunInput::Reset).ok_or(RosError::Closing.into());
+        ready(respond(outcome.map(|_| "cleared")))
+    })?;
+    Ok([pause, resume, reset])
 }
 
 /// Applies a command, and tells in which phase it found the runner.

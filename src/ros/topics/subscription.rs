@@ -7,7 +7,7 @@
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 use rclrs::{
@@ -25,7 +25,7 @@ use crate::ros::error::RosError;
 use crate::ros::node::DriverHandle;
 use crate::ros::raw::{MessageSupport, RawMessage, Subscription, is_large};
 use crate::ros::threads::Workers;
-use crate::run::{Mismatch, Peer, Presence, RunInput};
+use crate::run::{Mismatch, Peer, PeerRole, Presence, QueuedMessage, RunInput};
 
 /// How long a subscription stays after it is no longer needed, while another is matched.
 const OVERLAP: Duration = Duration::from_secs(1);
@@ -52,6 +52,8 @@ pub(crate) struct TopicSubscription {
 /// Where all subscriptions of a topic deliver.
 struct TopicInlet {
     id: PeerId,
+    /// A queue stays on one subscription, since a change to another could lose a message.
+    is_queue: bool,
     driver: DriverHandle,
     arrivals: Mutex<Arrivals>,
     has_been_large: AtomicBool,
@@ -67,7 +69,7 @@ struct QosSubscription {
 impl TopicInlet {
     fn receive(&self, message: RawMessage, info: &MessageInfo, subscription: usize) {
         let message = message.into_value();
-        if is_large(&message) {
+        if !self.is_queue && is_large(&message) {
             self.has_been_large.store(true, Relaxed);
         }
         let arrival = Arrival {
@@ -78,7 +80,14 @@ impl TopicInlet {
         };
         // The lock keeps two threads from passing their messages on in the wrong order.
         let mut arrivals = self.arrivals.lock();
-        if arrivals.admit(arrival) {
+        if !arrivals.admit(arrival) {
+            return;
+        }
+        if self.is_queue {
+            let sent = info.source_timestamp.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+            let sent_at = sent.map(|sent| sent.as_nanos() as i64).filter(|nanos| *nanos > 0);
+            self.driver.apply(RunInput::Queued(self.id, QueuedMessage { message, sent_at }));
+        } else {
             self.driver.apply(RunInput::Message(self.id, message));
         }
     }
@@ -87,6 +96,7 @@ impl TopicInlet {
 impl TopicSubscription {
     /// A topic that is not subscribed to until there is a wish.
     pub(in crate::ros) fn new(
+        role: PeerRole,
         peer: &Peer,
         endpoint: &Endpoint,
         workers: &mut Workers,
@@ -104,6 +114,7 @@ impl TopicSubscription {
             large_worker: Arc::clone(&workers.large_topics),
             inlet: Arc::new(TopicInlet {
                 id: peer.id(),
+                is_queue: role == PeerRole::Queue,
                 driver: driver.clone(),
                 arrivals: Mutex::default(),
                 has_been_large: AtomicBool::new(false),

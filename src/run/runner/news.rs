@@ -13,8 +13,10 @@ impl Runner {
         let requests = &mut self.requests;
         match news {
             RunInput::Message(peer, message) => return self.cache(peer, message, effects),
+            RunInput::Queued(peer, queued) => return self.enqueue(peer, queued, effects),
             RunInput::Presence(peer, presence) => self.peers.entry(peer).presence = presence,
             RunInput::ForgetPeer(peer) => {
+                self.queues.forget(peer, effects);
                 let latest = self.peers.forget(peer).and_then(|known| known.latest);
                 effects.extend(latest.map(|(message, _)| Effect::Discard(message)));
             }
@@ -30,9 +32,8 @@ impl Runner {
                 requests.hear_answer(server, goal, answer, result);
             }
             RunInput::Feedback(server, goal, feedback) => {
-                if requests.hear_feedback(server, goal, &feedback) {
-                    effects.push(Effect::Feedback(goal, feedback));
-                }
+                let is_awaited = requests.hear_feedback(server, goal, &feedback);
+                effects.extend(is_awaited.then_some(Effect::Feedback(goal, feedback)));
             }
             RunInput::SendFailed(goal, why) => requests.ledger.fail(goal, &why),
             RunInput::Withdrawn(goal) => requests.ledger.withdraw(goal),

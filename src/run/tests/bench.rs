@@ -56,6 +56,11 @@ impl RunnerBench {
         bench
     }
 
+    /// Puts a new process in this one's place. The peers keep their numbers.
+    pub fn restart(&mut self, settings: Settings) {
+        *self = Self { names: std::mem::take(&mut self.names), ..Self::new(settings) };
+    }
+
     pub fn peer(&mut self, name: &str) -> PeerId {
         PeerId(self.names.insert_full(name.to_owned()).0)
     }

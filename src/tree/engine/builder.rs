@@ -94,7 +94,7 @@ impl<'b> NodeBuilder<'b, '_> {
     pub fn write_root(&mut self, key: &str) -> Slot {
         let slot = self.assembly.blackboard.ensure_root_slot(key);
         self.check_writable(slot, Self::span);
-        self.assembly.mentions.note_write(slot);
+        self.assembly.mentions.note_write(self.id, slot);
         slot
     }
 
@@ -198,7 +198,7 @@ impl<'b> NodeBuilder<'b, '_> {
     pub(crate) fn written_key(&mut self, key: &str) -> Slot {
         let slot = self.local_key(key);
         self.check_writable(slot, Self::span);
-        self.assembly.mentions.note_write(slot);
+        self.assembly.mentions.note_write(self.id, slot);
         slot
     }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::place::Places;
 use super::{Change, LogLine, NodeId, Outline};
 use crate::base::{Time, Value};
 use crate::tree::{Blackboard, Input, NodeError, Slot};
@@ -47,6 +48,7 @@ pub(super) struct Traces {
     /// A tick, and how many items `ForEach` nodes have begun in it.
     pub items_begun: (u64, usize),
     pub log: Vec<LogLine>,
+    pub places: Places,
     /// For the names of nodes.
     pub outline: Option<Arc<Outline>>,
 }

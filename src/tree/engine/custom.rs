@@ -1,6 +1,6 @@
 //! The traits for nodes of one's own, and how the engine drives them.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
 use super::{Context, NodeState, Status};
@@ -43,6 +43,12 @@ pub trait Action: Send {
     /// Stops work that is still running.
     fn on_halted(&mut self, cx: &mut Context);
 
+    /// Takes up work that was halted by a pause, or below a `Resumable`, perhaps in an earlier
+    /// process. By default it starts again.
+    fn on_resumed(&mut self, cx: &mut Context) -> Result<Status, NodeError> {
+        self.on_start(cx)
+    }
+
     /// As [`Condition::state`].
     fn state(&mut self, _cx: &Context, visitor: &mut StateVisitor) {
         visitor.opaque::<Self>();
@@ -75,7 +81,11 @@ pub(super) fn condition(condition: impl Condition + 'static) -> Kind {
 }
 
 pub(super) fn action(action: impl Action + 'static, keeps_result: bool) -> Kind {
-    Kind::other(ActionNode { action: RefCell::new(action), keeps_result })
+    Kind::other(ActionNode {
+        action: RefCell::new(action),
+        keeps_result,
+        is_resumed: Cell::new(false),
+    })
 }
 
 pub(super) fn decorator(decorator: impl Decorator + 'static) -> Kind {
@@ -100,7 +110,9 @@ impl<T: Condition> Behavior for ConditionNode<T> {
     }
 
     fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
-        self.0.borrow_mut().state(cx, visitor);
+        if !visitor.is_place() {
+            self.0.borrow_mut().state(cx, visitor);
+        }
     }
 }
 
@@ -108,12 +120,25 @@ struct ActionNode<T> {
     action: RefCell<T>,
     /// Whether it repeats its result, and does not start again, until its parent resets it.
     keeps_result: bool,
+    /// It has been halted, and counts as running only because its place has been restored.
+    is_resumed: Cell<bool>,
+}
+
+impl<T: Action> ActionNode<T> {
+    #[cold]
+    fn take_up(&self, at: NodeRef, cx: &mut Context) -> Result<Status, NodeError> {
+        // After an error it has not started, and so is not to be halted.
+        let status = self.action.borrow_mut().on_resumed(cx).inspect_err(|_| at.release());
+        self.is_resumed.set(false);
+        status
+    }
 }
 
 impl<T: Action> Behavior for ActionNode<T> {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         cx.node = at.node.id;
         Ok(Next::Answer(match at.state() {
+            NodeState::Running if self.is_resumed.get() => self.take_up(at, cx)?,
             NodeState::Running => self.action.borrow_mut().on_running(cx)?,
             NodeState::Success if self.keeps_result => Status::Success,
             _ => {
@@ -124,14 +149,19 @@ impl<T: Action> Behavior for ActionNode<T> {
     }
 
     fn reset(&self, at: NodeRef, why: Reset, cx: &mut Context) {
-        if why == Reset::Halted {
+        if why == Reset::Halted && !self.is_resumed.take() {
             cx.node = at.node.id;
             self.action.borrow_mut().on_halted(cx);
         }
     }
 
-    fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
-        self.action.borrow_mut().state(cx, visitor);
+    fn state(&self, at: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
+        if !visitor.is_place() {
+            visitor.cell(&self.is_resumed);
+            self.action.borrow_mut().state(cx, visitor);
+        } else if visitor.is_restoring() {
+            self.is_resumed.set(at.is_running());
+        }
     }
 }
 

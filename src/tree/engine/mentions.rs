@@ -12,6 +12,10 @@ pub(crate) struct Mentions {
     /// By slot.
     pub keys: Vec<KeyUse>,
     pub topic_reads: Vec<(NodeId, Slot)>,
+    /// Each entry that a node may write, in the order of the nodes.
+    pub writes: Vec<(NodeId, Slot)>,
+    /// The `Resumable` nodes, and whether each persists.
+    pub resumables: Vec<(NodeId, bool)>,
     /// The conditions that say what to do without data.
     pub prepared: Vec<NodeId>,
     /// For each entry of a subtree that is a copy of a part of another entry, that other entry.
@@ -53,10 +57,15 @@ impl Mentions {
         &mut self.keys[slot.index()]
     }
 
-    pub fn note_write(&mut self, slot: Slot) {
-        let usage = self.of(slot);
-        usage.is_written = true;
-        usage.is_changed = true;
+    pub fn note_write(&mut self, node: NodeId, slot: Slot) {
+        self.note_change(node, slot);
+        self.of(slot).is_written = true;
+    }
+
+    /// As [`Self::note_write`], for a node that needs the entry to have a value already.
+    pub fn note_change(&mut self, node: NodeId, slot: Slot) {
+        self.writes.push((node, slot));
+        self.of(slot).is_changed = true;
     }
 
     /// `slot`, the entry that it is copied from, and so on.

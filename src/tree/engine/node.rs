@@ -218,7 +218,7 @@ impl Node {
     }
 
     #[cold]
-    fn show(&self, to: NodeState, cx: &mut Context) {
+    pub(super) fn show(&self, to: NodeState, cx: &mut Context) {
         let from = self.shown.replace(to);
         if from == to {
             return;
@@ -330,6 +330,7 @@ impl<'t> NodeRef<'t> {
 fn interrupt(node: &Node, nodes: &[Node], cx: &mut Context) {
     let at = NodeRef { node, nodes };
     if at.is_running() {
+        cx.note_halt(node.id);
         node.kind.behavior().reset(at, Reset::Halted, cx);
         node.show(NodeState::Halted, cx);
     } else {

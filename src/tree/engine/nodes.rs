@@ -14,12 +14,14 @@ mod parallel;
 mod parallel_all;
 mod parallel_in_order;
 mod pipeline_sequence;
+mod pop;
 mod precondition;
 mod rate_controller;
 mod reactive;
 mod recovery;
 mod remap;
 mod repeat;
+mod resumable;
 mod round_robin;
 mod run_once;
 mod script;
@@ -97,6 +99,8 @@ pub(super) fn register_own(registry: &mut Registry) {
     for_each::register(registry);
     catch_error::register(registry);
     wait_for_message::register(registry);
+    pop::register(registry);
+    resumable::register(registry);
 }
 
 /// The nodes of Nav2 that need no ROS.

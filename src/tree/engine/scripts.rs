@@ -128,7 +128,7 @@ impl Names for LoadedNames<'_, '_, '_> {
         let slot = node.local_key(name.root);
         if name.usage.writes() {
             node.check_writable(slot, span);
-            node.assembly.mentions.of(slot).is_changed = true;
+            node.assembly.mentions.note_change(node.id, slot);
         }
         match name.usage {
             Usage::Constant if !node.assembly.blackboard.exists(slot) => {
@@ -140,7 +140,7 @@ impl Names for LoadedNames<'_, '_, '_> {
                 node.note_clock_read();
             }
             Usage::Create => {
-                node.assembly.mentions.note_write(slot);
+                node.assembly.mentions.of(slot).is_written = true;
                 node.assembly.mentions.of(slot).is_created = true;
             }
             Usage::Assign => {

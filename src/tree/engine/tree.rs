@@ -1,11 +1,13 @@
 //! A loaded tree.
 
+mod places;
 mod state;
 
 use std::any::Any;
 use std::sync::{Arc, OnceLock};
 use std::{fmt, vec};
 
+pub(crate) use self::places::PersistedPart;
 use super::context::Traces;
 use super::node::{Node, NodeRef, Reset};
 use super::{
@@ -116,6 +118,7 @@ impl Tree {
                 chores.note_facts(root.nodes, cx);
             }
             root.reset(cx);
+            cx.traces.places.paused = None;
             for node in root.nodes {
                 node.kind.behavior().reset(NodeRef { node, ..root }, Reset::EndOfRun, cx);
             }

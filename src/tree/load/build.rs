@@ -103,7 +103,7 @@ pub(super) fn build<'l>(
     let chores = Chores::of(&observers, &facts, &outline, &blackboard);
     let tree =
         || Tree::new(nodes, chores, outline, blackboard, uses.collect(), facts.transform_call);
-    is_sound.then(tree)
+    is_sound.then(|| tree().with_resumables(&mentions))
 }
 
 /// The errors for entries that name a server or a topic, and that a node writes.

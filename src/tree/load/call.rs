@@ -95,6 +95,7 @@ fn bind_port(
     node.note_read(key.slot, |node| node.port_span(port));
     let local = add_local(node, scope, port);
     node.assembly.mentions.copies.insert(local, key.slot);
+    node.assembly.mentions.writes.push((node.id, local));
     let blackboard = &mut node.assembly.blackboard;
     blackboard.initialize(local, Value::Empty);
     if blackboard.is_topic(key.slot) {

@@ -225,7 +225,7 @@ fn read(path: &Path) -> Result<RecordFile, ReadError> {
 }
 
 /// Makes the folder and its parents so that they outlast a power cut.
-fn create_folder(folder: &Path) -> io::Result<()> {
+pub(in crate::ros::node) fn create_folder(folder: &Path) -> io::Result<()> {
     let missing = folder.ancestors().take_while(|ancestor| !ancestor.exists());
     let parents: Vec<_> = missing.filter_map(Path::parent).collect();
     fs::create_dir_all(folder)?;

@@ -151,8 +151,15 @@ pub(super) const DEFINITIONS: &[ParameterDefinition] = &[
         set: |config, value| seconds(value).map(|new| config.settings.halt_timeout = new),
     },
     ParameterDefinition {
+        name: "remember_halt",
+        description: "~/halt and ~/pause hold across a restart. Default: if the tree persists.",
+        default: || Value::Empty,
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| flag(value).map(|new| config.settings.remember_halt = Some(new)),
+    },
+    ParameterDefinition {
         name: "state_dir",
-        description: "Where live goal ids are kept. Default: under $ROS_HOME.",
+        description: "Where goal ids and jobs are kept. Default: under $ROS_HOME.",
         default: || "".into(),
         takes_effect: TakesEffect::AtStart,
         set: |config, value| folder(value).map(|new| config.state_dir = new),

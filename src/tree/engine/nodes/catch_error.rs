@@ -54,6 +54,8 @@ impl Behavior for CatchError {
         let Some((culprit, error)) = std::mem::replace(&mut cx.traces.error, earlier) else {
             return Ok(Next::Answer(answer));
         };
+        // The work has failed, and going on with it would meet the same error.
+        cx.forget_places_below(at.node.id);
         self.tell(at, culprit, &error, cx);
         Ok(Next::Answer(Status::Failure))
     }

@@ -45,6 +45,9 @@ impl Behavior for WaitForMessage {
 
     fn state(&self, at: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
         let writes = cx.blackboard.writes(self.topic);
+        if visitor.is_place() && visitor.is_restoring() {
+            self.seen.set(writes);
+        }
         visitor.hashed_if(!at.is_fresh(), |visitor| {
             visitor.cell_as(&self.seen, |visitor, seen| visitor.seen(seen, writes));
         });

@@ -53,6 +53,7 @@ impl Traces {
             visitor.index(&mut index, node_count);
             *id = NodeId(index as u32);
         };
+        self.places.state(node_count, visitor);
         visitor.cell_as(&self.wake_up, |visitor, wake_up| {
             visitor.option(wake_up, Time::default, StateVisitor::deadline);
         });

@@ -1,0 +1,44 @@
+//! All that outlives a tree and a process. It is saved whole, so each save is one atomic step.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::value::Exact;
+use crate::goals::requests::StepRecord;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct JobState {
+    pub hold: Option<Hold>,
+    pub keys: BTreeMap<String, SavedKey>,
+    /// By the name of their persisted `Resumable`.
+    pub places: BTreeMap<String, SavedPlace>,
+}
+
+/// An operator's word that the tree is not to run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Hold {
+    Halted,
+    Paused,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedKey {
+    pub value: Exact,
+    /// The type of the messages, if the key is a queue.
+    pub queue_of: Option<String>,
+    /// When the last messages of a latched queue were sent, since their publisher repeats them.
+    pub heard: BTreeSet<i64>,
+}
+
+/// Nodes are given by their distance from the persisted `Resumable`, depth first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedPlace {
+    pub fingerprint: u32,
+    /// Its own place, and those of the `Resumable` nodes below it.
+    pub places: Vec<(usize, Exact)>,
+    /// The entries that are written below it.
+    pub keys: Vec<(String, Exact)>,
+    pub steps: Vec<(usize, StepRecord)>,
+}
