@@ -24,7 +24,7 @@
   <depend>diagnostic_msgs</depend>
   <depend>rcl_interfaces</depend>
   <depend>rosgraph_msgs</depend>
-  <depend>service_msgs</depend>
+  <depend condition="$ROS_DISTRO != humble">service_msgs</depend>
   <depend>std_msgs</depend>
   <depend>std_srvs</depend>
   <depend>unique_identifier_msgs</depend>

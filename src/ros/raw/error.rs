@@ -14,6 +14,10 @@ pub(crate) enum TypeError {
     LongDouble(String),
     #[error("this program was built for ROS 2 {built_for}, but {sourced} is sourced")]
     Distribution { built_for: &'static str, sourced: String },
+    #[error(
+        "the sourced ROS 2 does not lay messages out as {built_for} did at the build: build again"
+    )]
+    Layout { built_for: &'static str },
     #[error("cannot build a `{0}`")]
     Build(String),
 }

@@ -1,59 +1,20 @@
 //! Loads type supports, and reads where each field of a C struct lies.
 
 use std::collections::BTreeMap;
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::slice;
 use std::sync::Arc;
 
 use libloading::Library;
 use parking_lot::Mutex;
 
-use super::TypeError;
+use super::abi::{Member, Members, Resize, SupportHandle};
+use super::{TypeError, check_distribution};
 use crate::base::interface::{Length, MessageType, Type, TypeName, installed_constants};
 use crate::base::package;
 
 /// The generator gives a message without fields this one, as C has no empty structs.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
-
-/// The start of `rosidl_message_type_support_t`.
-#[repr(C)]
-struct Handle {
-    identifier: *const c_char,
-    members: *const Members,
-}
-
-/// `rosidl_typesupport_introspection_c__MessageMembers`.
-#[repr(C)]
-struct Members {
-    namespace: *const c_char,
-    name: *const c_char,
-    count: u32,
-    size: usize,
-    has_any_key_member: bool,
-    members: *const Member,
-    init: unsafe extern "C" fn(*mut u8, c_int),
-    fini: unsafe extern "C" fn(*mut u8),
-}
-
-/// `rosidl_typesupport_introspection_c__MessageMember`.
-#[repr(C)]
-struct Member {
-    name: *const c_char,
-    type_id: u8,
-    string_bound: usize,
-    nested: *const Handle,
-    is_key: bool,
-    is_array: bool,
-    array_size: usize,
-    is_upper_bound: bool,
-    offset: u32,
-    default_value: *const c_void,
-    accessors: [*const c_void; 5],
-    resize: Option<Resize>,
-}
-
-/// Replaces the content of a sequence with that many initialised elements.
-pub(super) type Resize = unsafe extern "C" fn(*mut u8, usize) -> bool;
 
 /// A message's C struct.
 #[derive(Debug)]
@@ -145,6 +106,7 @@ impl MessageSupport {
     /// Loads `name`, or with a `suffix` such as `_Goal` that part of it.
     pub fn load(name: &TypeName, suffix: &str) -> Result<Self, TypeError> {
         let introspection = handle("rosidl_typesupport_introspection_c", "message", name, suffix)?;
+        check_distribution()?;
         // SAFETY: The symbol's name says that this is an introspection handle of a message.
         let layout = unsafe { read_layout(introspection.cast(), &mut LAYOUTS.lock()) }?;
         if layout.size > super::transport::LARGEST_STRUCT {
@@ -179,23 +141,12 @@ impl ServiceSupport {
     }
 }
 
-/// The layouts of C structs differ between distributions, and are fixed by the build.
-pub(in crate::ros) fn check_distribution() -> Result<(), TypeError> {
-    const BUILT_FOR: &str = env!("ROS_DISTRO");
-    match std::env::var("ROS_DISTRO") {
-        Ok(sourced) if !sourced.is_empty() && sourced != BUILT_FOR => {
-            Err(TypeError::Distribution { built_for: BUILT_FOR, sourced })
-        }
-        _ => Ok(()),
-    }
-}
-
 /// Libraries and layouts stay for the life of the process, as messages point into them.
 static LIBRARIES: Mutex<BTreeMap<String, Library>> = Mutex::new(BTreeMap::new());
 static LAYOUTS: Mutex<Layouts> = Mutex::new(BTreeMap::new());
 type Layouts = BTreeMap<usize, &'static Layout>;
 
-fn handle(
+pub(super) fn handle(
     support: &str,
     of: &str,
     name: &TypeName,
@@ -206,7 +157,6 @@ fn handle(
     let file = format!("lib{package}__{support}.so");
     let mut libraries = LIBRARIES.lock();
     if !libraries.contains_key(&file) {
-        check_distribution()?;
         let path = package::prefix(package)?.join("lib").join(&file);
         // SAFETY: Generated type supports have no initialisers with preconditions.
         let library = unsafe { Library::new(path) }?;
@@ -224,7 +174,7 @@ fn handle(
 ///
 /// `handle` is the introspection handle of a message, in a library that stays loaded.
 unsafe fn read_layout(
-    handle: *const Handle,
+    handle: *const SupportHandle,
     known: &mut Layouts,
 ) -> Result<&'static Layout, TypeError> {
     if let Some(layout) = known.get(&handle.addr()) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::{ptr, slice};
 
+use super::abi::{Buffer, ByteSequence};
 use super::layout::{Element, Field, Form};
 use crate::base::{PathError, Peek, Step};
 
@@ -23,15 +24,6 @@ fn is_same_name(ours: &str, theirs: &str) -> bool {
 #[inline(always)]
 fn has_same_ends<const N: usize>(ours: &[u8], theirs: &[u8]) -> bool {
     ours.first_chunk::<N>() == theirs.first_chunk() && ours.last_chunk::<N>() == theirs.last_chunk()
-}
-
-/// A sequence, a `string` or a `wstring` of `rosidl_runtime_c`.
-#[repr(C)]
-#[derive(Clone, Copy)]
-struct Buffer {
-    data: *mut u8,
-    len: usize,
-    capacity: usize,
 }
 
 #[link(name = "rosidl_runtime_c")]
@@ -99,11 +91,18 @@ impl<'a> Place<'a> {
         self.fields().iter().map(move |field| self.enter(field)).chain(elements)
     }
 
+    /// There are none to read in a `uint8[]` that a foreign buffer backs.
     #[inline]
     pub fn elements(self) -> Option<Elements<'a>> {
         let (element, start, len) = match self.form {
             Form::One(_) => return None,
             Form::Array(element, len) => (element, self.address, len),
+            // SAFETY: Every sequence of bytes has this struct.
+            Form::Sequence(Element::U8, _)
+                if unsafe { self.read::<ByteSequence>() }.is_foreign() =>
+            {
+                return None;
+            }
             Form::Sequence(element, _) => (element, self.buffer().data, self.buffer().len),
         };
         Some(Elements { element, start, len, message: PhantomData })
@@ -113,7 +112,7 @@ impl<'a> Place<'a> {
     #[inline(always)]
     pub fn peek(self) -> Peek<'a> {
         let Form::One(element) = self.form else {
-            return Peek::List { len: self.elements().map_or(0, |list| list.len) };
+            return self.elements().map_or(Peek::Empty, |list| Peek::List { len: list.len });
         };
         // SAFETY: By the contract of `new`, the address holds the type that `element` names.
         unsafe {
