@@ -1,6 +1,7 @@
 """`ros2 launch PACKAGE FILE NAME:=VALUE...`, for machines where `launch` is not installed.
 
-It has only the classes that our launch files use, and refuses keywords that they do not have.
+It has only the classes that our launch files and their tests use, and refuses keywords that they do
+not have. As in launch, all files share one table of arguments, and actions are visited recursively.
 """
 
 import runpy
@@ -8,7 +9,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -24,25 +26,57 @@ class LaunchContext:
 
 
 @dataclass
-class LaunchDescription:
-    entities: list[Any]
+class TextSubstitution:
+    text: str
+
+
+def perform_substitutions(_context: LaunchContext, parts: list[TextSubstitution]) -> str:
+    return "".join(part.text for part in parts)
 
 
 @dataclass
+class LaunchDescription:
+    entities: list[Any]
+
+    def visit(self, _context: LaunchContext) -> list[Any]:
+        return self.entities
+
+
+@dataclass(eq=False)
 class DeclareLaunchArgument:
     name: str
     default_value: str
-    description: str
+    description: str = ""
+
+    def visit(self, context: LaunchContext) -> None:
+        context.launch_configurations.setdefault(self.name, self.default_value)
+
+
+class SetLaunchConfiguration:
+    def __init__(self, name: str, value: str) -> None:
+        self.name = [TextSubstitution(name)]
+        self.value = value
+
+    def visit(self, context: LaunchContext) -> None:
+        context.launch_configurations[perform_substitutions(context, self.name)] = self.value
+
+
+@dataclass
+class IncludeLaunchDescription:
+    path: str
+    launch_arguments: Iterable[Sequence[str]] = ()
+
+    def visit(self, _context: LaunchContext) -> list[Any]:
+        description = runpy.run_path(self.path)["generate_launch_description"]()
+        return [*(SetLaunchConfiguration(*pair) for pair in self.launch_arguments), description]
 
 
 @dataclass
 class OpaqueFunction:
-    function: Callable[[LaunchContext], list[Any]]
+    function: Callable[[LaunchContext], list[Any] | None]
 
-
-@dataclass
-class TextSubstitution:
-    text: str
+    def visit(self, context: LaunchContext) -> list[Any] | None:
+        return self.function(context)
 
 
 @dataclass
@@ -71,6 +105,8 @@ class Node:
     parameters: Sequence[Path | dict[str, Any]]
     ros_arguments: Sequence[str]
     output: str
+    respawn: bool = False
+    respawn_delay: float = 0.0
 
     def command(self, folder: Path) -> list[str]:
         """As launch_ros has it: a dict becomes a file, keyed by the node's full name."""
@@ -92,43 +128,63 @@ class Node:
             words += ["--params-file", str(source)]
         return words
 
+    def run(self, running: list[subprocess.Popen[bytes]], interrupted: threading.Event) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            while True:
+                process = subprocess.Popen(self.command(Path(folder)))
+                running.append(process)
+                print(f"process started with pid [{process.pid}]", flush=True)
+                code = process.wait()
+                print("process has " + (f"died with {code}" if code else "finished cleanly"))
+                if not self.respawn or interrupted.wait(self.respawn_delay):
+                    return
 
-MODULES: dict[str, list[type]] = {
+
+MODULES: dict[str, list[Any]] = {
     "launch": [LaunchContext, LaunchDescription],
-    "launch.actions": [DeclareLaunchArgument, OpaqueFunction],
+    "launch.actions": [
+        DeclareLaunchArgument,
+        IncludeLaunchDescription,
+        OpaqueFunction,
+        SetLaunchConfiguration,
+    ],
     "launch.substitutions": [TextSubstitution],
+    "launch.utilities": [perform_substitutions],
     "launch_ros": [],
     "launch_ros.actions": [Node],
     "launch_ros.parameter_descriptions": [ParameterValue],
 }
 
 
-def nodes_of(entities: list[Any], context: LaunchContext) -> list[Node]:
-    nodes = []
-    for entity in entities:
-        if isinstance(entity, DeclareLaunchArgument):
-            context.launch_configurations.setdefault(entity.name, entity.default_value)
-        elif isinstance(entity, OpaqueFunction):
-            nodes += nodes_of(entity.function(context), context)
-        else:
-            nodes.append(entity)
-    return nodes
+def nodes_of(entity: Any, context: LaunchContext) -> list[Node]:
+    if isinstance(entity, Node):
+        return [entity]
+    children = entity.visit(context) or []
+    return [node for child in children for node in nodes_of(child, context)]
 
 
-def main(package: str, file: str, *arguments: str) -> int:
-    for name, classes in MODULES.items():
+def main(package: str, file: str, *arguments: str) -> None:
+    for name, members in MODULES.items():
         sys.modules[name] = ModuleType(name)
-        vars(sys.modules[name]).update({kind.__name__: kind for kind in classes})
-    launch_file = runpy.run_path(str(get_package_share_path(package) / "launch" / file))
-    context = LaunchContext(dict(argument.split(":=", 1) for argument in arguments))
-    (node,) = nodes_of(launch_file["generate_launch_description"]().entities, context)
-    with tempfile.TemporaryDirectory() as folder:
-        process = subprocess.Popen(node.command(Path(folder)))
-        signal.signal(signal.SIGINT, lambda number, _frame: process.send_signal(number))
-        code = process.wait()
-    print("process has finished cleanly" if code == 0 else f"process has died with {code}")
-    return code
+        vars(sys.modules[name]).update({member.__name__: member for member in members})
+    path = str(get_package_share_path(package) / "launch" / file)
+    include = IncludeLaunchDescription(path, [argument.split(":=", 1) for argument in arguments])
+    running: list[subprocess.Popen[bytes]] = []
+    interrupted = threading.Event()
+
+    def interrupt(number: int, _frame: object) -> None:
+        interrupted.set()
+        for process in running:
+            process.send_signal(number)
+
+    signal.signal(signal.SIGINT, interrupt)
+    nodes = nodes_of(include, LaunchContext({}))
+    threads = [threading.Thread(target=node.run, args=(running, interrupted)) for node in nodes]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    main(*sys.argv[1:])
