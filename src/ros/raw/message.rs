@@ -53,6 +53,11 @@ impl RawMessage {
         Value::Message(Arc::new(View { address, form, owner: Arc::new(self) }))
     }
 
+    /// Its size in bytes, roughly.
+    pub fn weight(&self) -> usize {
+        weight_of(self.place())
+    }
+
     fn form(&self) -> Form {
         Form::One(Element::Message(self.layout))
     }
