@@ -42,7 +42,12 @@ impl Ledger {
             let check = server.check.as_ref()?;
             let is_in_the_way = check.resources.iter().any(|other| route.shares(other))
                 || self.commands(server.id, route);
-            is_in_the_way.then_some(check.hold_until)
+            let is_guessing = server.guesses().next().is_some();
+            is_in_the_way.then_some(if is_guessing {
+                check.guesses_until
+            } else {
+                check.hold_until
+            })
         });
         goals.chain(checks)
     }

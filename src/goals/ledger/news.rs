@@ -133,14 +133,17 @@ impl Ledger {
     fn hear_of_unknown_goal(&mut self, from: ServerId, id: GoalId, answer: Answer) {
         let is_ours = self.is_ours(id);
         let has_room = self.written_off() < MAX_WRITTEN_OFF;
+        let is_own = id.prefix() == self.prefix;
         let Some(server) = self.servers.get_mut(&from).filter(|_| is_ours) else { return };
+        // The reply to a cancel from before the goal's end says nothing of the time since.
+        let is_asked = server.cancels_of_suspect(id).is_some_and(|cancels| cancels > 0 || !is_own);
         match answer {
             Answer::Accepted => server.suspect(id, self.outbox.now),
             // Feedback often trails a goal's end, so it counts only where no status can tell.
             Answer::Feedback if !server.has_status => {
                 server.suspect(id, self.outbox.now + SETTLING)
             }
-            Answer::CancelAccepted | Answer::CancelRefused if has_room && server.is_suspect(id) => {
+            Answer::CancelAccepted | Answer::CancelRefused if has_room && is_asked => {
                 server.clear_suspect(id);
                 self.adopt(from, id);
                 self.hear_answer(from, id, answer);

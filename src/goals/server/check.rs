@@ -23,6 +23,8 @@ pub(in crate::goals) struct Check {
     pub expects_status: bool,
     /// New goals wait until then.
     pub hold_until: Time,
+    /// They wait until then while the cancel of a guessed id has had no answer.
+    pub guesses_until: Time,
     /// The exit waits until then.
     pub wait_until: Time,
 }
@@ -33,6 +35,7 @@ impl Check {
             resources: Vec::new(),
             expects_status,
             hold_until: outbox.now + outbox.halt_timeout,
+            guesses_until: outbox.now + outbox.halt_timeout,
             wait_until: outbox.now + DISCOVERY,
         }
     }
@@ -41,6 +44,7 @@ impl Check {
         let hold = if self.expects_status { DISCOVERY } else { STATUS_GRACE };
         let wait = if self.expects_status { DISCOVERY } else { STATUS_LIMIT };
         self.hold_until = outbox.now + hold.min(outbox.halt_timeout);
+        self.guesses_until = outbox.now + DISCOVERY.min(outbox.halt_timeout);
         self.wait_until = outbox.now + wait;
     }
 }

@@ -78,10 +78,11 @@ impl State for Suspect {
 
 impl State for Check {
     fn visit(&mut self, visitor: &mut StateVisitor) {
-        let Self { resources, expects_status, hold_until, wait_until } = self;
+        let Self { resources, expects_status, hold_until, guesses_until, wait_until } = self;
         visitor.field(resources);
         visitor.field(expects_status);
         visitor.deadline(hold_until);
+        visitor.deadline(guesses_until);
         visitor.deadline(wait_until);
     }
 }

@@ -65,8 +65,9 @@ impl Server {
         suspect.denials_left = suspect.denials_left.max(1);
     }
 
-    pub fn is_suspect(&self, id: GoalId) -> bool {
-        self.suspects.contains_key(&id)
+    /// How many cancels the id has had as a suspect, if it is one.
+    pub fn cancels_of_suspect(&self, id: GoalId) -> Option<u8> {
+        self.suspects.get(&id).map(|suspect| suspect.retry.attempts)
     }
 
     pub fn clear_suspect(&mut self, id: GoalId) {

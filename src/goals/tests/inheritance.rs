@@ -137,3 +137,12 @@ fn all_that_is_unchecked_is_handed_on_and_nothing_else() {
     third.after(60_000);
     assert!(!third.ledger.needs(DRIVE));
 }
+
+#[test]
+fn a_new_goal_waits_for_a_slow_server_to_deny_the_guessed_ids() {
+    let mut bench = heir(&record(&[], &[1]));
+    let new = bench.order(DRIVE, None);
+    bench.event(Event::Ready);
+    assert_eq!(count(&bench.after(1500), Request::Goal), 0);
+    assert_eq!(bench.hear(dead(1), Answer::NoSuchGoal), [(Request::Goal, new)]);
+}

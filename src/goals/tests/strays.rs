@@ -89,3 +89,16 @@ fn memory_stays_bounded_and_goals_over_the_limit_are_not_lost() {
     bench.status(&[(stuck[0], Progress::Ended(End::Cancelled))]);
     assert!(bench.ledger.record().is_settled() && !bench.ledger.needs(DRIVE));
 }
+
+#[test]
+fn a_late_reply_to_a_cancel_gives_an_ended_goal_no_second_fate() {
+    let mut bench = Bench::new();
+    let id = bench.running();
+    bench.halt(id);
+    bench.hear(id, Answer::Result(End::Cancelled));
+    bench.status(&[(id, Progress::Active)]);
+    bench.hear(id, Answer::CancelAccepted);
+    bench.status(&[(id, Progress::Ended(End::Cancelled))]);
+    assert_eq!(bench.after(60_000), []);
+    assert_eq!(bench.fates(id), [Fate::Cancelled]);
+}
