@@ -31,6 +31,14 @@
     # By default, bt_executor under $ROS_HOME. (fixed)
     # state_dir: /var/lib/bt_executor
 
+    # Be a managed node: configure loads the tree, and activate starts it. (fixed)
+    lifecycle: false
+    # A managed node configures and activates itself, with no manager. (fixed)
+    autostart_node: false
+    # Seconds between an active node's heartbeats on Nav2's bond, if the package bond is
+    # installed; 0 is off. (fixed)
+    bond_heartbeat_period: 0.1
+
     # The port on which Groot2 can connect, which expects 1667; 0 is off. (fixed)
     groot_port: 0
     # The address of that port. With 0.0.0.0, anyone on the network can read the tree. (fixed)

@@ -11,6 +11,7 @@ mod outbox;
 mod record;
 pub(crate) mod requests;
 mod retry;
+pub(crate) mod served;
 mod server;
 mod state;
 #[cfg(test)]

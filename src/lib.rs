@@ -40,7 +40,7 @@ pub use tree::{
 #[doc(hidden)] // For the benchmarks.
 pub use {
     report::{At, Reporter as Monitor},
-    ros::tree_with_messages,
+    ros::{bare_relay, tree_with_messages},
 };
 
 #[cfg(doctest)]

@@ -8,6 +8,7 @@ mod format;
 mod nodes;
 mod remote;
 mod root;
+mod serve;
 #[cfg(test)]
 mod tests;
 
@@ -27,10 +28,13 @@ pub(crate) use self::format::keys::schema;
 pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
 pub(crate) use self::format::queue::MAX_QUEUE;
 use self::format::read;
+use self::format::serve::ServeSpec;
 pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer};
 use self::nodes::{condition, publisher, request, subscriber};
 use self::root::Root;
+use self::serve::ServeBinding;
+pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
 use crate::base::interface::{Describe, Part, Sort, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
 use crate::tree::{LoadOptions, NodeBuilder, NodeModel, Port, Registry};
@@ -42,6 +46,8 @@ type Declared<T> = IndexMap<String, (Span, T)>;
 pub(crate) struct Manifest {
     roots: Declared<Root>,
     nodes: Declared<NodeSpec>,
+    /// An entry whose errors have been reported has no spec.
+    served: Declared<Option<ServeSpec>>,
     /// The keys of `persist`.
     persisted: IndexMap<String, Span>,
     describe: Option<Describe>,
@@ -71,6 +77,7 @@ impl Manifest {
         let mut manifest = Self {
             roots: Declared::new(),
             nodes: Declared::new(),
+            served: Declared::new(),
             persisted: IndexMap::new(),
             describe,
             is_partial: false,
@@ -104,11 +111,16 @@ impl Manifest {
                 Job::Request(_) | Job::Broken { .. } => {
                     registry.register_action(model, factory.of(request::build));
                 }
+                Job::Serve => {}
                 Job::Publisher(_) => registry.register_action(model, factory.of(publisher::build)),
                 Job::Subscriber(_) => {
                     registry.register_action(model, factory.of(subscriber::build))
                 }
             }
+        }
+        if !self.served.is_empty() {
+            let hooks = ServeBinding { manifest: Arc::clone(self), needs: Arc::clone(&needs) };
+            options.serve = Some(Arc::new(hooks));
         }
         Binding { manifest: Arc::clone(self), needs }
     }

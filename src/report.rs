@@ -10,6 +10,7 @@ mod inputs;
 mod limit;
 mod queue;
 mod reporter;
+mod served;
 mod sink;
 mod statuses;
 mod storm;

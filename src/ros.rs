@@ -9,6 +9,7 @@ pub(crate) mod monitor;
 mod names;
 mod node;
 mod raw;
+mod relay;
 mod send_queue;
 mod threads;
 mod topics;
@@ -20,6 +21,8 @@ pub use node::run;
 pub(crate) use raw::installed_types;
 #[doc(hidden)]
 pub use raw::tree_with_messages;
+#[doc(hidden)]
+pub use relay::bare_relay;
 
 use crate::base::Time;
 

@@ -5,6 +5,7 @@
 
 mod clock;
 mod effect;
+mod files;
 mod input;
 mod job_state;
 mod keeper;
@@ -14,12 +15,14 @@ mod program;
 mod queues;
 mod runner;
 mod schedule;
+mod serve;
 mod settings;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use clock::{Clock, Now};
 pub(crate) use effect::{Effect, GoalNews, GoalPhase, RunState, TickWish};
+pub(crate) use files::ProgramFiles;
 pub(crate) use input::RunInput;
 pub(crate) use job_state::JobState;
 pub(crate) use keys::KeyOutcome;
@@ -28,4 +31,5 @@ pub(crate) use program::{Peer, PeerRole, Program};
 pub(crate) use queues::{QueuedMessage, Queues};
 pub(crate) use runner::{RunPhase, Runner};
 pub(crate) use schedule::TickSchedule;
+pub(crate) use serve::{ClientRequest, ClientWish};
 pub(crate) use settings::{OnFinish, Settings, TreeFiles};

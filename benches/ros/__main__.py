@@ -4,7 +4,7 @@ import argparse
 
 from harness import scratch_ros
 
-from . import load, reaction
+from . import load, reaction, serving
 
 
 def main() -> None:
@@ -17,6 +17,8 @@ def main() -> None:
         reaction.run(ros, samples, seconds)
     with scratch_ros() as ros:
         reaction.run_with_tf(ros, samples, seconds)
+    with scratch_ros() as ros:
+        serving.run(ros, samples)
     with scratch_ros() as ros:
         load.many_topics(ros, seconds)
     with scratch_ros() as ros:

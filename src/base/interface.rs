@@ -1,5 +1,6 @@
 //! Descriptions of ROS interface types, against which values and field paths are checked.
 
+mod complete;
 mod constants;
 mod fit;
 mod flat;

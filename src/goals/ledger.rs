@@ -61,6 +61,10 @@ impl Ledger {
         }
     }
 
+    pub fn prefix(&self) -> Prefix {
+        self.prefix
+    }
+
     /// Sets the time for the calls that follow.
     pub fn set_time(&mut self, now: Time) {
         self.outbox.now = now;

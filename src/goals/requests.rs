@@ -16,6 +16,7 @@ use self::details::result_details;
 use self::gate::Gate;
 use self::kept::Kept;
 pub(crate) use self::kept::StepRecord;
+use super::served::ServedGoals;
 use super::{
     Answer, Command, Event, Fate, GoalId, Ledger, News, Order, PeerId, Report, Request,
     RequestFailure, Route, ServerId,
@@ -114,6 +115,7 @@ pub(crate) enum Outgoing {
 /// The host that manifest nodes are ticked with.
 pub(crate) struct Requests {
     pub ledger: Ledger,
+    pub served: ServedGoals,
     /// By [`EndpointId`].
     connections: Vec<Connection>,
     /// The ROS time of this tick, for stamps.
@@ -138,6 +140,7 @@ impl Requests {
     pub fn new(ledger: Ledger, now: Time) -> Self {
         Self {
             ledger,
+            served: ServedGoals::default(),
             connections: Vec::new(),
             ros_time: 0,
             why_halted: HALTED,
@@ -191,7 +194,9 @@ impl Requests {
                     if let Ticket::Goal(id) = ticket { Some(id) } else { None }
                 });
                 let order = Order { route, server_timeout, replaces, resend_if_silent };
-                Ticket::Goal(self.ledger.open(order))
+                let id = self.ledger.open(order);
+                self.served.note_sent(id);
+                Ticket::Goal(id)
             }
             Target::Service(service) => {
                 self.calls_made += 1;
@@ -369,6 +374,11 @@ impl Requests {
         self.ended.clear();
         self.give_up_on_kept();
         reports
+    }
+
+    /// Whether no goal, sent or served, is still worth waiting for.
+    pub fn is_settled(&self) -> bool {
+        self.ledger.is_settled() && !self.served.has_live_goals()
     }
 
     /// Whether a node has had news to act on since this was last asked.

@@ -5,4 +5,5 @@ pub(super) mod keys;
 pub(super) mod parameter;
 pub(super) mod queue;
 pub(super) mod read;
+pub(super) mod serve;
 pub(super) mod spec;

@@ -3,9 +3,9 @@
 use super::answer::{ScriptedAnswer, Verdict};
 use super::servers::ModelServers;
 use super::stage::{Cue, Stage};
-use crate::base::interface::{Length, Part, Sort, Type};
+use crate::base::interface::{Part, Sort, Type};
 use crate::base::yaml::Node;
-use crate::base::{Diagnostic, Diagnostics, Map, Step, Time, Value};
+use crate::base::{Diagnostic, Diagnostics, Time, Value};
 use crate::goals::requests::Requests;
 use crate::manifest::Manifest;
 use crate::tree::engine::ActionFactory;
@@ -173,28 +173,5 @@ fn exchange(servers: &mut ModelServers, cx: &mut Context) -> Result<(), NodeErro
 fn message(node: Option<&Node>, of: Option<&Type>) -> Result<Option<Value>, Diagnostic> {
     let (Some(node), Some(of)) = (node, of) else { return Ok(node.map(Node::to_value)) };
     let fitted = of.fit(&node.to_value(), 0).map_err(|why| Diagnostic::from(why).at(&node.span))?;
-    Ok(Some(completed(of, &fitted)))
-}
-
-/// `value` with zero, false or nothing in each field of `of` that it leaves out.
-pub(super) fn completed(of: &Type, value: &Value) -> Value {
-    match (of, value) {
-        (Type::Message(message), _) => {
-            let field = |(name, of): &(String, Type)| {
-                (name.clone(), completed(of, &value.get(&[Step::field(name)]).unwrap_or_default()))
-            };
-            message.fields.iter().map(field).collect::<Map>().into()
-        }
-        (Type::List(element, Length::Exactly(len)), Value::Empty) => {
-            vec![completed(element, value); *len].into()
-        }
-        (Type::List(element, _), _) => {
-            value.items().map(|item| completed(element, &item)).collect::<Vec<_>>().into()
-        }
-        (Type::Bool, Value::Empty) => false.into(),
-        (Type::Integer { .. }, Value::Empty) => 0.into(),
-        (Type::Float { .. }, Value::Empty) => 0.0.into(),
-        (Type::Text { .. }, Value::Empty) => "".into(),
-        _ => value.clone(),
-    }
+    Ok(Some(of.complete(&fitted)))
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::limit::Limit;
 use super::queue::At;
 use super::sink::Sink;
-use super::wire::{Event, EventKind, Phase, RunState};
+use super::wire::{Event, EventKind, GoalStatus, Phase, RunState};
 use crate::base::printable::printable;
 use crate::tree::LogLevel;
 
@@ -104,6 +104,9 @@ impl Events {
             EventKind::Log { level, .. } => return self.log_for_tree(*level, &line(), now),
             EventKind::State { state, .. } => *state == RunState::Failed,
             EventKind::Tree { .. } | EventKind::Switch(_) => false,
+            EventKind::Served(goal) => {
+                matches!(goal.status, GoalStatus::Rejected | GoalStatus::Aborted)
+            }
             EventKind::Goal(goal) if goal.phase == Phase::Ended => matches!(
                 goal.fate.as_deref(),
                 Some("aborted" | "rejected" | "cancel_refused" | "unconfirmed" | "lost")

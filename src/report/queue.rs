@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::health::Health;
 use super::values::SharedSample;
 use super::wire::RunState;
+use crate::goals::served::ServedNews;
 use crate::run::GoalNews;
 use crate::tree::{LogLine, NodeState, Outline};
 
@@ -41,6 +42,7 @@ pub(super) enum Report {
     Statuses(At, Vec<NodeState>),
     State(At, RunState, String),
     Goal(At, GoalNews),
+    Served(At, ServedNews),
     Log(At, LogLine),
     Health(Health),
     Close(At),

@@ -14,6 +14,7 @@ use super::wire::RunState;
 use super::worker::Worker;
 use crate::base::Value;
 use crate::goals::GoalId;
+use crate::goals::served::{ServedNews, ServedNotice};
 use crate::run::{Effect, GoalNews, GoalPhase, Runner};
 use crate::tree::{Change, LogLine, NodeKind, NodeState, Tree};
 
@@ -107,6 +108,10 @@ impl Reporter {
                 (Effect::Loaded(_), Some(tree)) => self.tree_loaded(at, tree),
                 (Effect::State(state, reason), _) => self.state(at, *state, reason),
                 (Effect::Goal(news), _) => self.goal(at, news.clone()),
+                (Effect::Served(ServedNotice::News(news)), _) => self.served(at, news),
+                (Effect::Served(ServedNotice::Feedback(_, goal, feedback)), _) => {
+                    self.feedback(*goal, feedback.clone())
+                }
                 (Effect::Log(line), _) => self.log(at, line),
                 (Effect::Feedback(goal, feedback), _) => self.feedback(*goal, feedback.clone()),
                 _ => {}
@@ -130,6 +135,18 @@ impl Reporter {
         }
         if self.has_room(MAX_BACKLOG) {
             self.send(Report::Goal(at, news));
+        } else {
+            self.gauges.dropped.fetch_add(1, Relaxed);
+        }
+    }
+
+    fn served(&mut self, at: At, news: &ServedNews) {
+        self.latest = at;
+        if !news.status.is_live() {
+            self.feedback.retain(|(goal, _)| *goal != news.id);
+        }
+        if self.has_room(MAX_BACKLOG) {
+            self.send(Report::Served(at, news.clone()));
         } else {
             self.gauges.dropped.fetch_add(1, Relaxed);
         }

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+pub(crate) use crate::goals::served::GoalStatus;
 pub(crate) use crate::run::RunState;
 use crate::tree::LogLevel;
 use crate::tree::NodeState;
@@ -64,6 +65,8 @@ pub(crate) struct Snapshot {
     /// Why a node gave the answer that it shows, as of the tick in which it first gave it.
     pub explanations: BTreeMap<usize, String>,
     pub goals: Vec<Goal>,
+    #[serde(default)]
+    pub served: Vec<ServedGoalView>,
     pub inputs: Vec<Input>,
     pub problems: Vec<String>,
     pub dropped: u64,
@@ -130,6 +133,7 @@ pub(crate) enum EventKind {
     },
     Switch(Switch),
     Goal(Goal),
+    Served(ServedGoalView),
     Log {
         node: usize,
         name: String,
@@ -151,6 +155,9 @@ impl EventKind {
     pub(crate) fn is_history(&self) -> bool {
         match self {
             Self::Log { level, .. } => !matches!(level, LogLevel::Debug | LogLevel::Info),
+            Self::Served(goal) => {
+                !matches!(goal.status, GoalStatus::Accepted | GoalStatus::Canceling)
+            }
             _ => matches!(self, Self::Tree { .. } | Self::State { .. } | Self::Switch(_)),
         }
     }
@@ -220,6 +227,18 @@ pub(crate) enum Phase {
     Ended,
 }
 
+/// A goal that a client has sent to a served action.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ServedGoalView {
+    pub goal_id: String,
+    pub action: String,
+    pub status: GoalStatus,
+    pub reason: String,
+    pub goal: Json,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Json>,
+}
+
 /// Shows an enum by the word that its JSON has.
 macro_rules! display_as_json {
     ($($name:ty),*) => {$(
@@ -268,11 +287,7 @@ impl fmt::Display for EventKind {
                 write_tail(f, ", because ", &switch.reason)
             }
             Self::Goal(goal) => {
-                // The ids of one process differ only at their end.
-                match (goal.goal_id.get(..4), goal.goal_id.get(28..)) {
-                    (Some(start), Some(end)) => write!(f, "Goal {start}…{end}")?,
-                    _ => write!(f, "Goal {}", goal.goal_id)?,
-                }
+                write!(f, "Goal {}", short_id(&goal.goal_id))?;
                 write_tail(f, " of ", &goal.name)?;
                 write!(f, " on {} ", goal.server)?;
                 match &goal.fate {
@@ -284,11 +299,32 @@ impl fmt::Display for EventKind {
                     Some(reason) => write!(f, " ({reason})"),
                 }
             }
+            Self::Served(goal) => {
+                write!(
+                    f,
+                    "Served goal {} of {} {}",
+                    short_id(&goal.goal_id),
+                    goal.action,
+                    goal.status
+                )?;
+                if goal.status == GoalStatus::Executing {
+                    write!(f, ": {}", goal.goal)?;
+                }
+                write_tail(f, ": ", &goal.reason)
+            }
             Self::Log { message, .. } => f.write_str(message),
             Self::Dropped { count, .. } => write!(f, "{count} events were dropped"),
             Self::Shutdown => f.write_str("Executor shut down"),
             Self::Unknown => f.write_str("An event of an unknown kind"),
         }
+    }
+}
+
+/// The ids of one process differ only at their end.
+pub(crate) fn short_id(id: &str) -> String {
+    match (id.get(..4), id.get(28..)) {
+        (Some(start), Some(end)) => format!("{start}…{end}"),
+        _ => id.to_owned(),
     }
 }
 

@@ -12,6 +12,7 @@ use super::events::Events;
 use super::health::{HealthChecks, Level, pairs};
 use super::limit::Limit;
 use super::queue::{At, Gauges, Report, Transition};
+use super::served::ServedList;
 use super::sink::Sink;
 use super::statuses::Run;
 use super::structure::Structure;
@@ -53,6 +54,7 @@ pub(super) struct Worker {
     run: Run,
     values: Values,
     goals: IndexMap<GoalId, LiveGoal>,
+    served: ServedList,
     at: At,
     state: RunState,
     /// Why the tree is in its state or, while it runs, on its branch.
@@ -76,6 +78,7 @@ impl Worker {
             values: Values::new(&nothing, SharedSample::default()),
             run: Run::new(nothing),
             goals: IndexMap::new(),
+            served: ServedList::default(),
             at: At::default(),
             state: RunState::Idle,
             reason: String::new(),
@@ -146,6 +149,10 @@ impl Worker {
                 }
             }
             Report::Goal(at, news) => self.goal(at, news),
+            Report::Served(at, news) => {
+                let view = self.served.note(news);
+                self.record(at, EventKind::Served(view));
+            }
             Report::Log(at, LogLine { node, level, text }) => {
                 let node = node.index();
                 let name = self.run.structure.nodes.get(node).map(|node| node.name.clone());
@@ -350,6 +357,7 @@ impl Worker {
             active: self.run.active(),
             explanations: self.run.explanations.clone(),
             goals: self.goals.values().map(goal).collect(),
+            served: self.served.live(),
             inputs: self.findings.0.clone(),
             problems: self.findings.1.clone(),
             dropped: self.health.dropped(),

@@ -25,6 +25,10 @@ pub(crate) enum RosError {
     Overloaded,
     #[error("too many changes are waiting for a load to end")]
     Busy,
+    #[error("the node is not configured")]
+    Unconfigured,
+    #[error("the node is not active")]
+    Inactive,
     #[error("the node is shutting down")]
     Closing,
     #[error("cannot start a thread: {0}")]

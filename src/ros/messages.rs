@@ -2,7 +2,7 @@
 //!
 //! Only their plain fields and `Default` may be relied on, as binding generators differ in the rest.
 
-pub(super) use ros_env::action_msgs::msg::GoalStatusArray;
+pub(super) use ros_env::action_msgs::msg::{GoalStatus as GoalStatusMessage, GoalStatusArray};
 pub(crate) use ros_env::diagnostic_msgs::msg::{DiagnosticArray, DiagnosticStatus, KeyValue};
 pub(super) use ros_env::rcl_interfaces::msg::{
     ListParametersResult, Parameter, ParameterDescriptor, ParameterValue, SetParametersResult,

@@ -9,9 +9,11 @@ mod endpoints;
 mod exit;
 mod job_store;
 mod journal;
+mod lifecycle;
 mod logging;
 mod parameters;
 mod reload;
+mod servers;
 mod services;
 
 use std::path::PathBuf;
@@ -33,6 +35,7 @@ use self::endpoints::Endpoints;
 use self::exit::{ExitDeadline, Signals};
 use self::job_store::JobStore;
 use self::journal::Journal;
+use self::lifecycle::Lifecycle;
 use self::logging::LogThread;
 use self::parameters::Parameters;
 use self::reload::ControlThread;
@@ -43,6 +46,7 @@ use super::threads::ThreadGuard;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::goals::Prefix;
 use crate::report::Reporter;
+use crate::run::RunInput;
 use crate::tree::Registry;
 
 const USAGE: &str = "\
@@ -111,6 +115,12 @@ fn serve(
         Reporter::start(node, None)
     })?;
     let driver = DriverHandle::new(config, prefix, reporter, journal.clone(), jobs.clone())?;
+    let lifecycle = config.lifecycle.then(|| Lifecycle::new(node, config.bond_heartbeat_period()));
+    let refusal = |why| Diagnostic::error(format!("cannot be a managed node: {why}"));
+    let lifecycle = lifecycle.and_then(|made| mistakes.keep(made.map_err(refusal)));
+    if lifecycle.is_some() {
+        driver.apply(RunInput::Deactivate);
+    }
     let _replies = ThreadGuard::new("replies", &driver).over_node(node)?;
 
     let names = Names::new(&node.name(), &node.namespace(), &arguments.remaps);
@@ -124,7 +134,7 @@ fn serve(
     signals.forward_to(&driver);
 
     let loader = Loader::new(registry, endpoints, graph.waker(), &driver, journal, jobs);
-    let control = ControlThread::start(node, loader, parameters, mistakes, &driver)?;
+    let control = ControlThread::start(node, loader, parameters, lifecycle, mistakes, &driver)?;
     let _services = services::offer(node, &driver, &control)?;
 
     let commands = Arc::clone(spinner.commands());
@@ -138,6 +148,9 @@ fn serve(
 
     let (done, success) = driver.run();
     let deadline = ExitDeadline::set(success);
+    if let Some(done) = &done {
+        done.servers.wait_for_replies();
+    }
     // A process that exits while rclrs spins ends in SIGSEGV. The promise reaches a thread that
     // has not yet begun to spin, and the halt reaches the workers of one that has died.
     stop.send(()).ok();

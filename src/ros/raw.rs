@@ -25,5 +25,5 @@ pub(super) use layout::{MessageSupport, ServiceSupport};
 pub(super) use log::write_log;
 pub(super) use message::{RawMessage, is_large};
 pub use sample::tree_with_messages;
-pub(super) use transport::{Client, Publisher, Reply, Subscription};
+pub(super) use transport::{Client, Publisher, RawResponse, RawService, Reply, Subscription};
 pub(crate) use types::installed_types;

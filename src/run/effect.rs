@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{JobState, KeyOutcome, Program};
 use crate::base::Value;
 use crate::goals::requests::Outgoing;
+use crate::goals::served::{GoalTree, ServedNotice};
 use crate::goals::{Fate, GoalId, PeerId};
 use crate::tree::{LogLevel, LogLine, NodeId, Status, TickError};
 
@@ -28,7 +29,14 @@ pub(crate) enum Effect {
     Log(LogLine),
     /// The feedback of a goal that a node still waits for.
     Feedback(GoalId, Value),
-    /// A tree has taken the place of this one, whose halt is yet to be observed.
+    /// What the clients or the watchers of a served action are to be told.
+    Served(ServedNotice),
+    /// Loads this tree, and answers with [`TreePrepared`](super::RunInput::TreePrepared).
+    PrepareTree(GoalTree),
+    /// A tree that is no longer kept, to be freed as a [`Self::Discard`] is.
+    DropTree(#[allow(dead_code)] Box<Program>),
+    /// A tree has taken the place of this one, whose halt is yet to be observed. There is none at
+    /// first, or if the runner keeps it.
     Loaded(Option<Box<Program>>),
     /// What became of each entry of a [`SetKeys`](super::RunInput::SetKeys).
     KeysSet(Vec<KeyOutcome>),

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{JobState, Presence, Program, QueuedMessage, Settings};
+use super::{ClientRequest, JobState, Presence, Program, QueuedMessage, Settings};
 use crate::base::Value;
+use crate::goals::served::GoalTree;
 use crate::goals::{Answer, Event, GoalId, PeerId, Progress, Record, ServerId};
 
 /// One thing that has happened.
@@ -29,6 +30,11 @@ pub(crate) enum RunInput {
     Pause,
     /// As [`Self::Start`], but only for a run that is paused.
     Resume,
+    /// Halts the tree, which nothing but [`Self::Activate`] then starts. A managed node begins so.
+    Deactivate,
+    Activate,
+    /// Drops the tree of a node that is inactive.
+    Unload,
     /// Clears every kept place, queue and persisted key.
     Reset,
     /// What the last process has saved, ahead of the first tree that needs it. From now on the
@@ -55,6 +61,12 @@ pub(crate) enum RunInput {
     ForgetPeer(PeerId),
     /// A service's response to the call of this number, or why there will be none.
     Response(u64, Result<Value, String>),
+
+    /// A request to an action that is served.
+    Client(ClientRequest),
+    /// A tree for goals to run, connected like a loaded one, or why there is none. It comes when
+    /// [asked for](super::Effect::PrepareTree), or right after a [`Self::Load`].
+    TreePrepared(GoalTree, Result<Box<Program>, String>),
 
     /// The driver follows this action server from now on. Loading a tree adds its servers too.
     AddServer(ServerId, Arc<str>),

@@ -77,14 +77,16 @@ impl Program {
         let endpoints = wiring.endpoints.keys();
         let reply_types =
             endpoints.map(|endpoint| manifest.reply_type(&endpoint.type_name)).collect();
-        Some(Self {
+        let mut program = Self {
             tree: tree?,
             wiring,
             reply_types,
             topics: Vec::new(),
             queues: Vec::new(),
             endpoints: Vec::new(),
-        })
+        };
+        program.remember_fresh();
+        Some(program)
     }
 
     /// Asks `connect` for the peer of each topic and endpoint, as a runner needs them.

@@ -1,10 +1,14 @@
 //! Runs one tree at a time: starts it, ticks it, halts it, swaps it and shuts down.
 
 mod jobs;
+mod lifecycle;
 mod news;
+mod serving;
+mod shelf;
 
 use std::time::Duration;
 
+use self::shelf::Shelf;
 use super::job_state::Hold;
 use super::keeper::Keeper;
 use super::peers::Peers;
@@ -52,7 +56,9 @@ impl RunPhase {
 pub(crate) struct Runner {
     settings: Settings,
     phase: RunPhase,
+    is_inactive: bool,
     program: Option<Box<Program>>,
+    shelf: Shelf,
     requests: Requests,
     peers: Peers,
     queues: Queues,
@@ -75,7 +81,9 @@ impl Runner {
         Self {
             settings,
             phase: if settings.autostart { RunPhase::Starting } else { RunPhase::Held },
+            is_inactive: false,
             program: None,
+            shelf: Shelf::default(),
             requests: Requests::new(ledger, now.wall),
             peers: Peers::default(),
             queues: Queues::default(),
@@ -96,11 +104,12 @@ impl Runner {
         }
         self.now = now;
         self.requests.set_time(now.wall, now.ros.unwrap_or(0));
+        self.requests.served.set_time(now.wall, self.settings.halt_timeout);
         let first = effects.len();
         let may_send = matches!(input, RunInput::Tick | RunInput::Advance);
         match input {
-            RunInput::Tick if self.phase == RunPhase::Running => self.tick(effects),
-            RunInput::Tick | RunInput::Advance => self.advance(effects),
+            RunInput::Tick => self.take_turn(effects),
+            RunInput::Advance => self.advance(effects),
             RunInput::Load(program) => self.load(program, effects),
             RunInput::Configure(settings) => {
                 self.settings = settings;
@@ -115,6 +124,7 @@ impl Runner {
                 }
                 self.parameters.extend(values);
             }
+            RunInput::Start | RunInput::Resume if self.is_inactive => {}
             RunInput::Start if self.phase.is_active() || self.phase.is_ending() => {}
             RunInput::Start => self.start(),
             RunInput::Halt if self.phase.is_ending() => {}
@@ -126,6 +136,9 @@ impl Runner {
             RunInput::Pause => self.pause(effects),
             RunInput::Resume if self.phase == RunPhase::Paused => self.start(),
             RunInput::Resume => {}
+            RunInput::Deactivate => self.deactivate(effects),
+            RunInput::Activate => self.activate(effects),
+            RunInput::Unload => self.unload(effects),
             RunInput::Reset => self.reset(effects),
             RunInput::InheritJobs(state) => self.inherit_jobs(state),
             RunInput::Saved(number) => self.note_saved(number),
@@ -137,6 +150,7 @@ impl Runner {
             RunInput::Fail(reason) => {
                 if self.phase.is_active() {
                     self.halt_tree("the node failed", effects);
+                    self.abort_served(&reason, effects);
                 }
                 self.fail(reason, effects);
             }
@@ -146,6 +160,7 @@ impl Runner {
             }
             news => self.hear(news, effects),
         }
+        self.settle_served(effects);
         if self.phase == RunPhase::Starting {
             self.begin_run(effects);
         }
@@ -192,31 +207,27 @@ impl Runner {
     pub fn next_deadline(&self) -> Option<Time> {
         let own = match self.phase {
             RunPhase::Starting => self.early_until(),
-            RunPhase::Closing { .. } if self.requests.ledger.is_settled() => Some(self.now.wall),
-            RunPhase::Closing { deadline, .. } => Some(deadline),
+            RunPhase::Closing { deadline, .. } => Some(self.exit_time(deadline)),
             RunPhase::Closed => return None,
             _ => None,
         };
-        own.into_iter().chain(self.requests.next_deadline()).chain(self.save_due()).min()
+        own.into_iter()
+            .chain(self.requests.served.next_deadline())
+            .chain(self.requests.next_deadline())
+            .chain(self.save_due())
+            .min()
     }
 
-    fn load(&mut self, mut program: Box<Program>, effects: &mut Vec<Effect>) {
+    fn load(&mut self, program: Box<Program>, effects: &mut Vec<Effect>) {
         if self.phase.is_ending() {
             return;
         }
         self.halt_tree("the tree was replaced", effects);
-        self.put_jobs_aside();
-        program.set_parameters(&self.parameters, self.now.tree);
-        program.take_over_messages(&mut self.peers);
-        if let Some(old) = &self.program {
-            program.wiring.latches.take_over(&old.wiring.latches);
-        }
-        let connections = program.connections(&mut self.requests.ledger);
-        self.requests.connect(connections);
-        let remarks = self.hand_jobs_to(&mut program);
-        effects.push(Effect::Loaded(self.program.replace(program)));
-        effects.extend(remarks);
-        self.loaded_at = self.now.wall;
+        self.abort_served("the tree was replaced", effects);
+        self.clear_shelf(effects);
+        let mut remarks = Vec::new();
+        effects.push(Effect::Loaded(self.install(program, &mut remarks)));
+        effects.append(&mut remarks);
         self.phase = match self.phase {
             RunPhase::Starting | RunPhase::Running => RunPhase::Starting,
             RunPhase::Finished | RunPhase::Broken if self.settings.autostart => RunPhase::Starting,
@@ -227,9 +238,31 @@ impl Runner {
         };
     }
 
+    /// Connects a program in the place of one that has been halted, and gives that.
+    fn install(
+        &mut self,
+        mut program: Box<Program>,
+        effects: &mut Vec<Effect>,
+    ) -> Option<Box<Program>> {
+        self.put_jobs_aside();
+        program.set_parameters(&self.parameters, self.now.tree);
+        program.take_over_messages(&mut self.peers);
+        if let Some(old) = &self.program {
+            program.wiring.latches.take_over(&old.wiring.latches);
+        }
+        let connections = program.connections(&mut self.requests.ledger);
+        self.requests.connect(connections);
+        effects.extend(self.hand_jobs_to(&mut program));
+        self.loaded_at = self.now.wall;
+        self.program.replace(program)
+    }
+
     fn set_keys(&mut self, entries: Vec<(String, Value)>, effects: &mut Vec<Effect>) {
         let Some(program) = &mut self.program else { return };
         let outcomes = keys::set_all(&mut program.tree, entries, self.now.tree);
+        for outcome in outcomes.iter().filter(|outcome| outcome.result.is_ok()) {
+            self.shelf.make_global(&outcome.key);
+        }
         if outcomes.iter().any(|outcome| outcome.result.is_ok()) {
             effects.push(Effect::WantsTick(TickWish::Event));
         }
@@ -243,6 +276,10 @@ impl Runner {
     }
 
     fn begin_run(&mut self, effects: &mut Vec<Effect>) {
+        if self.is_for_goals() && self.is_resting() {
+            self.phase = RunPhase::Running;
+            return effects.push(Effect::State(RunState::Idle, "waiting for a goal".into()));
+        }
         let Some(program) = &mut self.program else { return };
         program.refresh(self.now);
         let mut missing = program.missing(&self.peers);
@@ -265,11 +302,26 @@ impl Runner {
         }
     }
 
+    /// Ticks the tree whose turn it is, if one runs.
+    fn take_turn(&mut self, effects: &mut Vec<Effect>) {
+        if self.is_switch_due() {
+            self.switch_tree(effects);
+        }
+        if self.phase == RunPhase::Running && !self.is_resting() {
+            self.tick(effects);
+        } else {
+            self.advance(effects);
+        }
+    }
+
     fn tick(&mut self, effects: &mut Vec<Effect>) {
         let Some(program) = &mut self.program else { return };
         let now = self.now.tree;
         let stale_at = program.refresh(self.now).filter(|_| self.settings.tick_on_event);
         program.wiring.each_run.before_tick(&mut program.tree, now);
+        let goal = self.requests.served.current_with_tree().map(|(_, job, _)| job.id);
+        let serves = program.wiring.served.has_nodes();
+        self.requests.served.tick_for(goal);
         let result = program.tree.tick(now, &mut self.requests).map_err(Box::new);
         if let Some(preemptors) = program.tree.take_preemptors() {
             self.requests.hurry(&preemptors);
@@ -284,9 +336,13 @@ impl Runner {
                 }
                 self.flush(effects);
             }
+            answer if goal.is_some() => self.finish_goal_tree(answer),
+            // A tree with `Serve` never finishes. Its goals' results tell how its work ends.
+            Ok(_) if serves => self.flush(effects),
             Ok(status) => self.finish_run(status, effects),
             Err(error) => {
                 self.halt_tree("the tree met an error", effects);
+                self.abort_served(&error.to_string(), effects);
                 effects.push(Effect::State(RunState::Error, error.to_string()));
                 self.phase = RunPhase::Broken;
                 if self.settings.on_finish == OnFinish::Exit {
@@ -294,6 +350,7 @@ impl Runner {
                 }
             }
         }
+        self.send_feedback();
     }
 
     /// A tree that is skipped as a whole has done all that it had to, but has not succeeded.
@@ -333,13 +390,23 @@ impl Runner {
         }
         self.flush(effects);
         if let RunPhase::Closing { deadline, success } = self.phase
-            && (self.now.wall >= deadline || self.requests.ledger.is_settled())
+            && self.now.wall >= self.exit_time(deadline)
         {
             self.requests.ledger.abandon();
             self.flush(effects);
+            self.requests.served.advance(|_| false);
+            effects.extend(self.requests.served.take_notices().map(Effect::Served));
             self.phase = RunPhase::Closed;
             effects.push(Effect::Exit { success });
         }
+    }
+
+    /// When a runner that is closing may exit, as things stand. Clients get their results first.
+    fn exit_time(&self, deadline: Time) -> Time {
+        if !self.requests.ledger.is_settled() {
+            return deadline;
+        }
+        self.requests.served.needed_until(None).unwrap_or(self.now.wall).min(deadline)
     }
 
     /// Halts a run that is under way. Its goals are given `why_halted`, and its state `reason`.
@@ -351,6 +418,7 @@ impl Runner {
             };
             effects.push(state);
         }
+        self.abort_served(reason, effects);
     }
 
     fn halt_tree(
@@ -376,6 +444,7 @@ impl Runner {
 
     fn close(&mut self, success: bool) {
         if !self.phase.is_ending() {
+            self.abandon_served("the node is shutting down");
             let deadline = self.requests.ledger.exit_deadline();
             self.phase = RunPhase::Closing { deadline, success };
         }

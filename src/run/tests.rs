@@ -1,7 +1,10 @@
 //! The runner with no ROS, on a virtual clock.
 
 mod bench;
+mod clients;
 mod depot;
 mod jobs;
 mod keys;
 mod phases;
+mod served;
+mod served_trees;

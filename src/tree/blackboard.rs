@@ -6,6 +6,7 @@ mod error;
 mod input;
 mod literals;
 mod read_only;
+mod renewal;
 mod scope;
 mod state;
 mod typing;
@@ -50,6 +51,8 @@ pub struct Blackboard {
     constants: FxHashMap<Box<str>, Slot>,
     /// How many entries the load has made. Ticks and callers may add more.
     loaded: usize,
+    /// The entries as a goal is to find them, in a tree that runs for goals.
+    fresh: Vec<renewal::FreshEntry>,
     /// Whether anything may read the time, or how old an entry is.
     pub(crate) clock_is_read: bool,
 }
@@ -95,6 +98,7 @@ impl Blackboard {
             spellings: FxHashMap::default(),
             bytes_since_count: 0,
             loaded: 0,
+            fresh: Vec::new(),
             clock_is_read: false,
         }
     }

@@ -36,6 +36,7 @@ pub(crate) use hooks::{HOOK_ATTRIBUTES, PRECONDITIONS, with_hooks};
 pub(crate) use mentions::Mentions;
 pub use model::{NodeModel, Port};
 pub(crate) use node::{Kind, Node};
+pub(crate) use nodes::serve::{GoalSource, GoalTurn, ServeHooks, WorkEnd};
 pub use nodes::{LogLevel, LogLine};
 pub(crate) use nodes::{guarded_sequence, placeholder, subtree};
 pub use options::LoadOptions;

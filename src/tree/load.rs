@@ -2,6 +2,7 @@
 
 mod build;
 mod call;
+mod catalog;
 mod element;
 mod library;
 mod lookup;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 use super::{LoadOptions, Outline, Registry, Tree};
 use crate::base::{Diagnostics, Source};
+pub(crate) use catalog::Catalog;
 use library::{Library, TreeIndex};
 use lookup::Lookup;
 use size::Sizes;

@@ -18,6 +18,7 @@ impl State for Requests {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let Self {
             ledger,
+            served,
             connections: _,
             why_halted: _,
             ros_time,
@@ -31,6 +32,7 @@ impl State for Requests {
             gate,
         } = self;
         visitor.field(ledger);
+        visitor.field(served);
         visitor.unhashed(|visitor| {
             visitor.field(ros_time);
             visitor.field(&mut now.0);

@@ -24,13 +24,15 @@ pub(crate) struct Local<'a> {
 }
 
 pub(crate) struct Binder<'a, 'b, 'o> {
-    pub(super) manifest: &'a Manifest,
+    pub manifest: &'a Manifest,
     pub spec: &'a NodeSpec,
     pub builder: &'a mut NodeBuilder<'b, 'o>,
     pub needs: &'a mut Needs,
     pub found: Diagnostics,
     /// The entries that expressions and templates have read, until a caller takes them.
     pub reads: Vec<Key>,
+    /// The names that all of the entry's expressions know, from here on.
+    pub locals: Vec<Local<'a>>,
     /// The constants beside the field that a template is being compiled for.
     pub(super) target_constants: Map,
     /// How many parts of templates have depended on the node, or on the time of sending.
@@ -51,6 +53,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
             needs,
             found: Diagnostics::default(),
             reads: Vec::new(),
+            locals: Vec::new(),
             target_constants: Map::new(),
             varying_parts: 0,
         }
@@ -65,7 +68,9 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     }
 
     pub fn is_declared(&self, name: &str) -> bool {
-        self.is_port(name) || self.manifest.roots.contains_key(name)
+        self.is_port(name)
+            || self.manifest.roots.contains_key(name)
+            || self.locals.iter().any(|local| local.name == name)
     }
 
     pub fn type_of(&mut self, peer: &Peer, part: Part) -> Option<Type> {

@@ -20,7 +20,7 @@ pub(super) struct EntryNames<'n, 'a, 'b, 'o> {
 
 impl EntryNames<'_, '_, '_, '_> {
     fn local(&self, name: &str) -> Option<&Local<'_>> {
-        self.local.filter(|local| local.name == name)
+        self.local.into_iter().chain(&self.binder.locals).find(|local| local.name == name)
     }
 
     fn type_of(&self, name: &str) -> Option<Type> {

@@ -16,6 +16,7 @@ use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
 use crate::manifest::format::spec::Peer;
 use crate::manifest::nodes::latch::Latches;
+use crate::manifest::serve::ServedActions;
 use crate::manifest::{Manifest, Parameter, Qos, Root};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::{Blackboard, Input, Key, NodeId, NodeState, Slot, Tree};
@@ -32,14 +33,13 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
+    /// One with the usual QoS, and no resource.
+    pub(crate) fn plain(name: String, type_name: TypeName) -> Self {
+        Self { name, type_name, qos: None, resource: None, required: false }
+    }
+
     pub(crate) fn of_topic(name: String, peer: &Peer) -> Self {
-        Self {
-            name,
-            type_name: peer.type_name.clone(),
-            qos: peer.qos,
-            resource: None,
-            required: false,
-        }
+        Self { qos: peer.qos, ..Self::plain(name, peer.type_name.clone()) }
     }
 }
 
@@ -110,6 +110,7 @@ pub(crate) struct Wiring {
     pub frames: Vec<FrameKey>,
     pub jobs: JobKeys,
     pub parameters: Vec<Parameter>,
+    pub served: ServedActions,
     pub topics: Vec<CachedTopic>,
     /// Servers and publishers, in the order of their [`EndpointId`](crate::goals::requests::EndpointId)s.
     pub endpoints: IndexMap<Endpoint, Span>,
@@ -126,6 +127,7 @@ pub(crate) struct Needs {
     pub endpoints: IndexMap<Endpoint, Span>,
     pub blind: IndexMap<String, Arc<AtomicBool>>,
     pub latches: Latches,
+    pub served: ServedActions,
     /// Errors for keys that no manifest declares, which stand unless something else gives a value.
     pub undeclared: IndexMap<Slot, Diagnostic>,
     /// Errors about initial values, which stand unless the tree writes others.
@@ -183,6 +185,7 @@ impl Binding {
             endpoints: needs.endpoints,
             blind: needs.blind,
             latches: needs.latches,
+            served: needs.served,
         }
     }
 

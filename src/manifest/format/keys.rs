@@ -31,6 +31,7 @@ enum Shape {
     Anything,
     Values,
     Paths,
+    Fields(&'static [Key]),
     Entries(&'static [Key]),
 }
 
@@ -52,6 +53,7 @@ pub(crate) const PRESETS: [&str; 7] = [
     "latched",
     "transient_local",
 ];
+pub(crate) const POLICIES: [&str; 4] = ["replace", "update", "queue", "reject"];
 pub(crate) const RELIABILITIES: [&str; 2] = ["reliable", "best_effort"];
 pub(crate) const DURABILITIES: [&str; 2] = ["volatile", "transient_local"];
 
@@ -96,6 +98,11 @@ pub(crate) const FILE: &[Key] = &[
     key("frames", Shape::Entries(FRAMES), "Root keys that hold the pose of a TF frame."),
     key("topics", Shape::Entries(TOPICS), "Root keys that hold a topic's latest message."),
     key("persist", Shape::Texts, "Root keys and queues that outlive a reload and a restart."),
+    key(
+        "serve",
+        Shape::Entries(SERVE),
+        "Action servers, whose goals run a `Serve` node or a tree.",
+    ),
     key("conditions", Shape::Entries(CONDITIONS), "Nodes that test an expression."),
     key("actions", Shape::Entries(ACTIONS), "Nodes that send an action goal."),
     key("services", Shape::Entries(SERVICES), "Nodes that call a service."),
@@ -205,6 +212,28 @@ pub(crate) const SUBSCRIBERS: &[Key] = &[
     QOS,
 ];
 
+pub(crate) const SERVE: &[Key] = &[
+    key("description", Shape::Text, "For whoever reads the manifest."),
+    key("server", Shape::Text, "The action's name. Default: the entry's."),
+    required("type", Shape::Text, "Such as `nav2_msgs/action/NavigateToPose`."),
+    key("goal", Shape::Paths, "Root keys, and the field of the goal that each gets."),
+    key("accept_if", Shape::Expression, "A test of the `goal`. Default: any will do."),
+    key("feedback", Shape::Anything, "The feedback's fields. Without this, none is sent."),
+    key("result", Shape::Anything, "The result's fields. They may use `reason()` and `ending`."),
+    key("on_new_goal", Shape::Word(&POLICIES), "What a goal does to the one that is running."),
+    key("result_timeout", Shape::Seconds, "How long a result is kept for its client. Default 60."),
+    key("goal_from", Shape::Values, "Keys of topics, and the goal that each message becomes."),
+    key("tree", Shape::Text, "The ID or file that each goal runs. It may use `{goal.FIELD}`."),
+    key("default_tree", Shape::Text, "The tree of a goal that names none."),
+    key("allow", Shape::Texts, "More folders whose files a goal may name."),
+    key("list_trees", Shape::Fields(LIST_TREES), "A service that lists the IDs of the trees."),
+];
+
+pub(crate) const LIST_TREES: &[Key] = &[
+    required("server", Shape::Text, "The service's name."),
+    required("type", Shape::Text, "Its response's first list of strings gets the IDs."),
+];
+
 pub(crate) const QOS_MAP: &[Key] = &[
     key("reliability", Shape::Word(&RELIABILITIES), "Default `reliable`."),
     key("durability", Shape::Word(&DURABILITIES), "Default `volatile`."),
@@ -252,6 +281,7 @@ fn property(key: &Key) -> Json {
         Shape::Anything => json!({}),
         Shape::Values => map_of(json!(true)),
         Shape::Paths => map_of(json!({"type": "string"})),
+        Shape::Fields(keys) => object(keys),
         Shape::Entries(keys) => map_of(object(keys)),
     };
     schema["description"] = key.doc.into();

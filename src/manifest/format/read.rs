@@ -1,5 +1,7 @@
 //! Reads a manifest's YAML, and reports all that is wrong with its form.
 
+mod serve;
+
 use std::sync::Arc;
 
 use super::frame::{self, Frame};
@@ -76,6 +78,10 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
         reader.declare(&mut manifest.roots, entry, topic);
     }
     manifest.persisted.extend(file.read("persist", reader.found, queue::names).unwrap_or_default());
+    for entry in reader.entries(file, "serve") {
+        let served = reader.served_action(entry);
+        reader.declare(&mut manifest.served, entry, served);
+    }
     for (section, keys, read_job) in NODE_SECTIONS {
         for entry in reader.entries(file, section) {
             if Registry::is_reserved(&entry.key) {
@@ -293,8 +299,16 @@ fn output(
     message: &'static str,
 ) -> Result<Output, Diagnostic> {
     check_port_name(key, key_span)?;
+    Ok(Output {
+        port: key.to_string(),
+        part: output_part(value, message)?,
+        span: value.span.clone(),
+    })
+}
+
+fn output_part(value: &Node, message: &'static str) -> Result<OutputPart, Diagnostic> {
     let text = value.text()?.trim();
-    let part = match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+    Ok(match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         Some(code) => {
             compile(value, code, &mut SyntaxOnly::default())?;
             OutputPart::Computed { node: value.clone(), code: code.to_owned(), message }
@@ -303,8 +317,7 @@ fn output(
         None => OutputPart::Path(Step::parse_path(text).ok_or_else(|| {
             value.expected("a field path, `.` for the whole message, or an \"{expression}\"")
         })?),
-    };
-    Ok(Output { port: key.to_string(), part, span: value.span.clone() })
+    })
 }
 
 /// A key that only scripts and ports can reach needs a name that they can spell.

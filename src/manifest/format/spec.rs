@@ -52,6 +52,8 @@ pub(crate) enum Job {
     Request(Box<Request>),
     Publisher(Publisher),
     Subscriber(Subscriber),
+    /// An entry of `serve`, which is no node type.
+    Serve,
     /// Its errors have been reported. It stays, so that its uses are not reported as well.
     Broken {
         is_condition: bool,
@@ -123,7 +125,7 @@ impl NodeSpec {
         match &self.job {
             Job::Request(request) => request.feedback.iter().chain(&request.reply).collect(),
             Job::Subscriber(subscriber) => subscriber.outputs.iter().collect(),
-            Job::Condition(_) | Job::Publisher(_) | Job::Broken { .. } => Vec::new(),
+            Job::Condition(_) | Job::Publisher(_) | Job::Serve | Job::Broken { .. } => Vec::new(),
         }
     }
 }

@@ -9,7 +9,6 @@ use crate::base::interface::{Part, Sort, Type};
 use crate::base::yaml::{Content, Entry, Node};
 use crate::base::{Diagnostic, Diagnostics, Peek, Step, Value};
 use crate::manifest::Manifest;
-use crate::offline::remote::completed;
 use crate::offline::scenario::{Scenario, one_or_more};
 use crate::offline::servers::{Delivery, DeliveryKind};
 use crate::tree::Tree;
@@ -69,7 +68,7 @@ impl SentLog {
             if delivery.kind != DeliveryKind::Cancel
                 && [node.name(), node.type_id()].contains(&&**name)
             {
-                let whole = sender.of.as_ref().map(|of| completed(of, &delivery.message));
+                let whole = sender.of.as_ref().map(|of| of.complete(&delivery.message));
                 sender.messages.push(whole.unwrap_or_else(|| delivery.message.clone()));
             }
         }
@@ -166,7 +165,7 @@ fn mismatch(found: &Value, expected: &Node, of: Option<&Type>, name: &str) -> Op
         _ => {}
     }
     let written = expected.to_value();
-    let fitted = of.and_then(|of| of.fit(&written, 0).ok().map(|fitted| completed(of, &fitted)));
+    let fitted = of.and_then(|of| of.fit(&written, 0).ok().map(|fitted| of.complete(&fitted)));
     // Without types, the text of a port stays text.
     let parsed = found
         .as_str()

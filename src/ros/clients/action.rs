@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::ServiceClient;
 use super::protocol::{self, part_name};
-use crate::base::interface::{Sort, TypeName};
+use crate::base::interface::TypeName;
 use crate::goals::{Request, ServerId};
 use crate::manifest::Qos;
 use crate::ros::error::RosError;
@@ -47,12 +47,12 @@ impl ActionClient {
         worker: &Worker<()>,
         driver: &DriverHandle,
     ) -> Result<Self, RosError> {
-        let cancel_type = TypeName {
-            package: "action_msgs".into(),
-            sort: Sort::Service,
-            name: "CancelGoal".into(),
-        };
-        let cancel = ServiceClient::new(node, &part_name(name, "cancel_goal"), &cancel_type, "")?;
+        let cancel = ServiceClient::new(
+            node,
+            &part_name(name, "cancel_goal"),
+            &protocol::cancel_type(),
+            "",
+        )?;
         let driver = driver.clone();
         let on_status = move |_: &mut (), status: GoalStatusArray, info: MessageInfo| {
             let publisher = FxBuildHasher.hash_one(info.publisher_gid.data);

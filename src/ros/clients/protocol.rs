@@ -1,5 +1,6 @@
 //! The action protocol: three services and two topics, in the ledger's terms.
 
+use crate::base::interface::{Sort, TypeName};
 use crate::base::{Map, Peek, Step, Value};
 use crate::goals::{Answer, End, GoalId, Progress, Request};
 use crate::ros::messages::GoalStatusArray;
@@ -17,8 +18,7 @@ const ERROR_GOAL_TERMINATED: i64 = 3;
 
 /// The message of a request about the goal `id`. Only a goal uses `goal`.
 pub(crate) fn write_request(request: Request, id: GoalId, goal: Value) -> Value {
-    let uuid = Value::List(id.0.map(|byte| Value::Int(byte.into())).into());
-    let id = ("goal_id", record([("uuid", uuid)]));
+    let id = ("goal_id", write_id(id));
     match request {
         Request::Goal => record([id, ("goal", goal)]),
         // With an id and a zero stamp, the server cancels that goal and no other.
@@ -27,9 +27,18 @@ pub(crate) fn write_request(request: Request, id: GoalId, goal: Value) -> Value 
     }
 }
 
+pub(crate) fn write_id(id: GoalId) -> Value {
+    record([("uuid", Value::List(id.0.map(|byte| Value::Int(byte.into())).into()))])
+}
+
 /// The name of one of an action's services or topics.
 pub(crate) fn part_name(action: &str, part: &str) -> String {
     format!("{action}/_action/{part}")
+}
+
+/// The type of every action's `cancel_goal`.
+pub(crate) fn cancel_type() -> TypeName {
+    TypeName { package: "action_msgs".into(), sort: Sort::Service, name: "CancelGoal".into() }
 }
 
 /// What a reply to `request` says, and the result if it has one.
@@ -65,12 +74,17 @@ pub(crate) fn read_status(status: &GoalStatusArray) -> Vec<(GoalId, Progress)> {
 }
 
 pub(crate) fn read_feedback(message: &Value) -> (GoalId, Value) {
+    (read_id(message), field(message, "feedback"))
+}
+
+/// The field `goal_id` of a message.
+pub(crate) fn read_id(message: &Value) -> GoalId {
     let mut id = GoalId([0; 16]);
     let uuid = field(&field(message, "goal_id"), "uuid");
     for (byte, item) in id.0.iter_mut().zip(uuid.items()) {
         *byte = item.as_f64().unwrap_or_default() as u8;
     }
-    (id, field(message, "feedback"))
+    id
 }
 
 fn progress(status: i64) -> Option<Progress> {
@@ -84,10 +98,10 @@ fn progress(status: i64) -> Option<Progress> {
     })
 }
 
-fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
+pub(crate) fn record<const N: usize>(fields: [(&str, Value); N]) -> Value {
     Map::from(fields.map(|(name, value)| (name.to_owned(), value))).into()
 }
 
-fn field(message: &Value, name: &str) -> Value {
+pub(crate) fn field(message: &Value, name: &str) -> Value {
     message.get(&[Step::field(name)]).unwrap_or_default()
 }

@@ -16,6 +16,8 @@ use super::effects::Sender;
 use super::job_store::JobStore;
 use super::journal::Journal;
 use super::parameters::NodeConfig;
+use super::reload::ControlRequests;
+use super::servers::ActionServers;
 use crate::base::Time;
 use crate::goals::Prefix;
 use crate::report::{Health, Reporter};
@@ -35,6 +37,9 @@ const ERRATIC_CLOCK: &str = "/clock jumps about: does it have more than one publ
 pub(crate) struct Driver {
     pub runner: Runner,
     pub(super) sender: Sender,
+    pub(super) servers: ActionServers,
+    /// The way to the thread that loads trees, once there is one.
+    pub(super) control: Option<ControlRequests>,
     /// What the graph shows to be amiss.
     pub graph_warnings: Vec<String>,
     /// What became of the last keys that were set.
@@ -64,9 +69,11 @@ impl Driver {
         }
         // Sending comes first, since reporting wakes a thread that would compete for a core.
         for effect in &mut self.effects {
-            if let Effect::Send(outgoing) = effect {
-                self.sender.send(outgoing);
-            }
+            match effect {
+                Effect::Send(outgoing) => self.sender.send(outgoing),
+                Effect::Served(notice) => self.servers.tell(notice),
+                _ => None,
+            };
         }
         self.reporter.report(self.now.ros.unwrap_or(0), &mut self.effects, &mut self.runner);
         for effect in self.effects.drain(..) {
@@ -75,7 +82,14 @@ impl Driver {
                 Effect::Save(number, state) => self.jobs.save(number, state),
                 Effect::KeysSet(outcomes) => self.key_outcomes = outcomes,
                 Effect::Exit { success } => self.success = success,
-                Effect::Loaded(_) | Effect::Discard(_) => self.garbage.push(effect),
+                Effect::PrepareTree(tree) => {
+                    if let Some(control) = &self.control {
+                        self.sender.expect(control.prepare_tree(tree));
+                    }
+                }
+                Effect::Loaded(_) | Effect::DropTree(_) | Effect::Discard(_) => {
+                    self.garbage.push(effect)
+                }
                 _ => {}
             }
         }
@@ -90,8 +104,7 @@ impl Driver {
     /// Does all that is due.
     fn step(&mut self) {
         self.take_replies();
-        let is_running = self.runner.phase() == RunPhase::Running;
-        match self.schedule.due(self.now).filter(|_| is_running) {
+        match self.schedule.due(self.now).filter(|_| self.runner.is_ticking()) {
             Some(cause) => {
                 self.apply(RunInput::Tick);
                 let wake_up = self.runner.wake_up();
@@ -104,6 +117,7 @@ impl Driver {
         self.record_goals();
         if self.now.wall >= self.health_at + HEALTH_PERIOD {
             self.report_health();
+            self.servers.tidy(&self.runner.requests().served);
         }
     }
 
@@ -128,6 +142,7 @@ impl Driver {
         health.warnings.extend(self.sender.take_failures().chain(self.journal.warning()));
         health.warnings.extend(self.runner.requests().ledger.warnings());
         health.warnings.extend(self.jobs.warning());
+        health.warnings.extend(self.servers.take_failures());
         health.warnings.extend(self.graph_warnings.iter().cloned());
         health.warnings.extend(self.clock.is_erratic(self.now.wall).then(|| ERRATIC_CLOCK.into()));
         self.reporter.health(health);
@@ -136,7 +151,7 @@ impl Driver {
     /// When [`Self::step`] is next due, if nothing happens before.
     fn next_deadline(&self) -> Time {
         let tick = match self.runner.phase() {
-            RunPhase::Running => self.schedule.next_deadline(self.now, &self.clock),
+            _ if self.runner.is_ticking() => self.schedule.next_deadline(self.now, &self.clock),
             RunPhase::Closed => Some(self.now.wall),
             _ => None,
         };
@@ -214,6 +229,8 @@ impl DriverHandle {
             let driver = Driver {
                 runner: Runner::new(config.settings, prefix, now),
                 sender: Sender::new(requests, messages, WeakDriver(Weak::clone(shared)), waker),
+                servers: ActionServers::default(),
+                control: None,
                 graph_warnings: Vec::new(),
                 key_outcomes: Vec::new(),
                 clock,

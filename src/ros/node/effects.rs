@@ -108,6 +108,11 @@ impl Sender {
         self.replies.push(departure.then(move |departure| asker.await_reply(departure)).boxed());
     }
 
+    /// Gives the runner what `reply` yields, if anything, when that has come.
+    pub fn expect(&mut self, reply: impl Future<Output = Option<RunInput>> + Send + 'static) {
+        self.replies.push(reply.boxed());
+    }
+
     /// A reply that has come, as an input.
     pub fn next_reply(&mut self) -> Option<RunInput> {
         while !self.replies.is_empty()

@@ -91,6 +91,15 @@ impl Endpoints {
         }
     }
 
+    pub fn node(&self) -> Node {
+        Arc::clone(&self.node)
+    }
+
+    /// The name of an action, after expansion and remapping.
+    pub fn action_name(&self, action: &str) -> Arc<str> {
+        self.names.resolve(action, NameKind::Service)
+    }
+
     /// Feeds the driver's clock from `/clock`.
     pub fn follow_clock(&mut self) -> Result<(), RosError> {
         let driver = self.driver.clone();

@@ -11,9 +11,11 @@ use futures::channel::oneshot;
 use rclrs::Node;
 
 use super::connect::{self, Loader, PreparedProgram};
+use super::lifecycle::{Lifecycle, SharedState};
 use super::parameters::{Declarations, ParameterError, ParameterTable, Parameters};
 use super::{DriverHandle, services};
 use crate::base::{Diagnostic, Diagnostics, Severity, Value};
+use crate::goals::served::GoalTree;
 use crate::ros::error::RosError;
 use crate::ros::threads::ThreadGuard;
 use crate::run::{RunInput, TreeFiles};
@@ -43,27 +45,48 @@ fn summary(found: &Diagnostics) -> String {
 
 /// What the thread works on.
 pub(super) struct Control {
-    loader: Loader,
+    pub loader: Loader,
     parameters: Parameters,
-    driver: DriverHandle,
+    pub driver: DriverHandle,
+    pub lifecycle: Option<Lifecycle>,
 }
 
 impl Control {
     /// Reads the tree and the manifests again, and swaps.
     pub fn reload(&mut self) -> Result<(), Refusal> {
+        if !self.is_configured() {
+            return Err(RosError::Unconfigured.into());
+        }
         let (prepared, declared) = self.prepare(&self.parameters.config().files, &[])?;
         self.swap(prepared, declared);
         Ok(())
+    }
+
+    /// The same where there is no tree yet, so that the parameters from the start are looked at.
+    pub fn load(&mut self) -> Result<(), Refusal> {
+        let outcome = self.reload();
+        self.warn_of_unknown_parameters(outcome.is_ok());
+        outcome
+    }
+
+    /// Without the manifests, only a near miss of one of the node's own is surely wrong.
+    fn warn_of_unknown_parameters(&self, has_loaded: bool) {
+        let unknown = self.parameters.unknown_overrides().into_iter();
+        connect::log(&unknown.filter(|warning| has_loaded || warning.has_suggestion()).collect());
+    }
+
+    fn is_configured(&self) -> bool {
+        self.lifecycle.as_ref().is_none_or(Lifecycle::is_configured)
     }
 
     /// Sets all of these parameters, or none. All that can fail comes before the first change.
     pub fn set_parameters(&mut self, changes: Vec<(String, Value)>) -> Result<(), Refusal> {
         let draft = self.parameters.draft(changes)?;
         let prepare = || self.prepare(&draft.config.files, &draft.keys);
-        let prepared = draft.swaps.then(prepare).transpose()?;
+        let prepared = (draft.swaps && self.is_configured()).then(prepare).transpose()?;
         self.driver.update(|driver| {
             driver.apply(RunInput::Configure(draft.config.settings));
-            if !draft.swaps && !draft.keys.is_empty() {
+            if prepared.is_none() && !draft.keys.is_empty() {
                 driver.apply(RunInput::Parameters(draft.keys.clone()));
             }
         });
@@ -79,14 +102,14 @@ impl Control {
         files: &TreeFiles,
         changes: &[(String, Value)],
     ) -> Result<(PreparedProgram, Declarations), Diagnostics> {
-        let program = self.loader.read(files)?;
+        let (program, files) = self.loader.read(files)?;
         let mut found = Diagnostics::default();
         let declared = self.parameters.plan(&program.wiring.parameters, changes, &mut found);
         connect::log(&found);
         if found.has_errors() {
             return Err(found);
         }
-        Ok((self.loader.connect(program)?, declared))
+        Ok((self.loader.connect(program, files, &declared.values())?, declared))
     }
 
     fn swap(&mut self, prepared: PreparedProgram, declared: Declarations) {
@@ -95,14 +118,20 @@ impl Control {
         self.loader.swap(prepared, values);
     }
 
-    /// Loads the first tree, unless there are `mistakes` already, and else fails the node.
+    /// Loads the first tree, unless a manager is to ask for that. Any fault fails the node.
     fn begin(&mut self, mistakes: &Diagnostics) {
         connect::log(mistakes);
-        let has_loaded = !mistakes.has_errors() && self.reload().is_ok();
-        // Without the manifests, only a near miss of one of the node's own is surely wrong.
-        let unknown = self.parameters.unknown_overrides().into_iter();
-        connect::log(&unknown.filter(|warning| has_loaded || warning.has_suggestion()).collect());
-        if !has_loaded {
+        let is_sound = if mistakes.has_errors() {
+            self.warn_of_unknown_parameters(false);
+            false
+        } else if self.lifecycle.is_none() {
+            self.load().is_ok()
+        } else if self.parameters.config().autostart_node {
+            self.change_state(0, "configure") && self.change_state(0, "activate")
+        } else {
+            true
+        };
+        if !is_sound {
             self.driver.apply(RunInput::Fail("the tree cannot run".into()));
         }
     }
@@ -114,6 +143,7 @@ type ControlJob = Option<Box<dyn FnOnce(&mut Control) + Send>>;
 pub(super) struct ControlThread {
     pub requests: ControlRequests,
     pub table: ParameterTable,
+    pub lifecycle_state: Option<SharedState>,
     thread: JoinHandle<()>,
 }
 
@@ -123,12 +153,16 @@ impl ControlThread {
         node: &Node,
         loader: Loader,
         parameters: Parameters,
+        lifecycle: Option<Lifecycle>,
         mistakes: Diagnostics,
         driver: &DriverHandle,
     ) -> Result<Self, RosError> {
         let (jobs, queue) = mpsc::sync_channel::<ControlJob>(MAX_WAITING_REQUESTS);
+        let requests = ControlRequests(jobs);
+        driver.update(|driver| driver.control = Some(requests.clone()));
         let table = parameters.table();
-        let mut control = Control { loader, parameters, driver: driver.clone() };
+        let lifecycle_state = lifecycle.as_ref().map(|lifecycle| Arc::clone(&lifecycle.state));
+        let mut control = Control { loader, parameters, driver: driver.clone(), lifecycle };
         let guard = ThreadGuard::new("loading", driver);
         let node = Arc::clone(node);
         let work = move || {
@@ -145,7 +179,7 @@ impl ControlThread {
         };
         let thread =
             thread::Builder::new().name("loading".into()).stack_size(STACK_BYTES).spawn(work)?;
-        Ok(Self { requests: ControlRequests(jobs), table, thread })
+        Ok(Self { requests, table, lifecycle_state, thread })
     }
 
     /// Waits for the requests that are under way.
@@ -160,6 +194,13 @@ impl ControlThread {
 pub(super) struct ControlRequests(SyncSender<ControlJob>);
 
 impl ControlRequests {
+    /// Has a goal's tree loaded. This yields an input only if the request is refused.
+    pub fn prepare_tree(&self, tree: GoalTree) -> impl Future<Output = Option<RunInput>> + use<> {
+        let wanted = tree.clone();
+        let done = self.ask(move |control| control.loader.prepare_tree(wanted));
+        async move { Some(RunInput::TreePrepared(tree, Err(done.await.err()?.to_string()))) }
+    }
+
     /// Queues `job` at once, and gives its result when it has had its turn.
     pub fn ask<T: Send + 'static, F: FnOnce(&mut Control) -> T + Send + 'static>(
         &self,

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::future::ready;
 
+use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, Node, QoSProfile};
 use rosidl_runtime_rs::Service;
 
 use super::parameters::{self, read_value};
 use super::reload::{ControlThread, Refusal};
-use super::{DriverHandle, logging};
+use super::{DriverHandle, lifecycle, logging};
 use crate::base::Value;
 use crate::base::printable::{clipped, printable};
 use crate::ros::error::RosError;
@@ -16,6 +17,7 @@ use crate::ros::messages::{
     SetParameters, SetParametersRequest, SetParametersResponse, SetParametersResult, Trigger,
     TriggerResponse,
 };
+use crate::ros::raw::{RawResponse, RawService, ServiceSupport};
 use crate::ros::without_nul;
 use crate::run::{KeyOutcome, RunInput, RunPhase};
 
@@ -42,6 +44,19 @@ pub(super) fn offer_one<T: Service, F: Future<Output = T::Response> + Send + 'st
     Ok(Box::new(service))
 }
 
+/// The same for a type that is chosen at run time, and under any name.
+pub(super) fn offer_raw(
+    node: &Node,
+    name: &str,
+    support: ServiceSupport,
+    answer: impl FnMut(Value) -> BoxFuture<'static, RawResponse> + Send + 'static,
+) -> Result<RawService, RosError> {
+    let qos = QoSProfile::services_default().keep_last(REQUEST_DEPTH);
+    let service = RawService::new(node, name, support, qos, answer)?;
+    logging::silence(&service.name);
+    Ok(service)
+}
+
 /// Offers all services that need no tree.
 pub(super) fn offer(
     node: &Node,
@@ -51,6 +66,7 @@ pub(super) fn offer(
     let handle = driver.clone();
     let start = offer_one::<Trigger, _>(node, "start", move |_| {
         ready(respond(match command(&handle, RunInput::Start) {
+            _ if is_inactive(&handle) => Err(RosError::Inactive.into()),
             Some(RunPhase::Running) => Ok("the tree is already running"),
             Some(RunPhase::Paused) => Ok("resumed"),
             Some(phase) if !phase.is_ending() => Ok("started"),
@@ -72,6 +88,9 @@ pub(super) fn offer(
     let mut services = vec![start, halt, reload];
     services.extend(offer_pausing(node, driver)?);
     services.extend(parameters::offer(node, control)?);
+    if let Some(state) = &control.lifecycle_state {
+        services.extend(lifecycle::offer(node, state, &control.requests)?);
+    }
     Ok(services)
 }
 
@@ -88,6 +107,7 @@ fn offer_pausing(node: &Node, driver: &DriverHandle) -> Result<[Offered; 3], Ros
     let handle = driver.clone();
     let resume = offer_one::<Trigger, _>(node, "resume", move |_| {
         ready(match command(&handle, RunInput::Resume) {
+            _ if is_inactive(&handle) => respond(Err(RosError::Inactive.into())),
             Some(RunPhase::Paused) => respond(Ok("resumed")),
             Some(phase) if phase.is_active() => respond(Ok("the tree is already running")),
             _ => refuse("the tree is not paused; ~/start begins a run"),
@@ -109,6 +129,10 @@ fn command(driver: &DriverHandle, input: RunInput) -> Option<RunPhase> {
         driver.apply(input);
         before
     })
+}
+
+fn is_inactive(driver: &DriverHandle) -> bool {
+    driver.ask(|runner| runner.is_inactive()) == Some(true)
 }
 
 fn respond(outcome: Result<&str, Refusal>) -> TriggerResponse {
@@ -152,6 +176,7 @@ fn set_blackboard(driver: &DriverHandle, request: SetParametersRequest) -> SetPa
         driver.apply(RunInput::SetKeys(entries));
         std::mem::take(&mut driver.key_outcomes)
     });
+    let no_outcome = if outcomes.is_some() { RosError::Unconfigured } else { RosError::Closing };
     let mut outcomes = outcomes.into_iter().flatten();
     let results = refusals.into_iter().map(|refusal| {
         if let Some(why) = refusal {
@@ -166,7 +191,7 @@ fn set_blackboard(driver: &DriverHandle, request: SetParametersRequest) -> SetPa
             Some(KeyOutcome { key, result: Err(why) }) => {
                 result(false, &format!("cannot set `{key:.100}`: {why}"))
             }
-            None => result(false, &RosError::Closing.to_string()),
+            None => result(false, &no_outcome.to_string()),
         }
     });
     SetParametersResponse { results: results.collect() }

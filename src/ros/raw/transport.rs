@@ -4,6 +4,8 @@
 //! support once, on the thread that creates the entity. So one Rust type, a block of memory
 //! whose type support is chosen just before, stands in for every C struct that fits it.
 
+mod service;
+
 use std::any::Any;
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -14,6 +16,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, QoSProfile, RclrsError, Worker};
 
+pub(in crate::ros) use self::service::{RawResponse, RawService};
 use super::{MessageSupport, RawMessage, ServiceSupport, TypeError};
 use crate::base::Value;
 use crate::ros::error::RosError;

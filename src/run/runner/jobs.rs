@@ -1,5 +1,6 @@
 //! How the runner queues work, pauses it, and has it saved.
 
+use super::lifecycle::inactive_state;
 use super::{RunPhase, Runner};
 use crate::base::Time;
 use crate::goals::PeerId;
@@ -119,6 +120,7 @@ impl Runner {
     pub(super) fn held_state(&self) -> Effect {
         let is_remembered = self.settings.remember_halt.unwrap_or(self.keeper.persists());
         match self.keeper.hold {
+            _ if self.is_inactive => inactive_state(),
             Some(Hold::Paused) => Effect::State(RunState::Paused, "waiting for ~/resume".into()),
             Some(Hold::Halted) if is_remembered => {
                 Effect::State(RunState::Halted, "waiting for ~/start".into())

@@ -14,6 +14,8 @@ impl Runner {
         match news {
             RunInput::Message(peer, message) => return self.cache(peer, message, effects),
             RunInput::Queued(peer, queued) => return self.enqueue(peer, queued, effects),
+            RunInput::Client(request) => return self.hear_client(request, effects),
+            RunInput::TreePrepared(tree, loaded) => return self.shelve(tree, loaded, effects),
             RunInput::Presence(peer, presence) => self.peers.entry(peer).presence = presence,
             RunInput::ForgetPeer(peer) => {
                 self.queues.forget(peer, effects);
@@ -56,6 +58,7 @@ impl Runner {
             }
             if is_read {
                 effects.push(Effect::WantsTick(TickWish::Message(peer)));
+                self.take_topic_goals(peer, effects);
             }
         }
         let before = self.peers.entry(peer).latest.replace((message, self.now.tree));

@@ -78,6 +78,12 @@ impl RunnerBench {
             Program::load(&source, &manifest, Registry::new(), options, |_, _, _| {}, &mut found);
         let mut program =
             program.filter(|_| !found.has_errors()).unwrap_or_else(|| panic!("{found}"));
+        self.connect(&mut program);
+        self.apply(RunInput::Load(Box::new(program)))
+    }
+
+    /// Connects a program to servers that are all there.
+    pub fn connect(&mut self, program: &mut Program) {
         let connected = program.connect(|role, endpoint| {
             let peer =
                 Peer { number: self.peer(&endpoint.name).0, name: endpoint.name.as_str().into() };
@@ -88,7 +94,6 @@ impl RunnerBench {
             Ok::<_, Infallible>(peer)
         });
         connected.unwrap();
-        self.apply(RunInput::Load(Box::new(program)))
     }
 
     /// Gives the goals, cancels and messages that leave, such as `cancel drive`.

@@ -56,7 +56,7 @@ impl FactUses {
 
 pub(crate) struct Chores {
     /// The positions of the conditions that look at the world on every tick, each with the
-    /// `CatchError` above it.
+    /// `CatchError` or `Serve` above it.
     observers: Vec<(usize, Option<NodeId>)>,
     clock: Option<Slot>,
     /// How far ROS time is ahead of the tree's, in nanoseconds.
@@ -73,7 +73,7 @@ impl Chores {
     ) -> Option<Box<Self>> {
         let catcher = |id: NodeId| {
             let mut above = std::iter::successors(Some(id), |id| outline.node(*id).parent());
-            above.find(|id| outline.node(*id).built_in() == Some("CatchError"))
+            above.find(|id| matches!(outline.node(*id).built_in(), Some("CatchError" | "Serve")))
         };
         let slots = uses.running.values().map(|(slot, _)| *slot);
         let chores = Self {

@@ -26,6 +26,7 @@ mod round_robin;
 mod run_once;
 mod script;
 mod sequence;
+pub(super) mod serve;
 mod set_blackboard;
 mod sleep;
 mod subtree;
@@ -101,6 +102,7 @@ pub(super) fn register_own(registry: &mut Registry) {
     wait_for_message::register(registry);
     pop::register(registry);
     resumable::register(registry);
+    serve::register(registry);
 }
 
 /// The nodes of Nav2 that need no ROS.

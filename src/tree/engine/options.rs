@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::ServeHooks;
 use crate::base::Map;
 use crate::base::interface::Type;
 use crate::tree::blackboard::ReadOnly;
@@ -32,6 +33,10 @@ pub struct LoadOptions {
     pub(crate) has_frames: bool,
     /// The type of the messages under a topic's key.
     pub(crate) topic_type: Option<Arc<TopicType>>,
+    /// The manifests' served actions, if they have any.
+    pub(crate) serve: Option<Arc<dyn ServeHooks>>,
+    /// The action whose goals the tree is loaded for, if it runs only for goals.
+    pub(crate) serves: Option<Arc<str>>,
 }
 
 /// A root entry that holds the latest message of a topic.

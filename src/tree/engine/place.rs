@@ -19,6 +19,8 @@ pub(crate) struct Places {
     pub(super) kept: BTreeMap<NodeId, Value>,
     /// That of the whole tree, while it is paused.
     pub(super) paused: Option<Value>,
+    /// Those from which served goals start, by their top nodes.
+    pub(super) fresh: BTreeMap<NodeId, Value>,
     /// Whether the halt that is under way keeps the place.
     pub(super) is_keeping: bool,
     /// The branches that have last taken over from a later one, where the tree persists a place.

@@ -1,6 +1,7 @@
 //! A loaded tree.
 
 mod places;
+mod serving;
 mod state;
 
 use std::any::Any;

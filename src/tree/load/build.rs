@@ -263,6 +263,9 @@ impl<'l> Builder<'l> {
         if has_underscores {
             behavior = with_hooks(behavior, &mut node);
         }
+        if let (NodeId::ROOT, Some(hooks)) = (id, &node.assembly.options.serve) {
+            hooks.bind_root(&mut node);
+        }
         behavior = with_reason(behavior, &node);
         let flow = node.flow;
         let built = &mut self.nodes[position as usize];

@@ -10,6 +10,7 @@ use crate::base::package::{self, PackageError};
 use crate::run::{OnFinish, Settings, TreeFiles};
 
 const TICK_RATES: RangeInclusive<f64> = 0.001..=10_000.0;
+const BOND_HEARTBEAT_PERIOD: Duration = Duration::from_millis(100);
 
 /// What the parameters say.
 #[derive(Clone, Debug, Default)]
@@ -18,11 +19,18 @@ pub(crate) struct NodeConfig {
     pub settings: Settings,
     pub state_dir: Option<PathBuf>,
     pub use_sim_time: bool,
+    pub lifecycle: bool,
+    pub autostart_node: bool,
+    bond_heartbeat_period: Option<Duration>,
     groot_port: u16,
     groot_address: Option<IpAddr>,
 }
 
 impl NodeConfig {
+    pub fn bond_heartbeat_period(&self) -> Duration {
+        self.bond_heartbeat_period.unwrap_or(BOND_HEARTBEAT_PERIOD)
+    }
+
     /// Where Groot2 is served, if it is.
     pub fn groot(&self) -> Option<SocketAddr> {
         let address = self.groot_address.unwrap_or(Ipv4Addr::LOCALHOST.into());
@@ -163,6 +171,27 @@ pub(super) const DEFINITIONS: &[ParameterDefinition] = &[
         default: || "".into(),
         takes_effect: TakesEffect::AtStart,
         set: |config, value| folder(value).map(|new| config.state_dir = new),
+    },
+    ParameterDefinition {
+        name: "lifecycle",
+        description: "Be a managed node: configure loads the tree, and activate starts it.",
+        default: || false.into(),
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| flag(value).map(|new| config.lifecycle = new),
+    },
+    ParameterDefinition {
+        name: "autostart_node",
+        description: "A managed node configures and activates itself.",
+        default: || false.into(),
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| flag(value).map(|new| config.autostart_node = new),
+    },
+    ParameterDefinition {
+        name: "bond_heartbeat_period",
+        description: "Seconds between a managed node's heartbeats on Nav2's bond; 0 is off.",
+        default: || BOND_HEARTBEAT_PERIOD.as_secs_f64().into(),
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| seconds(value).map(|new| config.bond_heartbeat_period = Some(new)),
     },
     ParameterDefinition {
         name: "groot_port",

@@ -18,28 +18,22 @@ pub(super) fn register(registry: &mut Registry) {
     });
 }
 
-impl CatchError {
-    /// An error ends the walk that meets it, so the child has a walk of its own.
-    fn tick_child(at: NodeRef, cx: &mut Context) -> Option<Status> {
-        let observed = cx.traces.to_catch.iter().find(|(catcher, ..)| *catcher == at.node.id);
-        if let Some((_, node, error)) = observed.cloned() {
-            cx.traces.report(node, error);
-            return None;
-        }
-        let outer = cx.traces.catcher.replace(at.node.id);
-        let answer = walk::tick(at.nodes, at.node.first_child as usize, cx);
-        cx.traces.catcher = outer;
-        answer
+/// Ticks the only child in a walk of its own, since an error ends the walk that meets it.
+pub(super) fn tick_child(at: NodeRef, cx: &mut Context) -> Option<Status> {
+    let observed = cx.traces.to_catch.iter().find(|(catcher, ..)| *catcher == at.node.id);
+    if let Some((_, node, error)) = observed.cloned() {
+        cx.traces.report(node, error);
+        return None;
     }
+    let outer = cx.traces.catcher.replace(at.node.id);
+    let answer = walk::tick(at.nodes, at.node.first_child as usize, cx);
+    cx.traces.catcher = outer;
+    answer
+}
 
-    fn tell(&self, at: NodeRef, culprit: NodeId, error: &NodeError, cx: &mut Context) {
-        let name = cx.traces.outline.as_ref().map_or("", |outline| outline.node(culprit).name());
-        let text = format!("{name}: {error}");
-        cx.traces.set_reason(at.node.id, &text);
-        if let Some(slot) = self.message {
-            cx.set(slot, text);
-        }
-    }
+pub(super) fn describe_error(culprit: NodeId, error: &NodeError, cx: &Context) -> String {
+    let name = cx.traces.outline.as_ref().map_or("", |outline| outline.node(culprit).name());
+    format!("{name}: {error}")
 }
 
 impl Behavior for CatchError {
@@ -47,7 +41,7 @@ impl Behavior for CatchError {
         cx.traces.clear_reason(at.node.id);
         // A halt earlier in this tick may have met an error, which is not this node's to catch.
         let earlier = cx.traces.error.take();
-        let answer = Self::tick_child(at, cx).unwrap_or(Status::Failure);
+        let answer = tick_child(at, cx).unwrap_or(Status::Failure);
         if answer.is_finished() || cx.traces.error.is_some() {
             at.reset_children(cx);
         }
@@ -56,7 +50,11 @@ impl Behavior for CatchError {
         };
         // The work has failed, and going on with it would meet the same error.
         cx.forget_places_below(at.node.id);
-        self.tell(at, culprit, &error, cx);
+        let text = describe_error(culprit, &error, cx);
+        cx.traces.set_reason(at.node.id, &text);
+        if let Some(slot) = self.message {
+            cx.set(slot, text);
+        }
         Ok(Next::Answer(Status::Failure))
     }
 

@@ -1,0 +1,89 @@
+//! Reads the entries of `serve`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Reader, check_key_name, output_part, word};
+use crate::base::Diagnostic;
+use crate::base::interface::Sort;
+use crate::base::yaml::{Entry, Fields, Node};
+use crate::goals::served::{NewGoalPolicy, Offer};
+use crate::manifest::bind::binder::check_name;
+use crate::manifest::format::serve::{ServeSpec, TreeChoice};
+use crate::manifest::format::spec::{Job, NodeSpec, Output, Peer};
+use crate::manifest::format::{frame, keys, queue};
+
+const DEFAULT_RESULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+impl Reader<'_> {
+    pub(super) fn served_action(&mut self, entry: &Entry) -> Option<ServeSpec> {
+        let fields = self.fields(&entry.value, &entry.key_span, keys::SERVE);
+        let policy = fields.read("on_new_goal", self.found, |node| word(node, &keys::POLICIES));
+        let policy = match policy {
+            Some("update") => NewGoalPolicy::Update,
+            Some("queue") => NewGoalPolicy::Queue,
+            Some("reject") => NewGoalPolicy::Reject,
+            _ => NewGoalPolicy::Replace,
+        };
+        let result_timeout = fields.read("result_timeout", self.found, frame::max_age);
+        let goal_keys = self.ports(fields, "goal").iter();
+        let goal_keys = goal_keys.filter_map(|entry| self.found.keep(goal_key(entry))).collect();
+        let accept_if = self.expression(fields, "accept_if");
+        let goal_from = self.ports(fields, "goal_from").to_vec();
+        let trees = self.tree_choice(entry, fields);
+        let peer = self.named_peer(entry, fields, Sort::Action)?;
+        let action: Arc<str> = peer.name.text().ok()?.trim().into();
+        Some(ServeSpec {
+            offer: Offer {
+                action,
+                policy,
+                runs_trees: trees.is_some(),
+                result_timeout: result_timeout.unwrap_or(DEFAULT_RESULT_TIMEOUT),
+            },
+            peer,
+            keys: goal_keys,
+            accept_if,
+            feedback: fields.get("feedback").cloned(),
+            result: fields.get("result").cloned(),
+            goal_from,
+            trees,
+            owner: NodeSpec { description: String::new(), ports: Vec::new(), job: Job::Serve },
+        })
+    }
+
+    /// A server whose name no port can change, and so is checked at once.
+    fn named_peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
+        let peer = self.peer(entry, fields, sort)?;
+        let checked = check_name(peer.name.text().ok()?.trim());
+        self.found.keep(checked.map_err(|why| why.at(&peer.name.span)))?;
+        Some(peer)
+    }
+
+    fn tree_choice(&mut self, entry: &Entry, fields: Fields) -> Option<TreeChoice> {
+        let scalar = |node: &Node| node.text().map(|_| node.clone());
+        if fields.get("tree").is_none() {
+            for key in ["default_tree", "allow", "list_trees"] {
+                let error =
+                    |node: &Node| node.error(format!("`{key}` is of no use without `tree`"));
+                let help = "add `tree: \"{goal.FIELD}\"`, with the field that names the tree";
+                self.found.extend(fields.get(key).map(|node| error(node).with_help(help)));
+            }
+            return None;
+        }
+        let default = fields.read("default_tree", self.found, scalar);
+        let folders = fields.read("allow", self.found, queue::names).unwrap_or_default();
+        let allow = folders.into_iter().map(|(folder, _)| PathBuf::from(folder)).collect();
+        let list = fields.get("list_trees").and_then(|node| {
+            let fields = self.fields(node, &node.span, keys::LIST_TREES);
+            self.named_peer(entry, fields, Sort::Service)
+        });
+        Some(TreeChoice { tree: fields.read("tree", self.found, scalar)?, default, allow, list })
+    }
+}
+
+fn goal_key(entry: &Entry) -> Result<Output, Diagnostic> {
+    check_key_name(entry)?;
+    let part = output_part(&entry.value, "goal")?;
+    Ok(Output { port: entry.key.to_string(), part, span: entry.value.span.clone() })
+}

@@ -1,0 +1,51 @@
+//! An entry of `serve`: an action server, and what its goals mean to the tree.
+
+use std::path::PathBuf;
+
+use super::spec::{NodeSpec, Output, Peer};
+use crate::base::yaml::{Entry, Node};
+use crate::goals::served::Offer;
+
+#[derive(Debug)]
+pub(crate) struct ServeSpec {
+    pub peer: Peer,
+    pub offer: Offer,
+    /// Root keys, and the part of the goal that each gets.
+    pub keys: Vec<Output>,
+    pub accept_if: Option<Node>,
+    pub feedback: Option<Node>,
+    pub result: Option<Node>,
+    /// Keys of topics, and the goal that each of their messages becomes.
+    pub goal_from: Vec<Entry>,
+    pub trees: Option<TreeChoice>,
+    /// What its expressions are compiled as a part of.
+    pub owner: NodeSpec,
+}
+
+/// Which tree a goal runs.
+#[derive(Debug)]
+pub(crate) struct TreeChoice {
+    pub tree: Node,
+    pub default: Option<Node>,
+    /// Where else the files that goals name may be.
+    pub allow: Vec<PathBuf>,
+    /// The service that lists the IDs of the trees.
+    pub list: Option<Peer>,
+}
+
+impl TreeChoice {
+    /// Whether `tree` is an expression without its braces, such as `goal.target_tree`.
+    pub fn is_bare_expression(&self) -> bool {
+        let text = self.tree.text().unwrap_or_default().trim();
+        let mut words =
+            text.split(|letter: char| !letter.is_alphanumeric() && !"_./".contains(letter));
+        words.any(|word| word.starts_with("goal."))
+            && !text.contains('{')
+            && !text.ends_with(".xml")
+    }
+
+    /// Whether all goals run the same tree.
+    pub fn is_fixed(&self) -> bool {
+        !self.is_bare_expression() && self.tree.text().is_ok_and(|text| !text.contains('{'))
+    }
+}
