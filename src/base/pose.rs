@@ -122,6 +122,17 @@ impl<'v> Cursor<'v> {
         (self.peek() == Peek::Record).then_some(DQuat::from_xyzw(x?, y?, z?, w?))
     }
 
+    /// This time or duration in nanoseconds, or else that of this message's header.
+    pub fn time(&self) -> Option<i64> {
+        match self.at(&FIELDS.header) {
+            Some(header) => header.at(&FIELDS.stamp).map_or(Some(0), |stamp| stamp.nanoseconds()),
+            None if self.peek() == Peek::Record => {
+                self.at(&FIELDS.sec).or(self.at(&FIELDS.nanosec)).and(self.nanoseconds())
+            }
+            None => self.nanoseconds(),
+        }
+    }
+
     /// A time in nanoseconds, from its two fields or from seconds.
     fn nanoseconds(&self) -> Option<i64> {
         if self.peek() != Peek::Record {
@@ -186,7 +197,7 @@ impl<'v> Pose<'v> {
     }
 
     /// Reads `x;y`, `x;y;z`, or Nav2's `stamp;frame;x;y;z;qx;qy;qz;qw`.
-    fn parse(text: &'v str) -> Option<Self> {
+    pub fn parse(text: &'v str) -> Option<Self> {
         let count = text.split(';').count();
         let mut parts = text.split(';').map(str::trim);
         let mut pose = Self { has_height: count > 2, ..Self::default() };
@@ -218,18 +229,22 @@ impl<'v> Pose<'v> {
         if !matches!(value, Value::Map(fields) if fields.contains_key(body)) {
             *value = Value::Empty;
         }
-        let header = field(value, "header");
+        self.write_header(field(value, "header"));
+        if self.is_stamped_point {
+            write_axes(field(value, body), &self.position.unwrap_or_default().to_array());
+        } else {
+            self.write_bare(field(value, body));
+        }
+    }
+
+    /// Makes `header` a `std_msgs/msg/Header`.
+    pub fn write_header(&self, header: &mut Value) {
         let stamp = field(header, "stamp");
         *field(stamp, "sec") = self.stamp.div_euclid(NANOS).into();
         *field(stamp, "nanosec") = self.stamp.rem_euclid(NANOS).into();
         let frame = field(header, "frame_id");
         if frame.as_str() != Some(self.frame) {
             *frame = self.frame.into();
-        }
-        if self.is_stamped_point {
-            write_axes(field(value, body), &self.position.unwrap_or_default().to_array());
-        } else {
-            self.write_bare(field(value, body));
         }
     }
 

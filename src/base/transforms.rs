@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use self::history::{History, Sample};
+use super::pose::Pose;
 use super::{Message, PathError, Peek, Step, Value};
 
 /// A longer way up from a frame is taken for a loop.
@@ -29,6 +30,17 @@ pub(crate) struct Transform {
 }
 
 impl Transform {
+    /// The place in `frame` that this leads to.
+    pub fn as_pose(self, frame: &str, stamp: Option<i64>) -> Pose<'_> {
+        Pose {
+            position: Some(self.translation),
+            orientation: Some(self.rotation),
+            frame,
+            stamp: stamp.unwrap_or(0),
+            ..Pose::default()
+        }
+    }
+
     /// `inner`, seen from the frame that this transform is given in.
     pub fn apply(self, inner: Self) -> Self {
         Self {
@@ -85,6 +97,8 @@ pub(crate) enum LookupError {
     Past,
     #[error("TF's data has not reached that time yet")]
     Future,
+    #[error("TF's latest pose is too old")]
+    Stale,
 }
 
 /// The answer to a look-up.

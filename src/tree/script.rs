@@ -6,6 +6,7 @@ mod explain;
 mod expr;
 mod functions;
 mod lexer;
+mod lists;
 mod names;
 mod numeric;
 mod operands;
@@ -15,6 +16,7 @@ mod paths;
 mod poses;
 #[cfg(test)]
 mod tests;
+mod tracks;
 
 use std::ops::Range;
 
@@ -158,6 +160,6 @@ impl Script {
     }
 
     fn evaluator<'b>(&self, store: Store<'b>, now: Time) -> Evaluator<'b> {
-        Evaluator { store, now, dialect: self.dialect }
+        Evaluator { store, now, dialect: self.dialect, items: Vec::new(), steps: 0 }
     }
 }

@@ -29,6 +29,14 @@ impl Value {
     pub(crate) fn check_size(&self) -> Result<(), SizeError> {
         Tally::default().add(self, 0)
     }
+
+    /// Checks the size, and gives it in parts. Long text counts as many.
+    pub(crate) fn weight(&self) -> Result<usize, SizeError> {
+        const BYTES_PER_PART: usize = 128;
+        let mut tally = Tally::default();
+        tally.add(self, 0)?;
+        Ok(tally.values + tally.bytes / BYTES_PER_PART)
+    }
 }
 
 impl Tally {

@@ -202,7 +202,6 @@ impl Builder {
 /// Pairs keys with values. A `<<` key brings in the entries that the map does not set itself.
 fn entries(keys_and_values: &[Node]) -> Result<Vec<Entry>, Diagnostic> {
     let mut entries = Vec::new();
-    let mut merged = Vec::new();
     let mut seen = FxHashSet::default();
     for [key, value] in keys_and_values.as_chunks().0 {
         let Content::Scalar { text, plain } = &key.content else {
@@ -210,20 +209,18 @@ fn entries(keys_and_values: &[Node]) -> Result<Vec<Entry>, Diagnostic> {
         };
         if *plain && **text == *"<<" {
             for map in value.items().unwrap_or(std::slice::from_ref(value)) {
-                merged.extend_from_slice(map.entries()?);
+                entries.extend(map.entries()?.iter().map(|entry| (entry.clone(), true)));
             }
         } else if seen.insert(Arc::clone(text)) {
-            entries.push(Entry {
-                key: text.clone(),
-                key_span: key.span.clone(),
-                value: value.clone(),
-            });
+            let own = Entry { key: text.clone(), key_span: key.span.clone(), value: value.clone() };
+            entries.push((own, false));
         } else {
             return Err(key.error(format!("the key `{text}` is given twice")));
         }
     }
-    entries.extend(merged.into_iter().filter(|entry| seen.insert(Arc::clone(&entry.key))));
-    Ok(entries)
+    // Merged entries stand where their `<<` does, but give way to the map's own.
+    entries.retain(|(entry, is_merged)| !is_merged || seen.insert(Arc::clone(&entry.key)));
+    Ok(entries.into_iter().map(|(entry, _)| entry).collect())
 }
 
 fn too_many_values(span: &Span) -> Diagnostic {

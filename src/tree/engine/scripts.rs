@@ -135,6 +135,7 @@ impl Names for LoadedNames<'_, '_, '_> {
                 node.assembly.mentions.of(slot).is_read = true;
             }
             Usage::Read | Usage::Constant | Usage::Update => node.note_read(slot, span),
+            Usage::Optional => node.assembly.mentions.of(slot).is_read = true,
             Usage::Age => {
                 node.assembly.mentions.of(slot).is_read = true;
                 node.note_clock_read();

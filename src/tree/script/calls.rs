@@ -7,6 +7,7 @@ use super::eval::{Evaluated, Evaluator, Operand};
 use super::expr::{Expr, Making};
 use super::functions::{Function, Maker};
 use super::operators::{self, Comparison};
+use super::tracks::poses_of;
 use crate::base::{Peek, Value};
 use crate::tree::NodeError;
 
@@ -34,24 +35,55 @@ impl Evaluator<'_> {
             Function::Yaw => self.yaw(first)?,
             Function::Distance => self.distance(first, &arguments[1])?,
             Function::Inside => return self.inside(first, &arguments[1]).map(truth),
+            Function::DistanceXy => self.way(first, &arguments[1])?.0.truncate().length(),
+            Function::Mean => self.mean(first)?,
+            Function::Seconds => self.seconds(first)?,
+            Function::Same => f64::from(self.value(first)? == self.value(&arguments[1])?),
+            Function::Known => f64::from(self.attempt(first).is_some()),
         };
         Ok(result.into())
     }
 
-    pub fn make<'s>(&mut self, making: &Making) -> Evaluated<'s> {
+    pub fn make<'s>(&mut self, making: &'s Making) -> Evaluated<'s> {
         let arguments = &making.arguments;
-        let mut value = making.take_spare();
-        let outcome = match making.maker {
-            Maker::List => self.list(arguments, &mut value),
-            Maker::Append => self.append(&arguments[0], &arguments[1], &mut value),
-            Maker::Text => self.text(making, &mut value),
-            Maker::Kind => self.kind(&arguments[0], &mut value),
-            Maker::Quaternion => self.quaternion(&arguments[0], &mut value),
-            Maker::Pose => self.pose(arguments, &mut value),
-            Maker::Transform => self.transform(making, &mut value),
+        let value = match making.maker {
+            Maker::List => making.refill(|list| self.list(arguments, list)),
+            Maker::Append => making.refill(|list| self.append(&arguments[0], &arguments[1], list)),
+            Maker::Text => making.refill(|text| self.text(making, text)),
+            Maker::Kind => making.refill(|text| self.kind(&arguments[0], text)),
+            Maker::Quaternion => making.refill(|turn| self.quaternion(&arguments[0], turn)),
+            Maker::Pose => making.refill(|pose| self.pose(arguments, pose)),
+            Maker::Transform => making.refill(|pose| self.transform(making, pose)),
+            Maker::Locate => making.refill(|pose| self.locate(making, pose)),
+            Maker::Frame => making.refill(|text| self.frame(&arguments[0], text)),
+            Maker::Header => self.header(&arguments[0]),
+            Maker::Each => self.each(arguments),
+            Maker::Range => self.range(&arguments[0]),
+            Maker::Slice => self.slice(arguments),
+            Maker::Concat => self.concat(arguments),
+            Maker::Numbers => self.numbers(&arguments[0]),
+            Maker::With => self.with(arguments),
+            Maker::Key => self.key(&arguments[0]),
+            Maker::Poses => self.value(&arguments[0]).and_then(poses_of),
+            Maker::PathLength => self.path_length(making),
+            Maker::Nearest => self.nearest(making),
+            Maker::Along => self.along(making),
+            Maker::Default => {
+                return self.attempt(&arguments[0]).map_or_else(|| self.eval(&arguments[1]), Ok);
+            }
         };
-        making.keep_spare(value.clone());
-        outcome.map(|()| value.into())
+        value.map(Into::into)
+    }
+
+    /// The root entry of a computed name. No load could tell that it has to subscribe to a topic.
+    fn key(&mut self, name: &Expr) -> Result<Value, NodeError> {
+        let name = self.value(name)?;
+        let blackboard = self.blackboard();
+        let slot = name.as_str().and_then(|name| blackboard.root_slot(name));
+        match slot.filter(|slot| blackboard.exists(*slot) && !blackboard.is_topic(*slot)) {
+            Some(slot) => blackboard.read(slot).cloned(),
+            None => Err(NodeError::new(format_args!("there is no root key {}", name.summary()))),
+        }
     }
 
     pub fn number(&mut self, expr: &Expr) -> Result<f64, NodeError> {
@@ -183,7 +215,7 @@ fn truth<'s>(truth: Option<bool>) -> Operand<'s> {
     truth.map_or(f64::NAN.into(), Operand::from)
 }
 
-fn set_text(value: &mut Value, text: &str) {
+pub(super) fn set_text(value: &mut Value, text: &str) {
     if value.as_str() != Some(text) {
         *value = text.into();
     }

@@ -16,6 +16,10 @@ pub(super) struct Evaluator<'b> {
     pub store: Store<'b>,
     pub now: Time,
     pub dialect: Dialect,
+    /// The present item of each `for` that is under way, outermost first.
+    pub items: Vec<Value>,
+    /// How many items of lists have been made or gone through.
+    pub steps: usize,
 }
 
 /// A value, or a part of one that is left where it lies because taking it out would allocate.

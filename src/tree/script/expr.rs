@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use super::functions::{Function, Maker};
 use super::operators::{Arithmetic, Binary, Comparison, Unary};
+use super::tracks::Track;
 use crate::base::{Step, Value};
-use crate::tree::Slot;
+use crate::tree::{NodeError, Slot};
 
 /// The longest path that has a computed index. It is assembled on the stack.
 pub(super) const MAX_COMPUTED_PATH: usize = 16;
@@ -68,9 +69,12 @@ pub(super) struct Making {
     pub arguments: Box<[Expr]>,
     /// The entry that holds TF's frames.
     pub transforms: Option<Slot>,
+    /// The entry that holds the ROS time.
+    pub clock: Option<Slot>,
     /// The last two results. An entry may still hold the newer, but the older is mostly free.
     spares: RefCell<[Value; 2]>,
     pub scratch: RefCell<String>,
+    pub track: RefCell<Track>,
 }
 
 impl Making {
@@ -79,19 +83,21 @@ impl Making {
             maker,
             arguments: arguments.into(),
             transforms: None,
+            clock: None,
             spares: RefCell::default(),
             scratch: RefCell::default(),
+            track: RefCell::default(),
         }
     }
 
-    pub fn take_spare(&self) -> Value {
+    /// Has `fill` make the next result out of an old one.
+    pub fn refill(
+        &self,
+        fill: impl FnOnce(&mut Value) -> Result<(), NodeError>,
+    ) -> Result<Value, NodeError> {
         let mut spares = self.spares.borrow_mut();
         spares.swap(0, 1);
-        std::mem::take(&mut spares[0])
-    }
-
-    pub fn keep_spare(&self, value: Value) {
-        self.spares.borrow_mut()[0] = value;
+        fill(&mut spares[0]).map(|()| spares[0].clone())
     }
 }
 
@@ -111,6 +117,8 @@ pub(super) enum Root {
     EntryOr(Slot, Value),
     Constant(Value),
     Computed(Expr),
+    /// The item of a `for`, by how many others are around that one.
+    Item(usize),
     /// A port that was given no value.
     Absent(Box<str>),
 }

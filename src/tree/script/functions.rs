@@ -26,6 +26,11 @@ pub(super) enum Function {
     Yaw,
     Distance,
     Inside,
+    DistanceXy,
+    Mean,
+    Seconds,
+    Same,
+    Known,
 }
 
 /// A function that makes a value which needs memory.
@@ -39,6 +44,22 @@ pub(super) enum Maker {
     Quaternion,
     Pose,
     Transform,
+    Locate,
+    Frame,
+    Header,
+    /// `[x * 2 for x in list]`
+    Each,
+    Range,
+    Slice,
+    Concat,
+    Numbers,
+    With,
+    Default,
+    Key,
+    Poses,
+    PathLength,
+    Nearest,
+    Along,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +87,7 @@ const fn maker(usage: &'static str, maker: Maker, least: usize, most: usize) -> 
     Signature { usage, callee: Callee::Maker(maker), counts: least..=most }
 }
 
-static SIGNATURES: [Signature; 28] = [
+static SIGNATURES: [Signature; 47] = [
     number("min(a, b)", Function::Min, 1, usize::MAX),
     number("max(a, b)", Function::Max, 1, usize::MAX),
     number("hypot(x, y)", Function::Hypot, 1, usize::MAX),
@@ -91,6 +112,25 @@ static SIGNATURES: [Signature; 28] = [
     number("distance(a, b)", Function::Distance, 2, 2),
     number("inside(point, polygon)", Function::Inside, 2, 2),
     maker("transform(pose, 'frame')", Maker::Transform, 2, 3),
+    maker("locate('frame', 'in', max_age)", Maker::Locate, 2, 3),
+    maker("frame(pose)", Maker::Frame, 1, 1),
+    maker("header(pose)", Maker::Header, 1, 1),
+    number("distance_xy(a, b)", Function::DistanceXy, 2, 2),
+    maker("poses(path)", Maker::Poses, 1, 1),
+    maker("path_length(path, from)", Maker::PathLength, 1, 2),
+    maker("nearest(path, pose, from, to, weight)", Maker::Nearest, 2, 5),
+    maker("along(path, index, metres)", Maker::Along, 3, 3),
+    maker("range(count)", Maker::Range, 1, 1),
+    maker("slice(list, from, to)", Maker::Slice, 2, 3),
+    maker("concat(list, list)", Maker::Concat, 1, usize::MAX),
+    maker("numbers(text)", Maker::Numbers, 1, 1),
+    number("mean(list)", Function::Mean, 1, 1),
+    maker("with(map, 'field', value)", Maker::With, 3, usize::MAX),
+    number("seconds(stamp)", Function::Seconds, 1, 1),
+    number("same(a, b)", Function::Same, 2, 2),
+    number("known(x)", Function::Known, 1, 1),
+    maker("default(x, otherwise)", Maker::Default, 2, 2),
+    maker("key(name)", Maker::Key, 1, 1),
     Signature { usage: "age(key)", callee: Callee::Age, counts: 1..=1 },
     Signature { usage: "now()", callee: Callee::Now, counts: 0..=0 },
     Signature { usage: "reason()", callee: Callee::Reason, counts: 0..=0 },
@@ -127,9 +167,11 @@ impl Signature {
         let needed = match (*self.counts.start(), *self.counts.end()) {
             (0, 0) => "no arguments".to_owned(),
             (1, 1) => "one argument".to_owned(),
-            (_, usize::MAX) => "one or more arguments".to_owned(),
+            (1, usize::MAX) => "one or more arguments".to_owned(),
+            (least, usize::MAX) => format!("{least} or more arguments"),
             (least, most) if least == most => format!("{least} arguments"),
-            (least, most) => format!("{least} or {most} arguments"),
+            (least, most) if least + 1 == most => format!("{least} or {most} arguments"),
+            (least, most) => format!("{least} to {most} arguments"),
         };
         let error = SyntaxError::new(format!("`{}` takes {needed}", self.name()), bytes);
         Err(error.with_help(format!("write `{}`", self.usage)))

@@ -48,6 +48,8 @@ pub(crate) enum Usage {
     Read,
     /// It reads a key of this name if there is one, and otherwise `pi` or a message's constant.
     Constant,
+    /// `default(name, 0)` or `known(name)`, which need no value.
+    Optional,
     /// `age(name)`, which needs no value.
     Age,
     /// `name = …`

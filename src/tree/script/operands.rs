@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 use std::ops::Range;
 
 use super::expr::{Assignment, Expr, Extent, MAX_COMPUTED_PATH, Making, Path, Root};
-use super::functions::{Callee, Maker, Signature};
+use super::functions::{Callee, Function, Maker, Signature};
 use super::lexer::Token;
 use super::operators::Unary;
 use super::parser::{Level, Parsed, Parser};
@@ -38,6 +38,10 @@ impl<'t> Parser<'t, '_> {
         }
         let suffix = self.suffix()?;
         let bytes = bytes.start..self.end;
+        if let Some(depth) = self.items.iter().rposition(|item| *item == name) {
+            let path = suffix.into_path(Root::Item(depth), bytes.clone())?;
+            return Ok(Expr::Path(Box::new(path), Extent::new(bytes)));
+        }
         match self.token {
             Token::Assign(how) if outer == Level::Statement && self.dialect == Dialect::Tree => {
                 self.assignment(name, suffix, how, bytes)
@@ -64,7 +68,11 @@ impl<'t> Parser<'t, '_> {
             Callee::Running => return self.running(start),
             _ => {}
         }
-        let arguments = self.items(b')')?;
+        let is_attempt = matches!(
+            signature.callee,
+            Callee::Maker(Maker::Default) | Callee::Number(Function::Known)
+        );
+        let arguments = self.items(b')', is_attempt)?;
         let bytes = start..self.end;
         signature.check_count(arguments.len(), bytes.clone())?;
         match signature.callee {
@@ -73,7 +81,10 @@ impl<'t> Parser<'t, '_> {
             }
             Callee::Maker(maker) => {
                 let mut making = Making::new(maker, arguments);
-                if maker == Maker::Transform {
+                if maker == Maker::Locate && making.arguments.len() > 2 {
+                    making.clock = self.names.fact(Fact::Now, bytes.clone())?;
+                }
+                if matches!(maker, Maker::Transform | Maker::Locate) {
                     making.transforms = self.names.fact(Fact::Transforms, bytes.clone())?;
                 }
                 Ok(Expr::Make(Box::new(making), Extent::new(bytes)))
@@ -109,10 +120,13 @@ impl<'t> Parser<'t, '_> {
     }
 
     /// Parses expressions with commas between them, up to and including `closing`.
-    fn items(&mut self, closing: u8) -> Parsed<Vec<Expr>> {
+    fn items(&mut self, closing: u8, first_is_optional: bool) -> Parsed<Vec<Expr>> {
         let mut items = Vec::new();
+        let was_optional = self.is_optional;
         while !self.take(closing)? {
+            self.is_optional |= first_is_optional && items.is_empty();
             items.push(self.sibling(Level::Statement)?);
+            self.is_optional = was_optional;
             if !self.take(b',')? {
                 self.expect(closing)?;
                 break;
@@ -124,7 +138,11 @@ impl<'t> Parser<'t, '_> {
     pub fn list(&mut self) -> Parsed {
         let start = self.bytes.start;
         self.advance()?;
-        let items = self.items(b']')?;
+        if let Some(item) = self.item_name() {
+            let each = Making::new(Maker::Each, self.each(item)?);
+            return self.part_of(Expr::Make(Box::new(each), Extent::new(start..self.end)), start);
+        }
+        let items = self.items(b']', false)?;
         let list = match items.iter().map(literal).collect() {
             Some(values) => Expr::Literal(Box::new(Value::List(values))),
             None => {
@@ -132,6 +150,52 @@ impl<'t> Parser<'t, '_> {
             }
         };
         self.part_of(list, start)
+    }
+
+    /// The `x` of `[… for x in …]`, which is used before it is named.
+    fn item_name(&self) -> Option<&'t str> {
+        let mut lexer = self.lexer.clone();
+        let mut next = || lexer.next().map_or(Token::End, |(token, _)| token);
+        let mut depth = 0;
+        let mut token = self.token;
+        loop {
+            match token {
+                Token::End => return None,
+                Token::Mark(b',' | b')' | b']') if depth == 0 => return None,
+                Token::Mark(b'(' | b'[') => depth += 1,
+                Token::Mark(b')' | b']') => depth -= 1,
+                Token::Name("for") if depth == 0 => {
+                    return if let Token::Name(name) = next() { Some(name) } else { None };
+                }
+                _ => {}
+            }
+            token = next();
+        }
+    }
+
+    /// Parses the rest of `[made for item in list if test]`, and gives the list, `made` and `test`.
+    fn each(&mut self, item: &'t str) -> Parsed<Vec<Expr>> {
+        let made = self.with_item(item)?;
+        for word in ["for", item, "in"] {
+            if self.token != Token::Name(word) {
+                return Err(self.expected(&format!("`{word}`")));
+            }
+            self.advance()?;
+        }
+        let mut arguments = vec![self.sibling(Level::Assignment)?, made];
+        if self.token == Token::Name("if") {
+            self.advance()?;
+            arguments.push(self.with_item(item)?);
+        }
+        self.expect(b']')?;
+        Ok(arguments)
+    }
+
+    fn with_item(&mut self, item: &'t str) -> Parsed {
+        self.items.push(item);
+        let expr = self.sibling(Level::Assignment);
+        self.items.pop();
+        expr
     }
 
     fn part_of(&mut self, whole: Expr, start: usize) -> Parsed {
@@ -207,7 +271,11 @@ impl<'t> Parser<'t, '_> {
             "pi" => Some(Value::Float(PI)),
             _ => constants.get(name).or(self.constants.shared().get(name)).cloned(),
         };
-        let usage = if constant.is_some() { Usage::Constant } else { Usage::Read };
+        let usage = match constant {
+            Some(_) => Usage::Constant,
+            None if self.is_optional => Usage::Optional,
+            None => Usage::Read,
+        };
         let mention = Name { root: name, steps: &suffix.steps, bytes, usage, constants };
         let root = match self.names.resolve(mention) {
             Input::Key(Key { slot, path }) if path.is_empty() && suffix.steps.is_empty() => {

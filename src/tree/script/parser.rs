@@ -29,7 +29,7 @@ pub(super) type Parsed<T = Expr> = Result<T, SyntaxError>;
 
 pub(super) struct Parser<'t, 'r> {
     pub text: &'t str,
-    lexer: Lexer<'t>,
+    pub lexer: Lexer<'t>,
     pub token: Token<'t>,
     pub bytes: Range<usize>,
     /// Where the token before `token` ended.
@@ -41,6 +41,10 @@ pub(super) struct Parser<'t, 'r> {
     pub dialect: Dialect,
     pub names: &'r mut dyn Names,
     pub constants: &'r Constants,
+    /// The names of the items of the `for`s around this place, outermost first.
+    pub items: Vec<&'t str>,
+    /// Whether a name here may be without a value.
+    pub is_optional: bool,
 }
 
 pub(super) fn parse(
@@ -58,8 +62,21 @@ pub(super) fn parse(
     if token == Token::End {
         return Err(SyntaxError::new("the script is empty", 0..text.len()));
     }
-    Parser { text, lexer, token, bytes, end: 0, depth: 0, height: 0, dialect, names, constants }
-        .statements()
+    Parser {
+        text,
+        lexer,
+        token,
+        bytes,
+        end: 0,
+        depth: 0,
+        height: 0,
+        dialect,
+        names,
+        constants,
+        items: Vec::new(),
+        is_optional: false,
+    }
+    .statements()
 }
 
 impl<'t> Parser<'t, '_> {

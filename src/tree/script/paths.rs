@@ -17,6 +17,7 @@ impl Evaluator<'_> {
             Root::Entry(slot) | Root::EntryOr(slot, _) => self.blackboard().read(*slot)?.clone(),
             Root::Constant(value) => value.clone(),
             Root::Computed(expr) => self.value(expr)?,
+            Root::Item(depth) => self.items.get(*depth).cloned().unwrap_or_default(),
             Root::Absent(name) => {
                 return Err(NodeError::new(format_args!("`{name}` has no value")));
             }
@@ -30,6 +31,27 @@ impl Evaluator<'_> {
         let Some(steps) = self.fill_in(path, &root)? else { return Ok(f64::NAN.into()) };
         let steps = &steps[..path.steps.len()];
         root.get(steps).map(Into::into).or_else(|error| self.dead_end(path, steps, &error))
+    }
+
+    /// The value of `expr`, unless it cannot be worked out or is NaN.
+    pub fn attempt<'s>(&mut self, expr: &'s Expr) -> Option<Operand<'s>> {
+        // The usual reason is found without the making of an error, which would allocate.
+        let entry = match expr {
+            Expr::Key(slot, _) => Some(*slot),
+            Expr::Path(path, _) => match path.root {
+                Root::Entry(slot) => Some(slot),
+                Root::Absent(_) => return None,
+                _ => None,
+            },
+            _ => None,
+        };
+        if entry.is_some_and(|slot| self.blackboard().value(slot).is_empty()) {
+            return None;
+        }
+        self.eval(expr).ok().filter(|operand| match operand.peek() {
+            Peek::Float(number) => !number.is_nan(),
+            other => other != Peek::Empty,
+        })
     }
 
     /// The steps of `path` with its computed ones filled in, unless one of those is unknown.

@@ -2,11 +2,12 @@
 
 use glam::{DQuat, DVec2, DVec3};
 
+use super::calls::set_text;
 use super::eval::{Evaluator, Operand};
 use super::expr::{Expr, Making};
 use super::operators::mismatch;
 use crate::base::pose::{Cursor, Pose, write_axes};
-use crate::base::transforms::{Transform, TransformBuffer, frame_name};
+use crate::base::transforms::{Located, LookupError, Transform, TransformBuffer, frame_name};
 use crate::base::{Peek, Value};
 use crate::tree::NodeError;
 
@@ -15,7 +16,7 @@ const ON_EDGE: f64 = 1e-9;
 
 impl Evaluator<'_> {
     /// An operand that is unknown gives a pose of NaN.
-    fn read_pose<'v>(&self, cursor: &Cursor<'v>) -> Result<Pose<'v>, NodeError> {
+    pub fn read_pose<'v>(&self, cursor: &Cursor<'v>) -> Result<Pose<'v>, NodeError> {
         if self.dialect.is_unknown(cursor.peek()) {
             let orientation = Some(DQuat::NAN);
             return Ok(Pose { position: Some(DVec3::NAN), orientation, ..Pose::default() });
@@ -30,13 +31,62 @@ impl Evaluator<'_> {
     }
 
     pub fn distance(&mut self, from: &Expr, to: &Expr) -> Result<f64, NodeError> {
+        let (way, is_in_space) = self.way(from, to)?;
+        Ok(if is_in_space { way.length() } else { way.truncate().length() })
+    }
+
+    /// The straight way between two places, and whether both give a height.
+    pub fn way(&mut self, from: &Expr, to: &Expr) -> Result<(DVec3, bool), NodeError> {
         let from = self.eval(from)?;
         let to = self.eval(to)?;
         let from = self.read_pose(&from.cursor()?)?;
         let to = self.read_pose(&to.cursor()?)?;
         check_same_frame(from.frame, to.frame)?;
-        let way = position(&to)? - position(&from)?;
-        Ok(if from.has_height && to.has_height { way.length() } else { way.truncate().length() })
+        Ok((position(&to)? - position(&from)?, from.has_height && to.has_height))
+    }
+
+    /// Of a time, a duration, or the stamp in a message's header.
+    pub fn seconds(&mut self, time: &Expr) -> Result<f64, NodeError> {
+        let time = self.eval(time)?;
+        if self.dialect.is_unknown(time.peek()) {
+            return Ok(f64::NAN);
+        }
+        let nanoseconds = time.cursor()?.time().ok_or_else(|| mismatch(time.peek(), "a time"))?;
+        Ok(nanoseconds as f64 / 1e9)
+    }
+
+    pub fn frame(&mut self, stamped: &Expr, value: &mut Value) -> Result<(), NodeError> {
+        let stamped = self.eval(stamped)?;
+        set_text(value, header_of(&stamped.cursor()?).frame);
+        Ok(())
+    }
+
+    pub fn header(&mut self, stamped: &Expr) -> Result<Value, NodeError> {
+        let stamped = self.eval(stamped)?;
+        let mut header = Value::Empty;
+        header_of(&stamped.cursor()?).write_header(&mut header);
+        Ok(header)
+    }
+
+    pub fn locate(&mut self, making: &Making, value: &mut Value) -> Result<(), NodeError> {
+        let source = self.eval(&making.arguments[0])?;
+        let target = self.eval(&making.arguments[1])?;
+        let max_age = making.arguments.get(2).map(|limit| self.number(limit)).transpose()?;
+        let frame = frame_name(frame_of(&target)?);
+        let Located { transform, stamp } =
+            self.buffer(making).locate(frame_of(&source)?, frame, None)?;
+        let now = making.clock.and_then(|slot| self.blackboard().value(slot).as_f64());
+        let age = now.zip(stamp).map(|(now, stamp)| now - stamp as f64 / 1e9);
+        if age.zip(max_age).is_some_and(|(age, max_age)| max_age > 0.0 && age > max_age) {
+            return Err(LookupError::Stale.into());
+        }
+        transform.as_pose(frame, stamp).write_stamped(value);
+        Ok(())
+    }
+
+    fn buffer(&self, making: &Making) -> &TransformBuffer {
+        let entry = making.transforms.map(|slot| self.blackboard().value(slot));
+        TransformBuffer::in_value(entry.unwrap_or(&Value::Empty))
     }
 
     /// Whether a point is within a polygon or on its edge, seen from above.
@@ -112,23 +162,28 @@ impl Evaluator<'_> {
             return Err(NodeError::new("`transform` needs a pose that has a `header.frame_id`"));
         }
         let stamp = seconds.map_or(pose.stamp, |seconds| (seconds * 1e9).round() as i64);
-        let buffer = making.transforms.map(|slot| self.blackboard().value(slot));
-        let buffer = TransformBuffer::in_value(buffer.unwrap_or(&Value::Empty));
-        let located = buffer.locate(pose.frame, frame, (stamp != 0).then_some(stamp))?;
+        let located =
+            self.buffer(making).locate(pose.frame, frame, (stamp != 0).then_some(stamp))?;
         let moved = located.transform.apply(Transform {
             translation: pose.position.unwrap_or_default(),
             rotation: pose.orientation.unwrap_or_default(),
         });
-        let moved = Pose {
-            position: Some(moved.translation),
-            orientation: Some(moved.rotation),
-            frame,
-            stamp: located.stamp.unwrap_or(0),
-            ..pose
-        };
-        moved.write_stamped(value);
+        let is_stamped_point = pose.is_stamped_point;
+        Pose { is_stamped_point, ..moved.as_pose(frame, located.stamp) }.write_stamped(value);
         Ok(())
     }
+}
+
+/// The stamp and the frame of a message, or of Nav2's text form, which begins with them.
+fn header_of<'v>(stamped: &Cursor<'v>) -> Pose<'v> {
+    let (stamp, frame) = match stamped.peek() {
+        Peek::Text(text) => {
+            let mut parts = text.split(';').map(str::trim);
+            (parts.next().and_then(|stamp| stamp.parse().ok()), parts.next().unwrap_or_default())
+        }
+        _ => (stamped.time(), stamped.frame()),
+    };
+    Pose { stamp: stamp.unwrap_or(0), frame, ..Pose::default() }
 }
 
 fn position(pose: &Pose) -> Result<DVec3, NodeError> {

@@ -62,6 +62,61 @@ fn decide(text: &str) -> Option<bool> {
 }
 
 #[test]
+fn lists_are_made_from_lists() {
+    assert_values(&[
+        ("[x * 2 for x in list if x > 0]", "[8.0,4.0]"),
+        ("[[i + j for j in range(i)] for i in range(3)][2]", "[2.0,3.0]"),
+        ("[list for list in slice(list, 1)]", "[-1.5,2]"),
+        ("slice(list, -2, 99)", "[-1.5,2]"),
+        ("slice(list, 2, 1)", "[]"),
+        ("concat(empty, list, [i])", "[4,-1.5,2,3]"),
+        ("numbers('104; 105;')", "[104,105]"),
+        ("mean(list)", "1.5"),
+        ("with(pose, 'x', 7, 'z', 1).x + pose.x", "10.0"),
+        ("key('po' .. 'se').y", "4"),
+        ("[x for x of list]", "expected `in` here"),
+        ("range(1e18)", "the lists outgrew the limit of 1000000 items"),
+        (
+            "[[0 for y in range(9999) if false] for x in range(9999)]",
+            "the lists outgrew the limit of 1000000 items",
+        ),
+    ]);
+}
+
+#[test]
+fn what_has_no_value_can_be_given_one() {
+    assert_values(&[
+        ("[default(unset, 1), default(pose.z, 2), default(nan, 3), default(d, 4)]", "[1,2,3,1.5]"),
+        ("[known(list[3]), known(list[2])]", "[0.0,1.0]"),
+        ("[same(list, [4, -1.5, 2]), same(pose, 0)]", "[1.0,0.0]"),
+    ]);
+}
+
+#[test]
+fn paths_are_measured_from_above() {
+    let square = "way := [[0, 0, 9], [3, 0], [3, 4], [0, 4], [0, 0]]";
+    let cases = [
+        ("[path_length(way), path_length(way, 2), path_length(empty)]", "[14.0,7.0,0.0]"),
+        (
+            "[nearest(way, [0, 1]), nearest(way, [0, 1], -1, 0), nearest(way, [0, 1], 1, 3)]",
+            "[0,4,3]",
+        ),
+        (
+            "[along(way, 0, 6.9), along(way, 0, 7), along(way, 3, -3), along(way, 1, 99)]",
+            "[1,2,2,4]",
+        ),
+        ("nearest([pose(0, 0, 3), pose(1, 0, 0)], pose(0, 0, 0), 0, 1, 1)", "1"),
+        ("distance_xy(way[0], [3, 4, 0])", "5.0"),
+        ("path_length('0;map;0;map;0;0;0;0;0;0;1;0;map;3;4;0;0;0;0;1')", "5.0"),
+        ("seconds(poses('1500000000;map;3;4;0;0;0;0;1')[0])", "1.5"),
+        ("frame(pose(0, 0, 0, 'map')) .. header('0;odom').frame_id .. frame(pose)", "mapodom"),
+    ];
+    for (code, expected) in cases {
+        assert_values(&[(&format!("{square}; {code}"), expected)]);
+    }
+}
+
+#[test]
 fn paths_and_functions() {
     assert_values(&[
         ("pose.x", "3"),
