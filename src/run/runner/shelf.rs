@@ -113,7 +113,7 @@ impl Runner {
         }
     }
 
-    pub(super) fn is_for_goals(&self) -> bool {
+    pub fn is_for_goals(&self) -> bool {
         self.program.as_ref().is_some_and(|program| program.wiring.served.is_for_goals)
     }
 
@@ -157,7 +157,7 @@ impl Runner {
     }
 
     /// Whether a goal is waiting for its tree to be put in place, or the main tree for its return.
-    pub(super) fn is_switch_due(&self) -> bool {
+    pub fn is_switch_due(&self) -> bool {
         if self.shelf.programs.is_empty() {
             return false;
         }
