@@ -9,6 +9,7 @@ from action_msgs.msg import GoalStatus, GoalStatusArray
 from rclpy.qos import qos_profile_action_status_default
 from std_msgs.msg import Bool
 from test_msgs.action import Fibonacci
+from test_msgs.srv import Arrays
 
 from harness import ROOT, SHARED, action, stays, tree_xml, use_interfaces, wait_for
 from harness.clients import GoalClient
@@ -147,12 +148,12 @@ def test_a_topic_starts_goals_under_a_remapped_name(ros):
 
 def test_each_goal_runs_the_tree_that_it_names(ros):
     drive = ros.action_server("drive", duration=0)
-    for number in (1, 2):
+    for number in (1, 2, 4):
         ros.write(
             f"trees/{number}.xml",
             tree_xml(f'<Drive order="{number * 10}"/>').replace("Main", f"T{number}"),
         )
-    nodes = manifest(tree="T{goal.order}")
+    nodes = manifest(tree="T{goal.order}", list_trees={"server": "list", "type": "test_msgs/srv/Arrays"})
     executor = ros.executor(None, nodes, tree_dirs=[str(ros.folder / "trees")])
     client = GoalClient(ros.observer, "job", Fibonacci)
 
@@ -163,6 +164,8 @@ def test_each_goal_runs_the_tree_that_it_names(ros):
     assert "there is no tree `T3`" in executor.wait_event(kind="served", status="aborted")["reason"]
     wait_for(lambda: executor.latched("snapshot")["statuses"] == ["SUCCESS"], "the last status")
     assert executor.latched("tree")["tree"] == "T1"
+    listing = ros.observer.call(ros.observer.client("list", Arrays), Arrays.Request())
+    assert sorted(listing.string_values) == ["T1", "T2", "T4"]
 
 
 def test_it_stands_in_for_the_tree_execution_server(ros):
@@ -171,7 +174,6 @@ def test_it_stands_in_for_the_tree_execution_server(ros):
         pytest.skip(f"{package} is absent")
     use_interfaces(package)
     from btcpp_ros2_interfaces.action import ExecuteTree
-    from btcpp_ros2_interfaces.srv import GetTrees
 
     bodies = {
         "Check": "<ScriptCondition code=\"payload == 'yes'\"/>",
@@ -197,7 +199,3 @@ def test_it_stands_in_for_the_tree_execution_server(ros):
         goal = client.send(target_tree=name)
         assert end(goal) == ("aborted", 0)
         assert goal.result.return_message.startswith("Behavior Tree exception: ")
-    listing = ros.observer.call(
-        ros.observer.client("get_loaded_trees", GetTrees), GetTrees.Request()
-    )
-    assert sorted(listing.tree_ids) == sorted(bodies)
