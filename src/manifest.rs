@@ -5,6 +5,7 @@
 
 mod bind;
 mod format;
+mod includes;
 mod nodes;
 mod remote;
 mod root;
@@ -24,6 +25,7 @@ pub(crate) use self::bind::frames::FrameKey;
 pub(crate) use self::bind::jobs::TopicQueue;
 use self::bind::wiring::Needs;
 pub(crate) use self::bind::wiring::{Binding, CachedTopic, Endpoint, Wiring};
+use self::format::extends::Definitions;
 pub(crate) use self::format::keys::schema;
 pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
 pub(crate) use self::format::queue::MAX_QUEUE;
@@ -31,13 +33,14 @@ use self::format::read;
 use self::format::serve::ServeSpec;
 pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer};
-use self::nodes::{condition, publisher, request, subscriber};
+use self::nodes::{cancel, condition, publisher, request, scripted, subscriber};
 use self::root::Root;
 use self::serve::ServeBinding;
 pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
 use crate::base::interface::{Describe, Part, Sort, Type, TypeName};
+use crate::base::yaml::Entry;
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
-use crate::tree::{LoadOptions, NodeBuilder, NodeModel, Port, Registry};
+use crate::tree::{LoadOptions, NodeBuilder, NodeKind, NodeModel, Port, Registry};
 
 /// Entries by name, each with the place of its name.
 type Declared<T> = IndexMap<String, (Span, T)>;
@@ -50,6 +53,9 @@ pub(crate) struct Manifest {
     served: Declared<Option<ServeSpec>>,
     /// The keys of `persist`.
     persisted: IndexMap<String, Span>,
+    definitions: Definitions,
+    /// A built-in node, and one of its ports with a default.
+    port_defaults: Vec<(Entry, Entry)>,
     describe: Option<Describe>,
     /// Whether a file could not be read, and so any node or key might be one of its entries.
     is_partial: bool,
@@ -64,9 +70,7 @@ impl Manifest {
         describe: Option<Describe>,
         found: &mut Diagnostics,
     ) -> Arc<Self> {
-        let is_first = |&(index, file): &(usize, &PathBuf)| !files[..index].contains(file);
-        let files = files.iter().enumerate().filter(is_first);
-        Self::from_sources(files.map(|(_, file)| Source::read(file)), describe, found)
+        Self::from_sources(includes::read_all(files), describe, found)
     }
 
     pub fn from_sources(
@@ -79,6 +83,8 @@ impl Manifest {
             nodes: Declared::new(),
             served: Declared::new(),
             persisted: IndexMap::new(),
+            definitions: Definitions::default(),
+            port_defaults: Vec::new(),
             describe,
             is_partial: false,
             excuses_missing_packages: AtomicBool::new(false),
@@ -89,7 +95,18 @@ impl Manifest {
                 None => manifest.is_partial = true,
             }
         }
+        found.extend(manifest.set_port_defaults(&mut Registry::new()));
         Arc::new(manifest)
+    }
+
+    /// Gives an error for each default that has no port.
+    fn set_port_defaults(&self, registry: &mut Registry) -> Vec<Diagnostic> {
+        let refusals = self.port_defaults.iter().filter_map(|(node, port)| {
+            let is_set = registry.set_default(&node.key, &port.key, port.value.to_value());
+            let error = || format!("no built-in node `{}` has an input `{}`", node.key, port.key);
+            (!is_set).then(|| Diagnostic::error(error()).at(&port.key_span))
+        });
+        refusals.collect()
     }
 
     /// Makes the nodes, topics and initial values known to the next load of a tree.
@@ -100,17 +117,25 @@ impl Manifest {
         }
         let manifest = Arc::clone(self);
         options.topic_type = Some(Arc::new(move |key| manifest.topic_type(key)));
+        self.set_port_defaults(registry);
         let needs = Arc::<Mutex<Needs>>::default();
         for (index, (id, (_, spec))) in self.nodes.iter().enumerate() {
             let factory = Factory { manifest: Arc::clone(self), index, needs: Arc::clone(&needs) };
             let model = model(id, spec);
-            match spec.job {
+            match &spec.job {
                 Job::Condition(_) | Job::Broken { is_condition: true } => {
                     registry.register_condition(model, factory.of(condition::build));
                 }
                 Job::Request(_) | Job::Broken { .. } => {
                     registry.register_action(model, factory.of(request::build));
                 }
+                Job::Scripted(spec) => {
+                    let is_question = spec.outputs.is_empty() && spec.running_if.is_none();
+                    let leaf = if is_question { NodeKind::Condition } else { NodeKind::Action };
+                    let kind = if spec.has_child { NodeKind::Decorator } else { leaf };
+                    registry.register_stepwise(kind, model, factory.of(scripted::build));
+                }
+                Job::Cancel(_) => registry.register_action(model, factory.of(cancel::build)),
                 Job::Serve => {}
                 Job::Publisher(_) => registry.register_action(model, factory.of(publisher::build)),
                 Job::Subscriber(_) => {
@@ -142,7 +167,9 @@ impl Manifest {
     /// The type of the topic under `key`. One that is not installed is reported when the load ends.
     pub fn topic_type(&self, key: &str) -> Option<Type> {
         match self.roots.get(key)? {
-            (_, Root::Topic(topic)) => self.type_of(&topic.peer, Part::Whole).ok()?,
+            (_, Root::Topic(topic)) => {
+                Some(topic.type_of_key(self.type_of(&topic.peer, Part::Whole).ok()??))
+            }
             (_, Root::Frame(_)) => {
                 let name = TypeName::parse("geometry_msgs/PoseStamped", Sort::Message).ok()?;
                 self.describe?(&name, Part::Whole).ok().map(Type::Message)
@@ -166,9 +193,11 @@ impl Factory {
     ) -> impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> {
         move |builder| {
             let (_, spec) = &self.manifest.nodes[self.index];
-            builder.flow.waits = matches!(spec.job, Job::Request(_));
+            builder.flow.waits =
+                matches!(&spec.job, Job::Request(request) if request.hooks.poll.is_none());
             let mut needs = self.needs.lock();
             let mut binder = Binder::new(&self.manifest, spec, builder, &mut needs);
+            binder.bind_own_keys();
             let node = build(&mut binder);
             binder.finish(node)
         }
@@ -180,7 +209,7 @@ fn model(id: &str, spec: &NodeSpec) -> NodeModel {
         Value::Empty => Port::input(&*entry.key),
         default => Port::input(&*entry.key).default(default),
     });
-    let mut outputs: Vec<_> = spec.outputs().into_iter().map(|output| &*output.port).collect();
+    let mut outputs: Vec<_> = spec.outputs().into_iter().map(|(port, _)| port).collect();
     outputs.sort_unstable();
     outputs.dedup();
     let model = NodeModel::new(id).describe(&*spec.description);
@@ -189,6 +218,7 @@ fn model(id: &str, spec: &NodeSpec) -> NodeModel {
         Job::Request(request) if request.peer.type_name.sort == Sort::Action => {
             model.long_running()
         }
+        Job::Request(request) => NodeModel { poll: request.hooks.poll, ..model },
         _ => model,
     }
 }

@@ -249,6 +249,11 @@ impl Ledger {
         self.goals.iter().filter(|goal| goal.may_run()).map(|goal| (goal.id, &goal.route))
     }
 
+    /// The goals for one server, whether or not they have left.
+    pub fn goals_for(&self, server: ServerId) -> impl Iterator<Item = GoalId> {
+        self.goals.iter().filter(move |goal| goal.route.server == server).map(|goal| goal.id)
+    }
+
     /// What an operator should know of goals that may never have started.
     pub fn warnings(&self) -> Vec<String> {
         let is_affected = |server: &&Server| {

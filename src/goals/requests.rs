@@ -3,6 +3,7 @@
 //! A tick only makes notes here. They are acted on when it has ended, so a node that is started
 //! and halted within one tick sends nothing, and cancels always leave before new goals.
 
+mod cancel;
 mod details;
 mod gate;
 mod kept;

@@ -6,6 +6,7 @@ pub(super) mod frames;
 pub(super) mod jobs;
 mod names;
 pub(super) mod outputs;
+pub(super) mod own;
 mod shared;
 pub(super) mod template;
 pub(super) mod wiring;

@@ -1,5 +1,6 @@
 //! The YAML of a manifest: its keys, and what they say.
 
+pub(super) mod extends;
 pub(super) mod frame;
 pub(super) mod keys;
 pub(super) mod parameter;

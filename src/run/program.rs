@@ -175,7 +175,7 @@ impl Program {
     pub(super) fn take_over_messages(&mut self, peers: &mut Peers) {
         for (topic, peer) in self.wiring.topics.iter().zip(&self.topics) {
             if let Some((message, stamp)) = peers.entry(peer.id()).latest.clone() {
-                self.tree.blackboard_mut().set(topic.slot, message, stamp);
+                topic.store(message, self.tree.blackboard_mut(), stamp);
             }
         }
     }

@@ -236,9 +236,9 @@ impl Blackboard {
 }
 
 impl Entry {
-    /// Whether it only serves a function, as `transform()` does.
+    /// Whether it only serves a function, as `transform()` does, or a port that has a default.
     fn is_hidden(&self) -> bool {
-        self.key.ends_with("()")
+        self.key.ends_with("()") || self.key.starts_with("default(")
     }
 
     #[inline]

@@ -20,7 +20,7 @@ use crate::tree::{Input, Key, NodeBuilder, Slot};
 pub(crate) struct Local<'a> {
     pub name: &'a str,
     pub slot: Slot,
-    pub of: Option<&'a Type>,
+    pub of: Option<Type>,
 }
 
 pub(crate) struct Binder<'a, 'b, 'o> {
@@ -37,6 +37,8 @@ pub(crate) struct Binder<'a, 'b, 'o> {
     pub(super) target_constants: Map,
     /// How many parts of templates have depended on the node, or on the time of sending.
     pub(super) varying_parts: usize,
+    /// Whether a port whose key has no value has its default.
+    takes_defaults: bool,
 }
 
 impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
@@ -56,6 +58,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
             locals: Vec::new(),
             target_constants: Map::new(),
             varying_parts: 0,
+            takes_defaults: spec.own.takes_defaults,
         }
     }
 
@@ -68,9 +71,20 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     }
 
     pub fn is_declared(&self, name: &str) -> bool {
-        self.is_port(name)
-            || self.manifest.roots.contains_key(name)
-            || self.locals.iter().any(|local| local.name == name)
+        self.is_inner(name) || self.manifest.roots.contains_key(name)
+    }
+
+    /// Whether `name` hides a root key or a constant.
+    pub(super) fn is_inner(&self, name: &str) -> bool {
+        self.is_port(name) || self.locals.iter().any(|local| local.name == name)
+    }
+
+    pub(super) fn port_input(&mut self, port: &str) -> Input {
+        if self.takes_defaults {
+            self.builder.input_or_default(port)
+        } else {
+            self.builder.input(port)
+        }
     }
 
     pub fn type_of(&mut self, peer: &Peer, part: Part) -> Option<Type> {
@@ -102,7 +116,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
 
     /// A port whose literal is read as the same kind of value as its default.
     pub(super) fn typed_port(&mut self, port: &str, constants: &Map) -> Input {
-        let input = self.builder.input(port);
+        let input = self.port_input(port);
         let Input::Literal(Value::Text(text)) = &input else { return input };
         if !self.builder.may_keep_text(text) {
             return Input::Absent;
@@ -130,10 +144,13 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         const TEXT: Type = Type::Text { bound: None, wide: false };
         let written = node.text().unwrap_or_default();
         let reads_before = self.reads.len();
+        // A default is put in only as the node is ticked.
+        let takes_defaults = std::mem::take(&mut self.takes_defaults);
         let template = match written.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             Some(port) if self.is_port(port) => self.port(port, Some(&TEXT), false),
             _ => self.template(node, Some(&TEXT)),
         };
+        self.takes_defaults = takes_defaults;
         let mut names = written.split(['{', '}', '.']).skip(1);
         let port = names.find(|name| self.is_port(name));
         let span = port.map_or(node.span.clone(), |port| self.builder.port_span(port));

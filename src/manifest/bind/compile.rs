@@ -174,7 +174,7 @@ impl Binder<'_, '_, '_> {
     }
 
     fn reference(&mut self, node: &Node, code: &str, of: Option<&Type>) -> Template {
-        if let Some(value) = self.constant(code).filter(|_| !self.is_port(code)) {
+        if let Some(value) = self.constant(code).filter(|_| !self.is_inner(code)) {
             return self.fixed(value.clone(), of, &node.span);
         }
         if !self.is_port(code) {
@@ -198,7 +198,7 @@ impl Binder<'_, '_, '_> {
     /// The value of a port. Empty text, as Groot2 saves it, leaves it out unless it `can_be_blank`.
     pub(super) fn port(&mut self, port: &str, of: Option<&Type>, can_be_blank: bool) -> Template {
         self.varying_parts += 1;
-        let input = self.builder.input(port);
+        let input = self.port_input(port);
         let blackboard = &self.builder.assembly.blackboard;
         let is_blank = match &input {
             Input::Literal(text) => text.as_str().is_some_and(|text| text.trim().is_empty()),
@@ -263,7 +263,7 @@ impl Binder<'_, '_, '_> {
     fn is_declared_path(&self, code: &str) -> bool {
         let is_plain = code.chars().all(|c| c.is_alphanumeric() || "_.[]".contains(c));
         let root = code.split(['.', '[']).next().unwrap_or_default();
-        is_plain && self.is_declared(root) && !self.is_port(root)
+        is_plain && self.is_declared(root) && !self.is_inner(root)
     }
 
     fn fixed(&mut self, value: Value, of: Option<&Type>, span: &Span) -> Template {

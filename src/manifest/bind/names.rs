@@ -25,7 +25,7 @@ impl EntryNames<'_, '_, '_, '_> {
 
     fn type_of(&self, name: &str) -> Option<Type> {
         match self.local(name) {
-            Some(local) => local.of.cloned(),
+            Some(local) => local.of.clone(),
             None if self.binder.is_port(name) => None,
             None => self.binder.manifest.topic_type(name.trim_start_matches('@')),
         }
@@ -36,6 +36,7 @@ impl EntryNames<'_, '_, '_, '_> {
         let builder = &mut *self.binder.builder;
         match input {
             _ if name.steps.is_empty() => {}
+            _ if name.usage == Usage::Optional => {}
             Input::Key(key) => {
                 let path = [&key.path, name.steps].concat();
                 builder.check_path(key.slot, &path, |_| span.clone());
@@ -55,7 +56,7 @@ impl EntryNames<'_, '_, '_, '_> {
         let binder = &mut *self.binder;
         let key = name.root.trim_start_matches('@');
         let declared = binder.manifest.roots.get(key).map(|(_, root)| root);
-        if declared.is_none() && name.usage == Usage::Constant {
+        if (declared.is_none() && name.usage == Usage::Constant) || name.usage == Usage::Optional {
             return binder.builder.read_root_if_any(key);
         }
         let slot = binder.builder.read_root(key);
@@ -133,7 +134,8 @@ impl Names for EntryNames<'_, '_, '_, '_> {
 
     fn constants_beside(&mut self, root: &str, steps: &[Step]) -> Map {
         if self.local(root).is_none() && self.binder.is_port(root) {
-            return self.binder.builder.constants_beside_port(root, steps);
+            let Input::Key(key) = self.binder.port_input(root) else { return Map::new() };
+            return self.binder.builder.constants_beside(key.slot, &[&key.path, steps].concat());
         }
         self.type_of(root).map(|of| of.constants_beside(steps)).unwrap_or_default()
     }

@@ -37,8 +37,12 @@ impl Extract {
 pub(crate) struct Outputs(Vec<(Slot, Extract)>);
 
 impl Outputs {
-    pub fn bind(binder: &mut Binder, outputs: &[spec::Output], of: Option<&Type>) -> Self {
-        let bound = outputs.iter().filter_map(|output| {
+    pub fn bind<'o>(
+        binder: &mut Binder,
+        outputs: impl IntoIterator<Item = &'o spec::Output>,
+        of: Option<&Type>,
+    ) -> Self {
+        let bound = outputs.into_iter().filter_map(|output| {
             let extract = binder.extract(output, of);
             binder.builder.output(&output.port).zip(extract)
         });
@@ -92,8 +96,11 @@ impl Binder<'_, '_, '_> {
             }
             OutputPart::Computed { node, code, message } => {
                 let slot = self.builder.write_root(MESSAGE_KEY);
-                let script =
-                    self.expression(node, code, Some(&Local { name: message, slot, of }))?;
+                let script = self.expression(
+                    node,
+                    code,
+                    Some(&Local { name: message, slot, of: of.cloned() }),
+                )?;
                 Some(Extract::Computed(script, slot))
             }
         }

@@ -14,7 +14,7 @@ use super::shared::SharedConstants;
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
-use crate::manifest::format::spec::Peer;
+use crate::manifest::format::spec::{Peer, Topic};
 use crate::manifest::nodes::latch::Latches;
 use crate::manifest::serve::ServedActions;
 use crate::manifest::{Manifest, Parameter, Qos, Root};
@@ -55,6 +55,8 @@ pub(crate) struct CachedTopic {
     pub restarts: bool,
     /// The tree does well without it, so silence is no cause for a warning.
     pub optional: bool,
+    /// With this, the entry holds a list of so many messages at most, the latest last.
+    pub history: Option<usize>,
 }
 
 impl CachedTopic {
@@ -69,7 +71,25 @@ impl CachedTopic {
             required: false,
             restarts: false,
             optional: false,
+            history: None,
         }
+    }
+
+    pub(super) fn with_options(self, topic: &Topic) -> Self {
+        let Topic { max_age, required, restarts, optional, history, .. } = *topic;
+        Self { max_age, required, restarts, optional, history, ..self }
+    }
+
+    pub fn store(&self, message: Value, blackboard: &mut Blackboard, now: Time) {
+        let value = match (self.history, blackboard.value(self.slot)) {
+            (None, _) => message,
+            (Some(count), Value::List(old)) => {
+                let kept = &old[(old.len() + 1).saturating_sub(count)..];
+                Value::List(kept.iter().cloned().chain([message]).collect())
+            }
+            (Some(_), _) => vec![message].into(),
+        };
+        blackboard.set(self.slot, value, now);
     }
 
     /// The first moment at which the present message is too old.
@@ -205,12 +225,9 @@ impl Binding {
             errors.extend(check_name(name).err().map(|why| why.at(&topic.peer.name.span)));
             errors.extend(self.manifest.type_of(&topic.peer, Part::Whole).err());
             let endpoint = Endpoint::of_topic(name.to_owned(), &topic.peer);
-            Some(CachedTopic {
-                max_age: topic.max_age,
-                required: topic.required && !tree.writes(slot),
-                restarts: topic.restarts,
-                ..CachedTopic::new(key.clone(), slot, endpoint, &topic.peer)
-            })
+            let cached = CachedTopic::new(key.clone(), slot, endpoint, &topic.peer);
+            let required = topic.required && !tree.writes(slot);
+            Some(CachedTopic { required, ..cached.with_options(topic) })
         });
         topics.collect()
     }

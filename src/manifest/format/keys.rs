@@ -1,7 +1,9 @@
 //! Every key of the manifest format. The reader checks files against these tables, and the
 //! JSON Schema is written from them, so the two cannot disagree.
 
-use serde_json::{Value as Json, json};
+mod schema;
+
+pub(crate) use schema::schema;
 
 /// The version of the manifest format.
 pub(crate) const VERSION: u64 = 1;
@@ -44,6 +46,8 @@ const fn required(name: &'static str, shape: Shape, doc: &'static str) -> Key {
 }
 
 pub(crate) const ANSWERS: [&str; 2] = ["failure", "success"];
+pub(crate) const STATUSES: [&str; 3] = ["failure", "success", "running"];
+pub(crate) const NO_VALUE: [&str; 2] = ["error", "default"];
 pub(crate) const PRESETS: [&str; 7] = [
     "default",
     "reliable",
@@ -81,8 +85,33 @@ const ON_HALT: Key = key(
     "What output ports get when the node is halted; null empties one.",
 );
 
+const EXTENDS: Key = key("extends", Shape::Text, "An earlier entry of this section to build on.");
+const WITHOUT: Key = key("without", Shape::Texts, "Ports and fields of that entry to leave out.");
+const IF_NO_VALUE: Key =
+    key("no_value", Shape::Word(&NO_VALUE), "What an optional port is if its key has no value.");
+const MEMORY: Key =
+    key("memory", Shape::Values, "Names that only this node knows, and their first values.");
+const NODE_TOPICS: Key =
+    key("topics", Shape::Entries(OWN_TOPICS), "Topics that only this node knows.");
+const MAX_AGE: Key = key("max_age", Shape::Seconds, "An older message counts as no data.");
+const HISTORY: Key =
+    key("history", Shape::Count, "The key holds a list of the last so many messages.");
+const OPTIONAL: Key =
+    key("optional", Shape::Flag, "Nothing waits for the topic, or warns of its silence.");
+const ON_START: Key =
+    key("on_start", Shape::Values, "Assignments for the first tick after a reset.");
+const ON_TICK: Key = key("on_tick", Shape::Values, "Assignments for every tick.");
+const ON_SEND: Key = key("on_send", Shape::Values, "Assignments for each sending.");
+const ON_SUCCESS: Key = key("on_success", Shape::Values, "Assignments for a success.");
+const ON_END: Key = key("on_end", Shape::Values, "Assignments for a success or a failure.");
+const SUCCESS_ONLY: Key =
+    key("success_only", Shape::Texts, "Output ports that a failure leaves alone.");
+const SUCCEED_ANYWAY_IF: Key =
+    key("succeed_anyway_if", Shape::Expression, "A test of `outcome` that excuses a failure.");
+
 pub(crate) const FILE: &[Key] = &[
     key("version", Shape::Version, "The version of this format."),
+    key("include", Shape::Texts, "Manifests to read before this one."),
     key("blackboard", Shape::Values, "Initial values of root blackboard keys."),
     key("each_run", Shape::Values, "Values that root keys get at the start of every run."),
     key(
@@ -108,6 +137,14 @@ pub(crate) const FILE: &[Key] = &[
     key("services", Shape::Entries(SERVICES), "Nodes that call a service."),
     key("publishers", Shape::Entries(PUBLISHERS), "Nodes that publish one message."),
     key("subscribers", Shape::Entries(SUBSCRIBERS), "Nodes that copy a topic's fields to ports."),
+    key("cancels", Shape::Entries(CANCELS), "Nodes that cancel the tree's goals on a server."),
+    key("scripts", Shape::Entries(SCRIPTS), "Nodes that compute, and may remember."),
+    key(
+        "decorators",
+        Shape::Entries(DECORATORS),
+        "Nodes that decide whether their child is ticked.",
+    ),
+    key("port_defaults", Shape::Values, "For built-in nodes, other defaults of their ports."),
 ];
 
 pub(crate) const PARAMETERS: &[Key] = &[
@@ -127,7 +164,9 @@ pub(crate) const FRAMES: &[Key] = &[
 pub(crate) const TOPICS: &[Key] = &[
     key("topic", Shape::Text, "The topic's name. Default: the key."),
     MESSAGE_TYPE,
-    key("max_age", Shape::Seconds, "An older message counts as no data."),
+    MAX_AGE,
+    HISTORY,
+    OPTIONAL,
     QOS,
     key("required", Shape::Flag, "A run does not start until there is data."),
     key("queue", Shape::Count, "The key holds every message in order, up to this many, for `Pop`."),
@@ -141,6 +180,11 @@ pub(crate) const CONDITIONS: &[Key] = &[
     key("until", Shape::Expression, "Once true, the node stays true until this holds."),
     key("no_data", Shape::Word(&ANSWERS), "The answer while an input is missing, stale or NaN."),
     key("debounce", Shape::Seconds, "How long a change must last."),
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
 ];
 
 pub(crate) const ACTIONS: &[Key] = &[
@@ -172,6 +216,15 @@ pub(crate) const ACTIONS: &[Key] = &[
         Shape::Seconds,
         "Wall time without feedback after which a goal that followed another's end is sent again.",
     ),
+    ON_SEND,
+    ON_END,
+    SUCCESS_ONLY,
+    SUCCEED_ANYWAY_IF,
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
 ];
 
 pub(crate) const SERVICES: &[Key] = &[
@@ -186,6 +239,16 @@ pub(crate) const SERVICES: &[Key] = &[
     ON_HALT,
     SERVER_TIMEOUT,
     TIMEOUT,
+    key("poll", Shape::Seconds, "The node gives its latest answer, and asks again so often."),
+    ON_SEND,
+    ON_END,
+    SUCCESS_ONLY,
+    SUCCEED_ANYWAY_IF,
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
 ];
 
 pub(crate) const PUBLISHERS: &[Key] = &[
@@ -196,6 +259,11 @@ pub(crate) const PUBLISHERS: &[Key] = &[
     key("message", Shape::Anything, "The message's fields. Those left out keep their defaults."),
     QOS,
     key("required", Shape::Flag, "A run does not start until the topic has a subscriber."),
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
 ];
 
 pub(crate) const SUBSCRIBERS: &[Key] = &[
@@ -210,9 +278,69 @@ pub(crate) const SUBSCRIBERS: &[Key] = &[
         "What an output gets while its field is missing or empty text.",
     ),
     QOS,
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
+];
+
+pub(crate) const OWN_TOPICS: &[Key] = &[
+    key("topic", Shape::Text, "The topic's name. It may use `{port}`. Default: the key."),
+    MESSAGE_TYPE,
+    MAX_AGE,
+    HISTORY,
+    OPTIONAL,
+    QOS,
+];
+
+pub(crate) const CANCELS: &[Key] = &[
+    DESCRIPTION,
+    EXTENDS,
+    WITHOUT,
+    SERVER,
+    required("type", Shape::Text, "Such as `nav2_msgs/action/Spin`."),
+    PORTS,
+];
+
+pub(crate) const SCRIPTS: &[Key] = &[
+    DESCRIPTION,
+    PORTS,
+    ON_START,
+    ON_TICK,
+    key("running_if", Shape::Expression, "The node is RUNNING while this holds."),
+    key("success_if", Shape::Expression, "Otherwise it succeeds if this holds. Default: always."),
+    key("outputs", Shape::Values, "Output ports, and what each gets on a success."),
+    ON_SUCCESS,
+    ON_END,
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
+];
+
+pub(crate) const DECORATORS: &[Key] = &[
+    DESCRIPTION,
+    PORTS,
+    ON_START,
+    ON_TICK,
+    key("tick_if", Shape::Expression, "The child is started if this holds. Default: always."),
+    key("halt_if", Shape::Expression, "A running child is halted if this holds. Default: never."),
+    key("otherwise", Shape::Word(&STATUSES), "The answer if the child is not ticked."),
+    key("outputs", Shape::Values, "Output ports, and what each gets before the child's tick."),
+    ON_SUCCESS,
+    ON_END,
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
 ];
 
 pub(crate) const SERVE: &[Key] = &[
+    EXTENDS,
+    WITHOUT,
     key("description", Shape::Text, "For whoever reads the manifest."),
     key("server", Shape::Text, "The action's name. Default: the entry's."),
     required("type", Shape::Text, "Such as `nav2_msgs/action/NavigateToPose`."),
@@ -240,50 +368,3 @@ pub(crate) const QOS_MAP: &[Key] = &[
     key("history", Shape::Word(&["keep_last"]), "Only `keep_last`, which never blocks."),
     key("depth", Shape::Count, "How many messages are queued."),
 ];
-
-/// The JSON Schema of a manifest.
-pub(crate) fn schema() -> Json {
-    let mut schema = json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "bt_executor node manifest",
-    });
-    for (name, value) in object(FILE).as_object().into_iter().flatten() {
-        schema[name] = value.clone();
-    }
-    schema
-}
-
-fn object(keys: &[Key]) -> Json {
-    let properties: Json = keys.iter().map(|key| (key.name, property(key))).collect();
-    let required: Vec<_> = keys.iter().filter(|key| key.required).map(|key| key.name).collect();
-    json!({
-        "type": "object",
-        "properties": properties,
-        "required": required,
-        "additionalProperties": false,
-    })
-}
-
-fn property(key: &Key) -> Json {
-    let map_of = |values| json!({"type": ["object", "null"], "additionalProperties": values});
-    let mut schema = match key.shape {
-        Shape::Version => json!({"const": VERSION}),
-        Shape::Text => json!({"type": "string"}),
-        Shape::Texts => json!({"type": ["string", "array"], "items": {"type": "string"}}),
-        Shape::Flag => json!({"type": "boolean"}),
-        Shape::Count => json!({"type": "integer", "minimum": 1}),
-        Shape::Number => json!({"type": "number"}),
-        Shape::Seconds => json!({"type": "number", "minimum": 0}),
-        Shape::ComputedSeconds => json!({"type": ["number", "string"], "minimum": 0}),
-        Shape::Expression => json!({"type": ["string", "boolean"]}),
-        Shape::Word(words) => json!({"enum": words}),
-        Shape::Qos => json!({"anyOf": [{"enum": PRESETS}, object(QOS_MAP)]}),
-        Shape::Anything => json!({}),
-        Shape::Values => map_of(json!(true)),
-        Shape::Paths => map_of(json!({"type": "string"})),
-        Shape::Fields(keys) => object(keys),
-        Shape::Entries(keys) => map_of(object(keys)),
-    };
-    schema["description"] = key.doc.into();
-    schema
-}

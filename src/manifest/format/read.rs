@@ -1,5 +1,6 @@
 //! Reads a manifest's YAML, and reports all that is wrong with its form.
 
+mod scripted;
 mod serve;
 
 use std::sync::Arc;
@@ -21,10 +22,11 @@ use crate::tree::script::SyntaxOnly;
 
 /// The most ports that an entry may have under one of its keys.
 const MAX_PORTS: usize = 1000;
+const MAX_HISTORY: u64 = 1000;
 
 type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
 
-const NODE_SECTIONS: [(&str, &[Key], ReadJob); 5] = [
+const NODE_SECTIONS: [(&str, &[Key], ReadJob); 8] = [
     ("conditions", keys::CONDITIONS, |reader, _, fields| reader.condition(fields)),
     ("actions", keys::ACTIONS, |reader, entry, fields| reader.request(entry, fields, Sort::Action)),
     ("services", keys::SERVICES, |reader, entry, fields| {
@@ -32,6 +34,9 @@ const NODE_SECTIONS: [(&str, &[Key], ReadJob); 5] = [
     }),
     ("publishers", keys::PUBLISHERS, |reader, entry, fields| reader.publisher(entry, fields)),
     ("subscribers", keys::SUBSCRIBERS, |reader, entry, fields| reader.subscriber(entry, fields)),
+    ("cancels", keys::CANCELS, |reader, entry, fields| reader.cancel(entry, fields)),
+    ("scripts", keys::SCRIPTS, |reader, _, fields| reader.scripted(fields, false)),
+    ("decorators", keys::DECORATORS, |reader, _, fields| reader.scripted(fields, true)),
 ];
 
 /// Adds the entries of `document` to `manifest`.
@@ -79,7 +84,12 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
     }
     manifest.persisted.extend(file.read("persist", reader.found, queue::names).unwrap_or_default());
     for entry in reader.entries(file, "serve") {
-        let served = reader.served_action(entry);
+        if entry.value.is_null() && manifest.definitions.remove("serve", &entry.key) {
+            manifest.served.shift_remove(&*entry.key);
+            continue;
+        }
+        let whole = reader.found.keep(manifest.definitions.complete("serve", entry));
+        let served = whole.and_then(|whole| reader.served_action(&whole));
         reader.declare(&mut manifest.served, entry, served);
     }
     for (section, keys, read_job) in NODE_SECTIONS {
@@ -87,11 +97,22 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
             if Registry::is_reserved(&entry.key) {
                 let taken = Diagnostic::error(format!("`{}` is a built-in node", entry.key));
                 reader.found.push(taken.at(&entry.key_span).with_help("choose another name"));
-            } else {
-                let node = reader.node(entry, section, keys, read_job);
+            } else if entry.value.is_null() && manifest.definitions.remove(section, &entry.key) {
+                manifest.nodes.shift_remove(&*entry.key);
+            } else if let Some(whole) =
+                reader.found.keep(manifest.definitions.complete(section, entry))
+            {
+                let node = reader.node(&whole, section, keys, read_job);
                 reader.declare(&mut manifest.nodes, entry, node);
+            } else {
+                manifest.is_partial = true;
             }
         }
+    }
+    file.read("include", reader.found, queue::names);
+    for node in reader.entries(file, "port_defaults") {
+        let ports = reader.found.keep(node.value.entries()).unwrap_or_default();
+        manifest.port_defaults.extend(ports.iter().map(|port| (node.clone(), port.clone())));
     }
 }
 
@@ -152,14 +173,27 @@ impl Reader<'_> {
 
     fn topic(&mut self, entry: &Entry) -> Option<Root> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
-        let max_age = fields.read("max_age", self.found, frame::max_age);
-        let required = fields.read("required", self.found, Node::boolean).unwrap_or(false);
-        let restarts = fields.read("restarts", self.found, Node::boolean).unwrap_or(false);
-        let peer = self.peer(entry, fields, Sort::Message)?;
+        let topic = self.cached_topic(entry, fields)?;
         if fields.get("queue").is_some() {
-            return Queue::read(fields, peer, restarts, self.found).map(Root::Queue);
+            return Queue::read(fields, topic.peer, topic.restarts, self.found).map(Root::Queue);
         }
-        Some(Root::Topic(Topic { peer, max_age, required, restarts }))
+        Some(Root::Topic(topic))
+    }
+
+    fn cached_topic(&mut self, entry: &Entry, fields: Fields) -> Option<Topic> {
+        let history = fields.read("history", self.found, |node| match node.count()? {
+            count @ 1..=MAX_HISTORY => Ok(count as usize),
+            _ => Err(node.expected(&format!("a count from 1 to {MAX_HISTORY}"))),
+        });
+        let mut flag = |key| fields.read(key, self.found, Node::boolean).unwrap_or(false);
+        Some(Topic {
+            required: flag("required"),
+            restarts: flag("restarts"),
+            optional: flag("optional"),
+            max_age: fields.read("max_age", self.found, frame::max_age),
+            history,
+            peer: self.peer(entry, fields, Sort::Message)?,
+        })
     }
 
     fn peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
@@ -204,14 +238,15 @@ impl Reader<'_> {
         let node = NodeSpec {
             description: description.trim().to_owned(),
             ports: self.ports(fields, "ports").to_vec(),
+            own: self.own_keys(fields),
             job: read_job(self, entry, fields)
                 .unwrap_or(Job::Broken { is_condition: section == "conditions" }),
         };
         for port in &node.ports {
             self.found.keep(check_port_name(&port.key, &port.key_span));
         }
-        for Output { port, span, .. } in node.outputs() {
-            if node.ports.iter().any(|input| *input.key == **port) {
+        for (port, span) in node.outputs() {
+            if node.ports.iter().any(|input| *input.key == *port) {
                 let both =
                     Diagnostic::error(format!("`{port}` is both an input and an output port"));
                 self.found.push(both.at(span).with_help("rename one of them"));
@@ -242,11 +277,13 @@ impl Reader<'_> {
         let (message, reply) =
             if sort == Sort::Action { ("goal", "result") } else { ("request", "response") };
         let get = |key| fields.get(key).cloned();
+        let hooks = self.request_hooks(fields, reply);
         let feedback = self.outputs(fields, "feedback");
         let reply = self.outputs(fields, reply);
         Some(Job::Request(Box::new(Request {
             message: get(message),
             on_halt: self.port_values(fields, "on_halt", feedback.iter().chain(&reply)),
+            hooks,
             feedback,
             reply,
             once: fields.read("once", self.found, Node::boolean).unwrap_or(false),

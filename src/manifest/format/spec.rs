@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use crate::base::interface::TypeName;
+use crate::base::interface::{Length, Type, TypeName};
 use crate::base::yaml::{Entry, Node};
 use crate::base::{Span, Step};
+use crate::tree::Status;
 
 /// The QoS settings that decide whether a publisher and a subscription match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +37,15 @@ pub(crate) struct Topic {
     pub max_age: Option<Duration>,
     pub required: bool,
     pub restarts: bool,
+    pub optional: bool,
+    pub history: Option<usize>,
+}
+
+impl Topic {
+    /// The type of what its key holds, given that of a message.
+    pub fn type_of_key(&self, message: Type) -> Type {
+        if self.history.is_some() { Type::List(Box::new(message), Length::Any) } else { message }
+    }
 }
 
 #[derive(Debug)]
@@ -43,7 +53,18 @@ pub(crate) struct NodeSpec {
     pub description: String,
     /// Input ports and their defaults.
     pub ports: Vec<Entry>,
+    pub own: OwnKeys,
     pub job: Job,
+}
+
+/// What any kind of node may keep for itself.
+#[derive(Debug, Default)]
+pub(crate) struct OwnKeys {
+    /// Whether a port whose key has no value has its default.
+    pub takes_defaults: bool,
+    /// Names and their first values.
+    pub memory: Vec<Entry>,
+    pub topics: Vec<(Entry, Topic)>,
 }
 
 #[derive(Debug)]
@@ -52,6 +73,8 @@ pub(crate) enum Job {
     Request(Box<Request>),
     Publisher(Publisher),
     Subscriber(Subscriber),
+    Scripted(Box<Scripted>),
+    Cancel(Peer),
     /// An entry of `serve`, which is no node type.
     Serve,
     /// Its errors have been reported. It stays, so that its uses are not reported as well.
@@ -85,6 +108,33 @@ pub(crate) struct Request {
     pub feedback_timeout: Option<Node>,
     pub resend: Option<Node>,
     pub resend_if_silent: Option<Duration>,
+    pub hooks: RequestHooks,
+}
+
+#[derive(Debug)]
+pub(crate) struct RequestHooks {
+    pub on_send: Vec<Entry>,
+    pub on_end: Vec<Entry>,
+    pub succeed_anyway_if: Option<Node>,
+    /// The output ports that a failure leaves alone.
+    pub success_only: Vec<String>,
+    pub poll: Option<Duration>,
+}
+
+/// An entry of `scripts`, or with a child one of `decorators`.
+#[derive(Debug)]
+pub(crate) struct Scripted {
+    pub has_child: bool,
+    pub on_start: Vec<Entry>,
+    pub on_tick: Vec<Entry>,
+    pub running_if: Option<Node>,
+    /// `success_if`, or a decorator's `tick_if`.
+    pub proceed_if: Option<Node>,
+    pub halt_if: Option<Node>,
+    pub otherwise: Status,
+    pub outputs: Vec<Entry>,
+    pub on_success: Vec<Entry>,
+    pub on_end: Vec<Entry>,
 }
 
 #[derive(Debug)]
@@ -121,11 +171,16 @@ pub(crate) enum OutputPart {
 }
 
 impl NodeSpec {
-    pub fn outputs(&self) -> Vec<&Output> {
-        match &self.job {
+    /// The output ports, and where each is given a value.
+    pub fn outputs(&self) -> Vec<(&str, &Span)> {
+        let parts: Vec<_> = match &self.job {
             Job::Request(request) => request.feedback.iter().chain(&request.reply).collect(),
             Job::Subscriber(subscriber) => subscriber.outputs.iter().collect(),
-            Job::Condition(_) | Job::Publisher(_) | Job::Serve | Job::Broken { .. } => Vec::new(),
-        }
+            Job::Scripted(scripted) => {
+                return scripted.outputs.iter().map(|port| (&*port.key, &port.key_span)).collect();
+            }
+            _ => Vec::new(),
+        };
+        parts.into_iter().map(|output| (&*output.port, &output.span)).collect()
     }
 }

@@ -3,11 +3,13 @@
 //! A succeeded goal or any response is SUCCESS, unless `success_if` disagrees. Every other end is
 //! FAILURE, with the reason. A halt hands the goal to the ledger, which cancels it.
 
+mod end;
 mod limit;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use self::end::{RequestEnd, SUCCEEDED, TIMED_OUT, outcome_of};
 use self::limit::Limit;
 use crate::base::interface::{Part, Sort};
 use crate::base::{StateVisitor, Value};
@@ -15,6 +17,7 @@ use crate::goals::RequestFailure;
 use crate::goals::requests::{EndpointId, Submission, Ticket};
 use crate::manifest::bind::binder::{Binder, Local};
 use crate::manifest::bind::outputs::{HaltOutputs, Outputs};
+use crate::manifest::bind::own::Assignments;
 use crate::manifest::bind::template::{MessageTemplate, Template, requests};
 use crate::manifest::format::spec::Job;
 use crate::tree::script::Script;
@@ -28,7 +31,8 @@ pub(crate) struct RequestNode {
     endpoint: EndpointId,
     message: MessageTemplate,
     feedback: Outputs,
-    reply: Outputs,
+    on_send: Assignments,
+    end: RequestEnd,
     success_if: Option<(Script, Slot)>,
     server_timeout: Template,
     timeout: Option<Template>,
@@ -59,7 +63,7 @@ enum Setback {
     Request { server: Arc<str>, failure: RequestFailure },
     #[error("{server}: {}, and `once` forbids sending it again", RequestFailure::Untold)]
     Untold { server: Arc<str> },
-    #[error("the goal was withdrawn")]
+    #[error("the goal was withdrawn, or cancelled by another node")]
     Withdrawn,
     #[error("the `timeout` of {0} s ran out")]
     Late(f64),
@@ -99,12 +103,13 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
     let message = binder.message(spec.message.as_ref(), &spec.peer, sent);
     let inputs = binder.reads.drain(..).map(|key| GoalInput { key, sent: Value::Empty, writes: 0 });
     let inputs = inputs.collect();
+    let on_send = binder.assignments(&spec.hooks.on_send);
     let reply_type = binder.type_of(&spec.peer, received);
     let has_feedback = !spec.feedback.is_empty();
     let feedback_type = has_feedback.then(|| binder.type_of(&spec.peer, Part::Feedback)).flatten();
     let success_if = spec.success_if.as_ref().and_then(|node| {
         let slot = binder.builder.write_root(REPLY_KEY);
-        let local = Local { name: reply_name, slot, of: reply_type.as_ref() };
+        let local = Local { name: reply_name, slot, of: reply_type.clone() };
         Some((binder.expression(node, node.text().ok()?, Some(&local))?, slot))
     });
     let [server_timeout, timeout, feedback_timeout] =
@@ -114,7 +119,7 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
     Some(RequestNode {
         message,
         feedback: Outputs::bind(binder, &spec.feedback, feedback_type.as_ref()),
-        reply: Outputs::bind(binder, &spec.reply, reply_type.as_ref()),
+        on_send,
         success_if,
         server_timeout: server_timeout.unwrap_or(Template::Constant(DEFAULT_SERVER_TIMEOUT.into())),
         timeout,
@@ -125,6 +130,8 @@ pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
         on_halt: HaltOutputs::bind(binder, &spec.on_halt),
         run: None,
         endpoint: binder.endpoint(&spec.peer, spec.resource.as_ref())?,
+        // Only what is bound from here on knows the name `outcome`.
+        end: RequestEnd::bind(binder, spec, reply_type.as_ref()),
     })
 }
 
@@ -158,6 +165,7 @@ impl RequestNode {
     /// Sends a goal or request that is built from the inputs as they are now.
     fn send(&self, replaces: Option<Ticket>, context: &mut Context) -> Result<Ticket, NodeError> {
         let message = self.message.build(context)?;
+        self.on_send.run(context)?;
         self.submit(message, replaces, self.resend_if_silent, context)
     }
 
@@ -183,6 +191,7 @@ impl RequestNode {
 
     fn poll(&mut self, run: &mut Run, context: &mut Context) -> Result<Verdict, NodeError> {
         let Some(inbox) = requests(context)?.inbox(run.ticket) else {
+            self.on_halt.write(context);
             return Ok(Verdict::Failure(Setback::Withdrawn, Value::Empty));
         };
         let is_accepted = inbox.accepted;
@@ -207,7 +216,9 @@ impl RequestNode {
         let exceeded = |limit: &Option<Limit>| limit.as_ref()?.exceeded(context);
         let late = exceeded(&run.timeout).map(Setback::Late);
         if let Some(setback) = late.or(exceeded(&run.feedback_timeout).map(Setback::NoFeedback)) {
-            self.reply.write(&Value::Empty, context);
+            if self.end.take(TIMED_OUT, &Value::Empty, context)? {
+                return Ok(Verdict::Success);
+            }
             return Ok(Verdict::Failure(setback, Value::Empty));
         }
         if let Some(resend) = self.resend.as_mut().filter(|_| is_accepted && !run.is_interrupted)
@@ -229,7 +240,9 @@ impl RequestNode {
         reply: Value,
         context: &mut Context,
     ) -> Result<Verdict, NodeError> {
-        self.reply.write(&reply, context);
+        if self.end.take(outcome.as_ref().err().map_or(SUCCEEDED, outcome_of), &reply, context)? {
+            return Ok(Verdict::Success);
+        }
         if let Err(failure) = outcome {
             let connection = requests(context)?.connection(self.endpoint);
             let server = connection.map(|to| Arc::clone(&to.name)).unwrap_or_default();
@@ -239,7 +252,7 @@ impl RequestNode {
             };
             return Ok(Verdict::Failure(setback, reply));
         }
-        if reply.is_empty() && (!self.reply.is_empty() || self.success_if.is_some()) {
+        if reply.is_empty() && (self.end.has_outputs() || self.success_if.is_some()) {
             return Ok(Verdict::Failure(Setback::NoResult, reply));
         }
         let Some((test, slot)) = &self.success_if else { return Ok(Verdict::Success) };

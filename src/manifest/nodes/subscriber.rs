@@ -7,7 +7,7 @@ use crate::base::{Peek, StateVisitor, Value};
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::outputs::Extract;
 use crate::manifest::bind::template::Template;
-use crate::manifest::bind::wiring::{CachedTopic, Endpoint};
+use crate::manifest::bind::wiring::CachedTopic;
 use crate::manifest::format::spec::Job;
 use crate::tree::{Action, Context, NodeError, Slot, Status};
 
@@ -38,16 +38,9 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
     });
     let outputs = outputs.collect();
     let name = binder.name_of(&spec.peer)?;
-    let key = format!("topic:{name}");
-    let message = binder.builder.write_root(&key);
-    if !binder.needs.topics.contains_key(&message) {
-        let endpoint = Endpoint::of_topic(name, &spec.peer);
-        let topic = CachedTopic::new(key, message, endpoint, &spec.peer);
-        binder
-            .needs
-            .topics
-            .insert(message, CachedTopic { optional: !spec.otherwise.is_empty(), ..topic });
-    }
+    let message = binder.subscribe(format!("topic:{name}"), name, &spec.peer, |topic| {
+        CachedTopic { optional: !spec.otherwise.is_empty(), ..topic }
+    });
     Some(SubscriberNode { message, outputs })
 }
 

@@ -112,7 +112,7 @@ impl<'a> Binder<'a, '_, '_> {
         let default_tree = spec.trees.as_ref().and_then(|trees| trees.default.as_ref());
         let default_tree = default_tree.map(|node| self.template(node, Some(&TEXT)));
 
-        self.locals.push(Local { name: "goal", slot: goal_slot, of: goal_type });
+        self.locals.push(Local { name: "goal", slot: goal_slot, of: goal_type.cloned() });
         let keys = spec.keys.iter().filter_map(|key| self.goal_key(key, goal_slot, goal_type));
         let keys = keys.collect();
         let accept_if = spec.accept_if.as_ref().and_then(|node| self.test(node));

@@ -51,7 +51,7 @@ impl Runner {
             let mut is_read = false;
             for topic in readers {
                 is_read = true;
-                tree.blackboard_mut().set(topic.slot, message.clone(), self.now.tree);
+                topic.store(message.clone(), tree.blackboard_mut(), self.now.tree);
                 if topic.restarts && self.phase == RunPhase::Finished {
                     self.phase = RunPhase::Starting;
                 }

@@ -2,16 +2,36 @@
 //!
 //! Each gets an entry of its own, which is brought up to date whenever its node is ticked.
 
+use super::builder::key_in;
 use super::node::{Behavior, Kind, NodeRef, Outcome, Reply, Reset};
 use super::{Context, NodeBuilder};
-use crate::base::{StateVisitor, Time};
+use crate::base::{StateVisitor, Time, Value};
 use crate::tree::script::{Dialect, Script, SyntaxOnly};
-use crate::tree::{Blackboard, NodeError, Slot};
+use crate::tree::{Blackboard, Input, NodeError, Slot};
 
 pub(crate) struct ComputedPort {
     port: String,
-    script: Script,
+    source: PortSource,
     slot: Slot,
+}
+
+enum PortSource {
+    Expression(Script),
+    /// A key, and what stands in for it while it has no value.
+    KeyOr(Input, Input),
+}
+
+impl PortSource {
+    fn value(&self, cx: &Context) -> Result<Value, NodeError> {
+        match self {
+            Self::Expression(script) => script.value(cx.blackboard, cx.now),
+            Self::KeyOr(key, default) => {
+                let given =
+                    [key, default].into_iter().find(|input| input.peek(cx.blackboard).is_some());
+                given.map_or(Ok(Value::Empty), |input| cx.get_as_written(input))
+            }
+        }
+    }
 }
 
 /// The name of a key may be anything, such as `left-arm` or `camera/image`. It takes more than that.
@@ -27,10 +47,8 @@ fn is_expression(text: &str) -> bool {
 impl NodeBuilder<'_, '_> {
     /// The entry that gets the value of `port`, if the `text` in its braces is an expression.
     pub(super) fn computed_port(&mut self, port: &str, text: &str) -> Option<Slot> {
-        let known =
-            self.assembly.facts.computed_ports.iter().find(|computed| computed.port == port);
-        if let Some(computed) = known {
-            return Some(computed.slot);
+        if let Some(slot) = self.computed_slot(port) {
+            return Some(slot);
         }
         if !is_expression(text) || self.assembly.blackboard.find(self.scope, text).is_some() {
             return None;
@@ -38,14 +56,49 @@ impl NodeBuilder<'_, '_> {
         let attribute = self.attribute(port)?;
         let start = attribute.value().find(text)?;
         let script = self.script_within(attribute, start..start + text.len())?;
-        let slot = self.assembly.blackboard.add_unnamed(self.scope, text);
+        Some(self.add_computed(port, text, PortSource::Expression(script)))
+    }
+
+    /// As [`Self::input`], but the port has its default whenever its key has no value.
+    pub(crate) fn input_or_default(&mut self, port: &str) -> Input {
+        if let Some(slot) = self.computed_slot(port) {
+            return slot.into();
+        }
+        let Some(default) = self.default_of(port) else { return self.input(port) };
+        let default_key = default.as_str().and_then(|text| key_in(text, port));
+        let default = default_key.map_or(Input::Default(default.clone()), |text| {
+            // A tree that has no use for the key gets no warning that nothing writes it.
+            let key = self.split_key(port, text);
+            self.assembly.mentions.of(key.slot).is_read = true;
+            Input::Key(key)
+        });
+        let is_given = |text: &str| default_key.is_none() || !text.trim().is_empty();
+        let Some(given) = self.attribute(port).filter(|given| is_given(given.value())) else {
+            return default;
+        };
+        match self.input(port) {
+            key @ Input::Key(_) if self.computed_slot(port).is_none() => {
+                let label = format!("default({})", key_in(given.value(), port).unwrap_or(port));
+                self.add_computed(port, &label, PortSource::KeyOr(key, default)).into()
+            }
+            input => input,
+        }
+    }
+
+    fn computed_slot(&self, port: &str) -> Option<Slot> {
+        let mut known = self.assembly.facts.computed_ports.iter();
+        known.find(|computed| computed.port == port).map(|computed| computed.slot)
+    }
+
+    fn add_computed(&mut self, port: &str, label: &str, source: PortSource) -> Slot {
+        let slot = self.assembly.blackboard.add_unnamed(self.scope, label);
         self.assembly.mentions.of(slot).is_written = true;
         self.assembly.facts.computed_ports.push(ComputedPort {
             port: port.to_owned(),
-            script,
+            source,
             slot,
         });
-        Some(slot)
+        slot
     }
 }
 
@@ -66,10 +119,10 @@ pub(crate) fn with_computed_ports(inner: Kind, node: &mut NodeBuilder) -> Kind {
 
 impl Behavior for ComputesPorts {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
-        for ComputedPort { port, script, slot } in &self.ports {
-            match script.value(cx.blackboard, cx.now) {
+        for ComputedPort { port, source, slot } in &self.ports {
+            match source.value(cx) {
                 // An equal value is no news to a node that watches for writes.
-                Ok(value) if value == *cx.blackboard.value(*slot) => {}
+                Ok(value) if value == *cx.blackboard.value(*slot) => cx.set_hidden(*slot, value),
                 Ok(value) => cx.set(*slot, value),
                 Err(error) if error.is_no_data() => drop(cx.blackboard.clear(*slot)),
                 // Most nodes read their ports only as they start.

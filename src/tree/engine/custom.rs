@@ -1,8 +1,10 @@
 //! The traits for nodes of one's own, and how the engine drives them.
 
 use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
+use super::polled::polled;
 use super::{Context, NodeState, Status};
 use crate::base::{StateVisitor, Time};
 use crate::tree::{Blackboard, NodeError};
@@ -80,7 +82,14 @@ pub(super) fn condition(condition: impl Condition + 'static) -> Kind {
     Kind::other(ConditionNode(RefCell::new(condition)))
 }
 
-pub(super) fn action(action: impl Action + 'static, keeps_result: bool) -> Kind {
+pub(super) fn action(
+    action: impl Action + 'static,
+    keeps_result: bool,
+    poll: Option<Duration>,
+) -> Kind {
+    if let Some(period) = poll {
+        return polled(action, period);
+    }
     Kind::other(ActionNode {
         action: RefCell::new(action),
         keeps_result,

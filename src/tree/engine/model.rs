@@ -1,5 +1,7 @@
 //! Descriptions of node types.
 
+use std::time::Duration;
+
 use crate::base::Value;
 use crate::tree::{Direction, NodeKind};
 
@@ -16,6 +18,8 @@ pub struct NodeModel {
     pub ports: Vec<Port>,
     /// Whether it is an action that takes a noticeable time.
     pub long_running: bool,
+    /// For an action that is used as a question, the time from an answer to the next question.
+    pub(crate) poll: Option<Duration>,
     pub(crate) is_built_in: bool,
     /// Whether a scenario gives its answers.
     pub(crate) is_stand_in: bool,
@@ -30,6 +34,7 @@ impl NodeModel {
             description: String::new(),
             ports: Vec::new(),
             long_running: false,
+            poll: None,
             is_built_in: false,
             is_stand_in: false,
         }

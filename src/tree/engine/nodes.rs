@@ -10,9 +10,11 @@ mod guarded_sequence;
 mod if_then_else;
 mod log;
 mod loops;
+mod nonblocking_sequence;
 mod parallel;
 mod parallel_all;
 mod parallel_in_order;
+mod persistent_sequence;
 mod pipeline_sequence;
 mod pop;
 mod precondition;
@@ -108,6 +110,8 @@ pub(super) fn register_own(registry: &mut Registry) {
 /// The nodes of Nav2 that need no ROS.
 pub(super) fn register_nav2(registry: &mut Registry) {
     pipeline_sequence::register(registry);
+    nonblocking_sequence::register(registry);
+    persistent_sequence::register(registry);
     recovery::register(registry);
     round_robin::register(registry);
     rate_controller::register(registry);

@@ -9,9 +9,10 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::custom::{action, condition, decorator};
+use super::stepwise::{Stepwise, stepwise};
 use super::{Action, Condition, Decorator, Kind, NodeBuilder, NodeModel, nodes};
-use crate::base::Diagnostics;
-use crate::tree::NodeKind;
+use crate::base::{Diagnostics, Value};
+use crate::tree::{Direction, NodeKind};
 
 type Factory = dyn Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync;
 
@@ -76,10 +77,10 @@ impl Registry {
         model: NodeModel,
         factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
     ) {
-        let is_long = model.long_running;
+        let NodeModel { long_running, poll, .. } = model;
         let factory = Arc::new(factory);
         let shared = Arc::clone(&factory);
-        let wrapped = move |node: &mut NodeBuilder| Ok(action(shared(node)?, is_long));
+        let wrapped = move |node: &mut NodeBuilder| Ok(action(shared(node)?, long_running, poll));
         let bare = move |node: &mut NodeBuilder| Ok(Box::new(factory(node)?) as Box<dyn Action>);
         self.insert(NodeKind::Action, model, false, wrapped).bare_action = Some(Arc::new(bare));
     }
@@ -91,6 +92,23 @@ impl Registry {
         factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
     ) {
         self.insert(NodeKind::Decorator, model, false, move |node| factory(node).map(decorator));
+    }
+
+    pub(crate) fn register_stepwise<T: Stepwise + 'static>(
+        &mut self,
+        kind: NodeKind,
+        model: NodeModel,
+        factory: impl Fn(&mut NodeBuilder) -> Result<T, Diagnostics> + Send + Sync + 'static,
+    ) {
+        self.insert(kind, model, false, move |node| factory(node).map(stepwise));
+    }
+
+    /// Gives an input port another default, and tells whether there is such a port.
+    pub(crate) fn set_default(&mut self, id: &str, port: &str, default: Value) -> bool {
+        let Some(registration) = self.types.get_mut(id) else { return false };
+        let mut ports = Arc::make_mut(&mut registration.model).ports.iter_mut();
+        let input = ports.find(|other| other.name == port && other.direction == Direction::Input);
+        input.map(|input| *input = input.clone().default(default)).is_some()
     }
 
     pub(super) fn built_in(

@@ -75,12 +75,6 @@ impl<'b> NodeBuilder<'b, '_> {
         of.map(|message| message.constants_beside(path)).unwrap_or_default()
     }
 
-    /// The same for a field of what a port is bound to.
-    pub(crate) fn constants_beside_port(&mut self, port: &str, steps: &[Step]) -> Map {
-        let Input::Key(key) = self.input(port) else { return Map::new() };
-        self.constants_beside(key.slot, &[&key.path, steps].concat())
-    }
-
     /// The root entry `key`, which the node reads if it exists.
     pub(crate) fn read_root_if_any(&mut self, key: &str) -> Slot {
         let slot = self.assembly.blackboard.ensure_root_slot(key);

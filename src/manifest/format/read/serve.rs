@@ -48,7 +48,12 @@ impl Reader<'_> {
             result: fields.get("result").cloned(),
             goal_from,
             trees,
-            owner: NodeSpec { description: String::new(), ports: Vec::new(), job: Job::Serve },
+            owner: NodeSpec {
+                description: String::new(),
+                ports: Vec::new(),
+                own: Default::default(),
+                job: Job::Serve,
+            },
         })
     }
 

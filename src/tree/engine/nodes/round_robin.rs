@@ -1,11 +1,12 @@
 //! Nav2's `RoundRobin`: a fallback that starts after the child that it last finished with.
 //!
-//! It fails once every child has failed or been skipped in a row.
+//! It fails once every child has failed or been skipped in a row. Without `wrap_around` it also
+//! fails once its last child has finished, whatever that answers.
 
 use super::prelude::*;
 
-#[derive(Default)]
 struct RoundRobin {
+    wraps: Setting<bool>,
     /// Outlasts a SUCCESS, so that each recovery tries something new.
     position: Cell<usize>,
     failures: Cell<usize>,
@@ -13,10 +14,18 @@ struct RoundRobin {
 }
 
 pub(super) fn register(registry: &mut Registry) {
-    let model = NodeModel::new("RoundRobin").describe("Gives each child a turn until one succeeds");
+    let model =
+        NodeModel::new("RoundRobin").describe("Gives each child a turn until one succeeds").port(
+            Port::input("wrap_around").default(true).describe("Whether the first follows the last"),
+        );
     registry.built_in(NodeKind::Control, model, |node| {
         node.flow.rule = Rule::FirstChild;
-        Kind::other(RoundRobin::default())
+        Kind::other(RoundRobin {
+            wraps: Setting::new(node, "wrap_around"),
+            position: Cell::new(0),
+            failures: Cell::new(0),
+            skips: Cell::new(0),
+        })
     });
 }
 
@@ -31,17 +40,21 @@ impl Behavior for RoundRobin {
             return Ok(Next::Answer(Status::Running));
         }
         self.position.set((reply.index + 1) % at.child_count());
-        if reply.status == Status::Success {
+        let is_over = self.position.get() == 0 && !self.wraps.get(cx)?;
+        if reply.status == Status::Success && !is_over {
             self.failures.set(0);
             return at.finish(Status::Success, cx);
         }
         at.child(reply.index).reset(cx);
-        let count = if reply.status == Status::Failure { &self.failures } else { &self.skips };
+        let count = if reply.status == Status::Skipped { &self.skips } else { &self.failures };
         count.set(count.get() + 1);
-        if self.failures.get() + self.skips.get() < at.child_count() {
+        if self.failures.get() + self.skips.get() < at.child_count() && !is_over {
             return Ok(Next::Tick(self.position.get()));
         }
         self.reset(at, Reset::Halted, cx);
+        if reply.status == Status::Success {
+            at.blame(cx);
+        }
         let all_skipped = self.skips.get() == at.child_count();
         Ok(Next::Answer(if all_skipped { Status::Skipped } else { Status::Failure }))
     }

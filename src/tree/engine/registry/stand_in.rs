@@ -23,12 +23,13 @@ impl Registry {
         let model =
             known.map_or_else(|| NodeModel::new(id), |known| NodeModel::clone(&known.model));
         let keeps_result = is_open || model.long_running;
+        let poll = model.poll;
         let model = NodeModel { is_built_in: false, is_stand_in: true, ..model };
         self.insert(model.kind, model, is_open, move |node| {
             let stand_in = factory(node, original.as_deref())?;
             Ok(match node.kind() {
-                NodeKind::Action => action(stand_in, keeps_result),
-                NodeKind::Condition => action(stand_in, false),
+                NodeKind::Action => action(stand_in, keeps_result, poll),
+                NodeKind::Condition => action(stand_in, false, None),
                 _ => decorator(stand_in),
             })
         });

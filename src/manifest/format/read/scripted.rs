@@ -1,0 +1,89 @@
+//! Reads what a node keeps for itself, and the entries that are made of nothing but expressions.
+
+use super::{Reader, check_key_name, check_port_name, word};
+use crate::base::Diagnostic;
+use crate::base::interface::Sort;
+use crate::base::yaml::{Entry, Fields, Node};
+use crate::manifest::format::spec::{Job, OwnKeys, RequestHooks, Scripted, Topic};
+use crate::manifest::format::{keys, queue};
+use crate::tree::Status;
+
+impl Reader<'_> {
+    pub(super) fn own_keys(&mut self, fields: Fields) -> OwnKeys {
+        let no_value = fields.read("no_value", self.found, |node| word(node, &keys::NO_VALUE));
+        let memory = self.ports(fields, "memory").to_vec();
+        let topics = self.ports(fields, "topics");
+        for entry in memory.iter().chain(topics) {
+            self.found.keep(check_key_name(entry));
+        }
+        let topics =
+            topics.iter().filter_map(|entry| Some((entry.clone(), self.own_topic(entry)?)));
+        OwnKeys { takes_defaults: no_value == Some("default"), topics: topics.collect(), memory }
+    }
+
+    fn own_topic(&mut self, entry: &Entry) -> Option<Topic> {
+        let fields = self.fields(&entry.value, &entry.key_span, keys::OWN_TOPICS);
+        self.cached_topic(entry, fields)
+    }
+
+    /// Names, each with `@` before it if it is a root key, and the values that they get.
+    fn assignments(&mut self, fields: Fields, key: &str) -> Vec<Entry> {
+        let entries = self.ports(fields, key);
+        for entry in entries {
+            let name = entry.key.strip_prefix('@').unwrap_or(&entry.key);
+            self.found.keep(check_key_name(&Entry { key: name.into(), ..entry.clone() }));
+        }
+        entries.to_vec()
+    }
+
+    pub(super) fn scripted(&mut self, fields: Fields, has_child: bool) -> Option<Job> {
+        let outputs = self.ports(fields, "outputs").to_vec();
+        for output in &outputs {
+            self.found.keep(check_port_name(&output.key, &output.key_span));
+        }
+        let otherwise = fields.read("otherwise", self.found, |node| word(node, &keys::STATUSES));
+        Some(Job::Scripted(Box::new(Scripted {
+            has_child,
+            on_start: self.assignments(fields, "on_start"),
+            on_tick: self.assignments(fields, "on_tick"),
+            running_if: self.expression(fields, "running_if"),
+            proceed_if: self.expression(fields, if has_child { "tick_if" } else { "success_if" }),
+            halt_if: self.expression(fields, "halt_if"),
+            otherwise: match otherwise {
+                Some("success") => Status::Success,
+                Some("running") => Status::Running,
+                _ => Status::Failure,
+            },
+            outputs,
+            on_success: self.assignments(fields, "on_success"),
+            on_end: self.assignments(fields, "on_end"),
+        })))
+    }
+
+    pub(super) fn cancel(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
+        self.peer(entry, fields, Sort::Action).map(Job::Cancel)
+    }
+
+    /// `reply` is the key that has the output ports of the result or the response.
+    pub(super) fn request_hooks(&mut self, fields: Fields, reply: &str) -> RequestHooks {
+        let outputs = fields.get(reply).and_then(|node| node.entries().ok()).unwrap_or_default();
+        let success_only =
+            fields.read("success_only", self.found, queue::names).unwrap_or_default();
+        for (port, span) in &success_only {
+            if outputs.iter().all(|output| *output.key != **port) {
+                let error = Diagnostic::error(format!("`{reply}` has no output port `{port:.60}`"));
+                self.found
+                    .push(error.suggest(port, outputs.iter().map(|output| &output.key)).at(span));
+            }
+        }
+        RequestHooks {
+            on_send: self.assignments(fields, "on_send"),
+            on_end: self.assignments(fields, "on_end"),
+            succeed_anyway_if: self.expression(fields, "succeed_anyway_if"),
+            success_only: success_only.into_iter().map(|(port, _)| port).collect(),
+            poll: fields
+                .read("poll", self.found, Node::duration)
+                .filter(|period| !period.is_zero()),
+        }
+    }
+}
