@@ -110,8 +110,10 @@ fn status(node: &Node) -> Result<TreeStatus, Diagnostic> {
     match node.text()?.trim().to_uppercase().as_str() {
         "ERROR" => Ok(TreeStatus::Error),
         "IDLE" => Ok(TreeStatus::Idle),
-        word => (Status::parse(word).map(TreeStatus::Answered))
-            .ok_or_else(|| node.expected("SUCCESS, FAILURE, RUNNING, SKIPPED, ERROR or IDLE")),
+        "PAUSED" => Ok(TreeStatus::Paused),
+        word => (Status::parse(word).map(TreeStatus::Answered)).ok_or_else(|| {
+            node.expected("SUCCESS, FAILURE, RUNNING, SKIPPED, ERROR, IDLE or PAUSED")
+        }),
     }
 }
 

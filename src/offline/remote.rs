@@ -1,15 +1,16 @@
 //! A manifest's real action, service or publisher node, whose server gives a scenario's answers.
 
 use super::answer::{ScriptedAnswer, Verdict};
-use super::servers::ModelServers;
+use super::servers::{ModelServers, OwnEnd};
 use super::stage::{Cue, Stage};
 use crate::base::interface::{Part, Sort, Type};
 use crate::base::yaml::Node;
-use crate::base::{Diagnostic, Diagnostics, Time, Value};
+use crate::base::{Diagnostic, Diagnostics, Map, Time, Value};
+use crate::goals::End;
 use crate::goals::requests::Requests;
 use crate::manifest::Manifest;
 use crate::tree::engine::ActionFactory;
-use crate::tree::{Action, Context, NodeBuilder, NodeError, Status};
+use crate::tree::{Action, Context, NodeBuilder, NodeError, NodeId, Status};
 
 pub(super) struct RemoteNode {
     node: Box<dyn Action>,
@@ -74,6 +75,25 @@ impl RemoteNode {
             self.node.on_start(cx)?;
         }
         Ok(())
+    }
+
+    /// As [`Self::start`], for a node that first asks what became of its last goal.
+    pub fn resume(&mut self, cx: &mut Context) -> Result<Status, NodeError> {
+        self.is_in_use = true;
+        if self.sort == Sort::Message { Ok(Status::Running) } else { self.node.on_resumed(cx) }
+    }
+
+    /// How the goal that waits for `cue` would end if it went on.
+    pub fn own_end(&self, node: NodeId, cue: &Cue, stage: &Stage) -> Option<OwnEnd> {
+        let end = match cue.answer.status() {
+            Status::Success => End::Succeeded,
+            Status::Failure => End::Aborted,
+            _ => return None,
+        };
+        let given = message(cue.answer.result.as_ref(), self.reply_type.as_ref()).ok()?;
+        let zeros = || self.reply_type.as_ref().map(|of| of.complete(&Value::Empty));
+        let result = given.or_else(zeros).unwrap_or(Map::new().into());
+        Some(OwnEnd { at: stage.answer_time(node, cue)?, end, result })
     }
 
     pub fn is_in_use(&self) -> bool {
@@ -153,6 +173,9 @@ impl RemoteNode {
             return self.poll(cx);
         }
         // There is nothing for `success_if` to read, or for the outputs to take.
+        if let Some(requests) = cx.host::<Requests>() {
+            requests.end_runs_of(node.index());
+        }
         self.node.on_halted(cx);
         Ok(status)
     }

@@ -9,7 +9,7 @@ use super::expectation::Expectation;
 use super::servers::ServerChange;
 use super::transforms::TransformChange;
 use crate::base::yaml::{self, Content, Entry, Fields, Node};
-use crate::base::{Diagnostic, Diagnostics, Source, Span};
+use crate::base::{Diagnostic, Diagnostics, Source, Span, Value};
 use crate::run::{OnFinish, Settings};
 
 const VERSION: u64 = 1;
@@ -28,6 +28,7 @@ const KEYS: &[&str] = &[
     "on_finish",
     "autostart",
     "halt_timeout",
+    "remember_halt",
     "blackboard",
     "parameters",
     "transforms",
@@ -44,6 +45,7 @@ const STEP_KEYS: &[&str] = &[
     "advance",
     "within",
     "call",
+    "crash",
     "blackboard",
     "parameters",
     "transforms",
@@ -89,6 +91,8 @@ pub(crate) struct ScenarioStep {
 #[derive(Default)]
 pub(super) struct Changes {
     pub call: Option<ServiceCall>,
+    /// The node is killed and started again, ahead of the other changes.
+    pub crash: bool,
     pub blackboard: Vec<Entry>,
     pub parameters: Vec<Entry>,
     pub transforms: Vec<TransformChange>,
@@ -99,10 +103,28 @@ pub(super) struct Changes {
 }
 
 /// A call of one of the node's own services.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ServiceCall {
     Start,
     Halt,
+    Pause,
+    Resume,
+    Reset,
+    Reload,
+}
+
+impl ServiceCall {
+    fn read(node: &Node) -> Result<Self, Diagnostic> {
+        match node.text()?.trim().trim_start_matches("~/") {
+            "start" => Ok(Self::Start),
+            "halt" => Ok(Self::Halt),
+            "pause" => Ok(Self::Pause),
+            "resume" => Ok(Self::Resume),
+            "reset" => Ok(Self::Reset),
+            "reload" => Ok(Self::Reload),
+            _ => Err(node.expected("`start`, `halt`, `pause`, `resume`, `reset` or `reload`")),
+        }
+    }
 }
 
 impl Default for Scenario {
@@ -203,6 +225,7 @@ fn settings(fields: Fields, found: &mut Diagnostics) -> Settings {
         halt_timeout: fields
             .read("halt_timeout", found, Node::duration)
             .unwrap_or(usual.halt_timeout),
+        remember_halt: fields.read("remember_halt", found, Node::boolean),
         ..usual
     }
 }
@@ -239,18 +262,18 @@ fn steps(fields: Fields, period: Duration, found: &mut Diagnostics) -> Vec<Scena
 }
 
 impl Changes {
+    pub fn parameter_values(&self) -> Vec<(String, Value)> {
+        let value = |entry: &Entry| (entry.key.to_string(), entry.value.to_value());
+        self.parameters.iter().map(value).collect()
+    }
+
     fn read(fields: Fields, found: &mut Diagnostics) -> Self {
         let leaves = entries(fields, "leaves", found);
         let transforms = entries(fields, "transforms", found);
         let servers = entries(fields, "servers", found);
         Self {
-            call: fields.read("call", found, |node| {
-                match node.text()?.trim().trim_start_matches("~/") {
-                    "start" => Ok(ServiceCall::Start),
-                    "halt" => Ok(ServiceCall::Halt),
-                    _ => Err(node.expected("`start` or `halt`")),
-                }
-            }),
+            call: fields.read("call", found, ServiceCall::read),
+            crash: fields.read("crash", found, Node::boolean).unwrap_or(false),
             blackboard: entries(fields, "blackboard", found),
             parameters: entries(fields, "parameters", found),
             transforms: transforms
@@ -288,7 +311,8 @@ pub(super) fn entries(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec
 
 fn messages(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<Entry> {
     let messages = entries(fields, key, found);
-    let misfits = messages.iter().filter_map(|message| message.value.entries().err());
+    let each = messages.iter().flat_map(|entry| one_or_more(&entry.value));
+    let misfits = each.filter_map(|message| message.entries().err());
     found.extend(misfits.map(|error| error.with_help("give the message's fields: {data: true}")));
     messages
 }

@@ -13,22 +13,26 @@ use crate::goals::{Answer, Command, End, Event, GoalId, PeerId, Request, ServerI
 use crate::run::{Peer, PeerRole, Presence, RunInput};
 use crate::tree::NodeId;
 
+const NEVER: Time = Time(i64::MAX);
+
 /// An entry of a scenario's `servers`.
 pub(super) struct ServerChange {
     pub name: Arc<str>,
     pub span: Span,
     present: Option<bool>,
     cancel_after: Option<Duration>,
+    cancellable: Option<bool>,
 }
 
 impl ServerChange {
     pub fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
-        let fields = entry.value.fields(&["present", "cancel_after"], found);
+        let fields = entry.value.fields(&["present", "cancel_after", "cancellable"], found);
         Self {
             name: full_name(&entry.key),
             span: entry.key_span.clone(),
             present: fields.read("present", found, Node::boolean),
             cancel_after: fields.read("cancel_after", found, Node::duration),
+            cancellable: fields.read("cancellable", found, Node::boolean),
         }
     }
 }
@@ -37,6 +41,10 @@ impl ServerChange {
 pub(super) fn full_name(name: &str) -> Arc<str> {
     let name = name.trim();
     if name.starts_with(['/', '~']) { name.into() } else { format!("/{name}").into() }
+}
+
+fn is_subscription(role: PeerRole) -> bool {
+    matches!(role, PeerRole::Subscription | PeerRole::Queue)
 }
 
 /// Something that has reached a server or a subscriber.
@@ -61,6 +69,8 @@ struct ModelPeer {
     name: Arc<str>,
     is_present: bool,
     cancel_after: Duration,
+    /// If not, a goal refuses its cancel, and ends with the answer that was due.
+    is_cancellable: bool,
 }
 
 /// A goal or a request that a server works on.
@@ -71,6 +81,15 @@ struct Work {
     since: Time,
     /// When a goal that is being cancelled will have ended.
     cancelled_at: Option<Time>,
+    /// How it ends instead, if it cannot be cancelled.
+    own_end: Option<OwnEnd>,
+}
+
+/// The end that a goal would have come to, had its node not been halted.
+pub(super) struct OwnEnd {
+    pub at: Time,
+    pub end: End,
+    pub result: Value,
 }
 
 #[derive(Default)]
@@ -93,13 +112,14 @@ impl ModelServers {
     pub fn connect(&mut self, role: PeerRole, name: &str) -> Peer {
         let name = full_name(name);
         let known = self.peers.iter().position(|peer| peer.role == role && peer.name == name);
-        let number = known.filter(|_| role != PeerRole::Subscription).unwrap_or_else(|| {
+        let number = known.filter(|_| !is_subscription(role)).unwrap_or_else(|| {
             let name = Arc::clone(&name);
             self.peers.push(ModelPeer {
                 role,
                 name,
                 is_present: true,
                 cancel_after: Duration::ZERO,
+                is_cancellable: true,
             });
             self.announce(self.peers.len() - 1);
             self.peers.len() - 1
@@ -109,22 +129,37 @@ impl ModelServers {
 
     /// The names that a scenario's `servers` can use.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.peers.iter().filter(|peer| peer.role != PeerRole::Subscription).map(|peer| &*peer.name)
+        self.peers.iter().filter(|peer| !is_subscription(peer.role)).map(|peer| &*peer.name)
     }
 
     pub fn change(&mut self, change: &ServerChange) {
         for number in 0..self.peers.len() {
             let peer = &mut self.peers[number];
-            if peer.name != change.name || peer.role == PeerRole::Subscription {
+            if peer.name != change.name || is_subscription(peer.role) {
                 continue;
             }
             peer.cancel_after = change.cancel_after.unwrap_or(peer.cancel_after);
+            peer.is_cancellable = change.cancellable.unwrap_or(peer.is_cancellable);
             if let Some(is_present) = change.present.filter(|present| *present != peer.is_present) {
                 peer.is_present = is_present;
                 self.work.retain(|work| work.peer != number);
                 self.announce(number);
             }
         }
+    }
+
+    /// All that a runner in the place of a dead one has to be told of its peers.
+    pub fn meet_new_process(&mut self) -> VecDeque<RunInput> {
+        self.news.clear();
+        self.publishers.clear();
+        for number in 0..self.peers.len() {
+            let ModelPeer { role, name, .. } = &self.peers[number];
+            if *role == PeerRole::Action {
+                self.news.push_back(RunInput::AddServer(ServerId(number), Arc::clone(name)));
+            }
+            self.announce(number);
+        }
+        std::mem::take(&mut self.news)
     }
 
     fn announce(&mut self, number: usize) {
@@ -164,7 +199,7 @@ impl ModelServers {
         let Some(node) = requests.node_of(ticket) else { return };
         let node = NodeId(node as u32);
         self.deliver(kind, node, peer, message);
-        self.take_on(Work { ticket, peer, node, since: now, cancelled_at: None });
+        self.take_on(Work { ticket, peer, node, since: now, cancelled_at: None, own_end: None });
     }
 
     fn take_on(&mut self, mut work: Work) {
@@ -186,22 +221,43 @@ impl ModelServers {
         let Some(work) = self.work.iter_mut().find(|work| work.ticket == Ticket::Goal(goal)) else {
             return self.answer(server, goal, Answer::NoSuchGoal);
         };
-        if work.cancelled_at.is_some() {
-            return self.answer(server, goal, Answer::NotCancellable);
-        }
-        work.cancelled_at = Some(now + self.peers[server.0].cancel_after);
+        let ModelPeer { cancel_after, is_cancellable, .. } = self.peers[server.0];
+        let is_first = work.cancelled_at.is_none();
+        let (answer, over_at) = match (is_cancellable, &work.own_end) {
+            (true, _) if !is_first => return self.answer(server, goal, Answer::NotCancellable),
+            (true, _) => (Answer::CancelAccepted, now + cancel_after),
+            (false, end) => (Answer::CancelRefused, end.as_ref().map_or(NEVER, |end| end.at)),
+        };
+        work.cancelled_at = Some(over_at);
         let node = work.node;
-        self.deliver(DeliveryKind::Cancel, node, server.0, Value::Empty);
-        self.answer(server, goal, Answer::CancelAccepted);
+        if is_first {
+            self.deliver(DeliveryKind::Cancel, node, server.0, Value::Empty);
+        }
+        self.answer(server, goal, answer);
         self.end_cancelled_goals(now);
+    }
+
+    /// Says how the goal of a node that is halted ends, in case it cannot be cancelled.
+    pub fn leave_running(&mut self, node: NodeId, own_end: OwnEnd) {
+        let Some(work) = self.position(node).map(|position| &mut self.work[position]) else {
+            return;
+        };
+        work.own_end = Some(own_end).filter(|_| !self.peers[work.peer].is_cancellable);
+    }
+
+    /// Whether an earlier goal of the node is yet to end.
+    pub fn is_winding_down(&self, node: NodeId) -> bool {
+        self.work.iter().any(|work| work.node == node && work.cancelled_at.is_some())
     }
 
     pub fn end_cancelled_goals(&mut self, now: Time) {
         let is_over = |work: &mut Work| work.cancelled_at.is_some_and(|time| time <= now);
         for work in self.work.extract_if(.., is_over) {
             if let Ticket::Goal(goal) = work.ticket {
-                let end = Answer::Result(End::Cancelled);
-                self.news.push_back(RunInput::Answer(ServerId(work.peer), goal, end, None));
+                let (end, result) =
+                    work.own_end.map_or((End::Cancelled, None), |own| (own.end, Some(own.result)));
+                let answer = Answer::Result(end);
+                self.news.push_back(RunInput::Answer(ServerId(work.peer), goal, answer, result));
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The driver that feeds a runner from a scenario, tick by tick.
 
 mod load;
+mod restart;
 mod steps;
 
 use std::fmt;
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
+use self::restart::Restarts;
 use self::steps::Progress;
 use super::expectation::SentLog;
 use super::scenario::Scenario;
@@ -27,6 +29,7 @@ pub(crate) enum TreeStatus {
     Error,
     /// It was not ticked: it is halted, or waits for what is `required`.
     Idle,
+    Paused,
 }
 
 impl fmt::Display for TreeStatus {
@@ -35,6 +38,7 @@ impl fmt::Display for TreeStatus {
             Self::Answered(status) => status.as_str(),
             Self::Error => "ERROR",
             Self::Idle => "IDLE",
+            Self::Paused => "PAUSED",
         })
     }
 }
@@ -46,6 +50,7 @@ pub(crate) struct Simulation {
     pub(super) stage: SharedStage,
     pub(super) scenario: Rc<Scenario>,
     progress: Progress,
+    restarts: Restarts,
     /// The messages that arrive again before every tick.
     streams: Vec<(Slot, Value)>,
     broadcaster: ModelBroadcaster,
@@ -86,8 +91,10 @@ impl Simulation {
         if self.runner.phase() == RunPhase::Starting {
             self.apply(RunInput::Advance);
         }
-        if matches!(self.runner.phase(), RunPhase::Held | RunPhase::Starting) {
-            self.status = TreeStatus::Idle;
+        match self.runner.phase() {
+            RunPhase::Held | RunPhase::Starting => self.status = TreeStatus::Idle,
+            RunPhase::Paused => self.status = TreeStatus::Paused,
+            _ => {}
         }
         if self.error.is_none() {
             self.apply(RunInput::Tick);
@@ -155,13 +162,18 @@ impl Simulation {
                     self.stage.lock().servers.receive(outgoing, self.runner.requests(), self.now);
                     has_sent = true;
                 }
+                Effect::Save(number, state) => {
+                    self.restarts.disk = state;
+                    self.stage.lock().servers.news.push_back(RunInput::Saved(number));
+                    has_sent = true;
+                }
                 Effect::Log(line) => self.log.push(line),
                 Effect::Ticked(Ok(status)) => self.status = TreeStatus::Answered(status),
                 Effect::Ticked(Err(error)) => self.error = Some(error.diagnostic),
                 Effect::State(RunState::Error, reason) => {
                     self.error.get_or_insert(Diagnostic::error(reason));
                 }
-                Effect::State(RunState::Idle | RunState::Halted, reason) => {
+                Effect::State(RunState::Idle | RunState::Halted | RunState::Paused, reason) => {
                     self.idle_reason = reason
                 }
                 _ => {}
@@ -200,7 +212,7 @@ impl Simulation {
         match self.status {
             TreeStatus::Answered(_) => self.tree().failure_reason(),
             TreeStatus::Error => self.error.as_ref().map(|error| error.message.clone()),
-            TreeStatus::Idle => Some(self.idle_reason.clone()),
+            TreeStatus::Idle | TreeStatus::Paused => Some(self.idle_reason.clone()),
         }
     }
 

@@ -29,6 +29,8 @@ pub(super) struct StandIn {
     remote: Option<RemoteNode>,
     /// For a decorator, whether it was RUNNING after its last call.
     is_running: bool,
+    /// It has been resumed, and its real node may be waiting to hear how its last goal ended.
+    is_resuming: bool,
 }
 
 impl StandIn {
@@ -58,6 +60,7 @@ impl StandIn {
             written: Vec::new(),
             remote: RemoteNode::new(node, original, manifest)?,
             is_running: false,
+            is_resuming: false,
         };
         let ports = node.model.map_or(&[][..], |model| &model.ports);
         stand_in.bind(node, ports);
@@ -181,8 +184,23 @@ impl StandIn {
                 |slot| stage.left_out.contains(&slot) && cx.blackboard().value(slot).is_empty();
             let lacks_input = (self.inputs.iter())
                 .any(|(_, input)| matches!(input, Input::Key(key) if is_left_out(key.slot)));
-            remote.start(lacks_input, cx)?;
+            if self.is_resuming && !lacks_input {
+                let status = remote.resume(cx)?;
+                if status != Status::Running {
+                    return Ok(Some(status));
+                }
+            } else {
+                remote.start(lacks_input, cx)?;
+            }
         }
+        // The next answer is for the next goal, and the last one may yet make that needless.
+        if let Some(remote) = self.remote.as_mut().filter(|_| self.is_resuming) {
+            let status = if is_start { Status::Running } else { remote.poll(cx)? };
+            if status != Status::Running || stage.servers.is_winding_down(node) {
+                return Ok(Some(status));
+            }
+        }
+        self.is_resuming = false;
         let cue = stage.waiting.remove(&node).unwrap_or_else(|| Cue {
             answer: stage
                 .take_answer(&self.roles, |_| true)
@@ -241,12 +259,15 @@ impl StandIn {
 
     fn halt(&mut self, cx: &mut Context) {
         let node = cx.node();
+        let mut stage = self.stage.lock();
+        let cue = stage.waiting.remove(&node);
         if let Some(remote) = &mut self.remote {
+            if let Some(own_end) = cue.and_then(|cue| remote.own_end(node, &cue, &stage)) {
+                stage.servers.leave_running(node, own_end);
+            }
             remote.halt(cx);
         }
         self.is_running = false;
-        let mut stage = self.stage.lock();
-        stage.waiting.remove(&node);
         stage.servers.forget_request(node);
         stage.calls.push(LeafCall { node, method: "halt", status: None, inputs: String::new() });
     }
@@ -254,6 +275,12 @@ impl StandIn {
 
 impl Action for StandIn {
     fn on_start(&mut self, cx: &mut Context) -> Result<Status, NodeError> {
+        self.is_resuming = false;
+        Ok(self.call(true, cx)?.unwrap_or(Status::Failure))
+    }
+
+    fn on_resumed(&mut self, cx: &mut Context) -> Result<Status, NodeError> {
+        self.is_resuming = true;
         Ok(self.call(true, cx)?.unwrap_or(Status::Failure))
     }
 

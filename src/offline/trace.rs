@@ -68,9 +68,9 @@ impl Trace {
         let reason = match run.status() {
             TreeStatus::Answered(Status::Running) => run.running().collect::<Vec<_>>().join(", "),
             TreeStatus::Answered(Status::Failure) | TreeStatus::Idle => run.reason()?,
-            TreeStatus::Answered(Status::Success | Status::Skipped) | TreeStatus::Error => {
-                return None;
-            }
+            TreeStatus::Answered(Status::Success | Status::Skipped)
+            | TreeStatus::Paused
+            | TreeStatus::Error => return None,
         };
         Some(printable(&reason))
     }

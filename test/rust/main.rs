@@ -7,6 +7,7 @@ mod conformance;
 mod defects;
 mod files;
 mod halts;
+mod jobs;
 mod library;
 mod limits;
 mod lints;

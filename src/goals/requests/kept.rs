@@ -101,6 +101,14 @@ impl Requests {
         self.calls.retain(|call| self.runs.contains_key(&Ticket::Call(call.number)));
     }
 
+    /// Ends what a node has under way, so that its halt finds nothing to interrupt.
+    pub fn end_runs_of(&mut self, node: usize) {
+        let runs = self.runs.iter().filter(|(_, run)| run.node == node);
+        for ticket in runs.map(|(ticket, _)| *ticket).collect::<Vec<_>>() {
+            self.end(ticket, self.why_halted);
+        }
+    }
+
     /// The runs of these nodes, each with the distance of its node from the first.
     pub fn step_records(&self, nodes: &Range<usize>) -> Vec<(usize, StepRecord)> {
         let runs = self.runs.iter().filter(|(_, run)| nodes.contains(&run.node));

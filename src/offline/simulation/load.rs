@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::restart::Restarts;
 use super::steps::Progress;
 use super::{Simulation, TreeStatus};
 use crate::base::yaml::Entry;
@@ -29,9 +30,9 @@ impl Simulation {
     ) -> Option<Self> {
         let stage = SharedStage::default();
         let mut topic_keys = Vec::new();
-        let adapt = |registry: &mut Registry,
-                     options: &mut LoadOptions,
-                     found: &mut Diagnostics| {
+        let mut adapt = |registry: &mut Registry,
+                         options: &mut LoadOptions,
+                         found: &mut Diagnostics| {
             for entry in scenario.changes().flat_map(|changes| &changes.blackboard) {
                 options.blackboard.entry(entry.key.to_string()).or_default();
             }
@@ -40,14 +41,29 @@ impl Simulation {
             }
             options.unknown_node_help =
                 Some("pass its manifest with `--nodes`, or list it under the scenario's `leaves`");
-            topic_keys.extend(options.topics.iter().map(|topic| topic.key.clone()));
+            topic_keys = options.topics.iter().map(|topic| topic.key.clone()).collect();
             cast(&stage, &scenario, manifest, registry, found);
         };
-        let mut program = Program::load(source, manifest, registry, options, adapt, found)?;
+        let mut build = |found: &mut Diagnostics| {
+            let (registry, options) = (registry.clone(), options.clone());
+            Program::load(source, manifest, registry, options, &mut adapt, found)
+        };
+        let mut program = build(found)?;
+        let mut peers = Vec::new();
         let connected = program.connect(|role, endpoint| {
-            Ok::<_, Infallible>(stage.lock().servers.connect(role, &endpoint.name))
+            let peer = stage.lock().servers.connect(role, &endpoint.name);
+            peers.push(peer.clone());
+            Ok::<_, Infallible>(peer)
         });
         found.extend(connected.err().into_iter().flatten());
+        let mut restarts = Restarts::default();
+        for _ in 0..Restarts::count(&scenario) {
+            let mut again = build(&mut Diagnostics::default())?;
+            let mut peers = peers.iter().cloned();
+            again.connect(|_, _| peers.next().ok_or("its first load did not")).ok()?;
+            restarts.programs.push(again);
+        }
+        topic_keys.extend(program.queues().map(|(queue, _)| queue.key.clone()));
         stage.lock().check_cast(&program.tree, found);
 
         let start = Now { wall: Time::ZERO, tree: Time::ZERO, ros: Some(0) };
@@ -58,6 +74,7 @@ impl Simulation {
             sent: SentLog::new(&scenario, manifest, &program.tree, found),
             scenario: Rc::new(scenario),
             progress: Progress::default(),
+            restarts,
             streams: Vec::new(),
             broadcaster: ModelBroadcaster::default(),
             manifest: Arc::clone(manifest),
@@ -70,6 +87,7 @@ impl Simulation {
             has_ended: false,
             faults: Diagnostics::default(),
         };
+        simulation.open_disk();
         simulation.feed(RunInput::Load(Box::new(program)));
         simulation.check_names(&topic_keys, found);
         Some(simulation)

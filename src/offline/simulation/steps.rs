@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::{Simulation, TreeStatus};
 use crate::base::interface::Type;
-use crate::base::yaml::Entry;
+use crate::base::yaml::{Entry, Node};
 use crate::base::{Diagnostic, Map, Time, Value};
-use crate::offline::scenario::{Changes, ServiceCall};
+use crate::offline::scenario::{Changes, ServiceCall, one_or_more};
 use crate::offline::servers::full_name;
-use crate::run::RunInput;
+use crate::run::{QueuedMessage, RunInput};
 use crate::tree::{Slot, Status};
 
 /// Where a run stops that has no length of its own, if the tree has not ended by then.
@@ -59,6 +59,9 @@ impl Simulation {
     }
 
     fn change(&mut self, changes: &Changes) {
+        if changes.crash {
+            self.crash();
+        }
         let mut stage = self.stage.lock();
         for script in &changes.leaves {
             stage.give(script);
@@ -69,11 +72,7 @@ impl Simulation {
         drop(stage);
         self.hear_servers();
         if !changes.parameters.is_empty() {
-            let values = changes
-                .parameters
-                .iter()
-                .map(|entry| (entry.key.to_string(), entry.value.to_value()));
-            self.apply(RunInput::Parameters(values.collect()));
+            self.apply(RunInput::Parameters(changes.parameter_values()));
         }
         for change in &changes.transforms {
             self.broadcaster.change(change);
@@ -83,13 +82,11 @@ impl Simulation {
             self.streams.retain(|(slot, _)| !slots.contains(slot));
         }
         for entry in changes.topics.iter().filter(|entry| !entry.value.is_null()) {
-            for slot in self.topic_slots(&entry.key) {
-                self.streams.push((slot, self.message(slot, entry)));
-            }
+            self.streams.extend(self.messages(entry));
         }
         for entry in &changes.publish {
-            for slot in self.topic_slots(&entry.key) {
-                self.publish(slot, self.message(slot, entry));
+            for (slot, message) in self.messages(entry) {
+                self.publish(slot, message);
             }
         }
         for entry in &changes.blackboard {
@@ -99,6 +96,10 @@ impl Simulation {
         match changes.call {
             Some(ServiceCall::Start) => self.apply(RunInput::Start),
             Some(ServiceCall::Halt) => self.apply(RunInput::Halt),
+            Some(ServiceCall::Pause) => self.apply(RunInput::Pause),
+            Some(ServiceCall::Resume) => self.apply(RunInput::Resume),
+            Some(ServiceCall::Reset) => self.apply(RunInput::Reset),
+            Some(ServiceCall::Reload) => self.reload(),
             None => {}
         }
     }
@@ -106,22 +107,35 @@ impl Simulation {
     /// The entry of a topic by its key, or else all entries of the topic with that ROS name.
     pub(super) fn topic_slots(&self, name: &str) -> Vec<Slot> {
         let blackboard = self.tree().blackboard();
-        if let Some(slot) = blackboard.root_slot(name).filter(|slot| blackboard.is_topic(*slot)) {
+        let is_queue = |slot| self.program().wiring.jobs.queue_at(slot).is_some();
+        let slot = blackboard.root_slot(name);
+        if let Some(slot) = slot.filter(|slot| blackboard.is_topic(*slot) || is_queue(*slot)) {
             return vec![slot];
         }
         let name = full_name(name);
-        let topics = self.program().topics().filter(|(_, peer)| peer.name == name);
-        topics.map(|(topic, _)| topic.slot).collect()
+        let topics = self.program().topics().map(|(topic, peer)| (topic.slot, peer));
+        let queues = self.program().queues().map(|(queue, peer)| (queue.slot, peer));
+        topics.chain(queues).filter(|(_, peer)| peer.name == name).map(|(slot, _)| slot).collect()
     }
 
-    /// The message that `entry` gives for the topic of `slot`.
-    fn message(&self, slot: Slot, entry: &Entry) -> Value {
-        let written = entry.value.to_value();
+    /// The one or more messages that `entry` gives, for each entry of its topic.
+    fn messages(&self, entry: &Entry) -> Vec<(Slot, Value)> {
+        let written = one_or_more(&entry.value);
+        let of_slot = |slot| written.iter().map(move |node| (slot, self.message(slot, node)));
+        self.topic_slots(&entry.key).into_iter().flat_map(of_slot).collect()
+    }
+
+    fn message(&self, slot: Slot, node: &Node) -> Value {
+        let written = node.to_value();
         let of = self.manifest.topic_type(self.tree().blackboard().key(slot));
         of.map_or(written.clone(), |of| with_constants(&of, &written))
     }
 
     fn publish(&mut self, slot: Slot, message: Value) {
+        let queue = self.program().queues().find(|(queue, _)| queue.slot == slot);
+        if let Some(peer) = queue.map(|(_, peer)| peer.id()) {
+            return self.apply(RunInput::Queued(peer, QueuedMessage { message, sent_at: None }));
+        }
         let topic = self.program().topics().find(|(topic, _)| topic.slot == slot);
         match topic.map(|(_, peer)| peer.id()) {
             Some(peer) => self.apply(RunInput::Message(peer, message)),
@@ -172,9 +186,10 @@ impl Simulation {
             (_, TreeStatus::Error) => true,
             (Some(_), _) => is_last_tick,
             _ if !scenario.steps.is_empty() => self.progress.done == scenario.steps.len(),
-            (None, TreeStatus::Idle | TreeStatus::Answered(Status::Running)) => {
-                self.ticks >= DEFAULT_TICKS
-            }
+            (
+                None,
+                TreeStatus::Idle | TreeStatus::Paused | TreeStatus::Answered(Status::Running),
+            ) => self.ticks >= DEFAULT_TICKS,
             (None, TreeStatus::Answered(_)) => true,
         }
     }

@@ -58,6 +58,10 @@ impl Outline {
     pub(super) fn below(&self, id: NodeId) -> Range<usize> {
         id.index() + 1..self.records[id.index()].end as usize
     }
+
+    pub(crate) fn with_all_below(&self, id: NodeId) -> Range<usize> {
+        id.index()..self.below(id).end
+    }
 }
 
 /// Nodes that follow each other, depth first.

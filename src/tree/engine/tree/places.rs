@@ -124,6 +124,11 @@ impl Tree {
         self.stored(NodeId(part.nodes.start as u32)).state.get() == NodeState::Running
     }
 
+    /// Whether the part waits to go on.
+    pub(crate) fn has_place(&self, part: &PersistedPart) -> bool {
+        self.traces.places.kept.contains_key(&NodeId(part.nodes.start as u32))
+    }
+
     /// The places that the part would keep if it were halted now.
     pub(crate) fn places_of(&mut self, part: &PersistedPart, now: Time) -> PartPlaces {
         let top = NodeId(part.nodes.start as u32);

@@ -1,11 +1,9 @@
 //! What the owner of a tree does for served goals between two ticks.
 
 use std::any::Any;
-use std::ops::Range;
 
 use super::Tree;
 use crate::base::Time;
-use crate::tree::engine::Outline;
 use crate::tree::engine::node::NodeRef;
 use crate::tree::engine::place::Stretch;
 use crate::tree::{Context, NodeId, NodeState, TickError};
@@ -27,7 +25,7 @@ impl Tree {
 
     /// Notes how a node and all below it are before their first tick.
     pub(crate) fn remember_fresh(&mut self, top: NodeId) {
-        let nodes = Stretch::new(&self.nodes, with_all_below(top, &self.outline), &self.outline);
+        let nodes = Stretch::new(&self.nodes, self.outline.with_all_below(top), &self.outline);
         let mut no_host = ();
         let cx = Context::new(&mut self.blackboard, &mut self.traces, &mut no_host, self.now, 0);
         let place = nodes.place(&cx);
@@ -74,11 +72,7 @@ impl NodeRef<'_> {
         if let (Some(place), Some(outline)) = (cx.traces.places.fresh.get(&top), &cx.traces.outline)
         {
             let place = place.clone();
-            Stretch::new(self.nodes, with_all_below(top, outline), outline).resume(&place, cx);
+            Stretch::new(self.nodes, outline.with_all_below(top), outline).resume(&place, cx);
         }
     }
-}
-
-fn with_all_below(top: NodeId, outline: &Outline) -> Range<usize> {
-    top.index()..outline.below(top).end
 }
