@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """A small simulated robot for the trees in trees/. It prints what it is asked to do.
 
-Topics:   battery_state, scan, emergency_stop, fix
-Actions:  drive_to, drive_to_backup (DriveTo); brake, avoid, charge, back_up, spin (Maneuver)
+Topics:   battery_state, scan, emergency_stop, fix, position
+Actions:  drive_to, drive_to_backup (DriveTo); brake, avoid, charge, back_up, spin (Maneuver);
+          pick (Pick)
 Services: sim/emergency, sim/obstacle, sim/low_battery, sim/gps_lost, sim/stuck (SetBool)
 """
 
@@ -17,7 +18,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import rclpy
-from bt_executor_sim.action import DriveTo, Maneuver
+from bt_executor_sim.action import DriveTo, Maneuver, Pick
+from geometry_msgs.msg import Point
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -50,6 +52,8 @@ class World:
     obstacle: bool = False
     gps_lost: bool = False
     stuck: bool = False
+    is_gripping: bool = False
+    """A pick that has come this far is finished, even if it is cancelled."""
 
 
 @dataclass
@@ -66,6 +70,12 @@ def say(text: str) -> None:
     print(text, flush=True)
 
 
+def describe(server: str, goal: Any) -> str:
+    if isinstance(goal, DriveTo.Goal):
+        return f"{server} ({goal.x:g}, {goal.y:g})"
+    return f"{server} {goal.stop.item}" if isinstance(goal, Pick.Goal) else server
+
+
 class Robot(Node):
     def __init__(self, speed: float) -> None:
         super().__init__("robot")
@@ -76,6 +86,7 @@ class Robot(Node):
         self._scan = self.create_publisher(LaserScan, "scan", qos_profile_sensor_data)
         self._button = self.create_publisher(Bool, "emergency_stop", 10)
         self._fix = self.create_publisher(NavSatFix, "fix", qos_profile_sensor_data)
+        self._position = self.create_publisher(Point, "position", 10)
 
         self._serve("drive_to", DriveTo, lambda goal: self._drive(goal, 1.0))
         self._serve("drive_to_backup", DriveTo, lambda goal: self._drive(goal, 0.5))
@@ -84,6 +95,7 @@ class Robot(Node):
         self._serve("charge", Maneuver, lambda _: self._charge())
         self._serve("back_up", Maneuver, lambda _: self._back_up())
         self._serve("spin", Maneuver, lambda _: self._wait(1.5))
+        self._serve("pick", Pick, lambda goal: self._pick(goal.stop))
         for switch in ("emergency", "obstacle", "low_battery", "gps_lost", "stuck"):
             self.create_service(SetBool, f"sim/{switch}", functools.partial(self._flip, switch))
         self.create_timer(PERIOD, self._step)
@@ -99,7 +111,7 @@ class Robot(Node):
     def _serve(self, name: str, interface: Any, start: Callable[[Any], Routine]) -> None:
         async def execute(handle: ServerGoalHandle) -> Any:
             goal = handle.request
-            title = f"{name} ({goal.x:g}, {goal.y:g})" if interface is DriveTo else name
+            title = describe(name, goal)
             job = Job(title, handle, start(goal), Future(executor=self.executor))
             say(f"started {title}")
             self._jobs.append(job)
@@ -117,7 +129,8 @@ class Robot(Node):
 
     def _step(self) -> None:
         for job in list(self._jobs):
-            if job.handle.is_cancel_requested:
+            is_committed = self.world.is_gripping and isinstance(job.handle.request, Pick.Goal)
+            if job.handle.is_cancel_requested and not is_committed:
                 self._end(job, "cancelled", job.handle.canceled)
                 continue
             try:
@@ -147,6 +160,7 @@ class Robot(Node):
         )
         self._button.publish(Bool(data=world.emergency))
         self._fix.publish(NavSatFix(status=NavSatStatus(status=fix)))
+        self._position.publish(Point(x=world.x, y=world.y))
 
     def _drive(self, goal: Any, speed: float) -> Routine:
         world, driven = self.world, 0.0
@@ -166,6 +180,16 @@ class Robot(Node):
         while elapsed < seconds:
             elapsed += self.dt
             yield Maneuver.Feedback(seconds_elapsed=elapsed)
+
+    def _pick(self, stop: Any) -> Routine:
+        for _ in self._drive(stop, 0.5):
+            yield Pick.Feedback()
+        for feedback in self._wait(2.0):
+            if feedback.seconds_elapsed > 0.5 and not self.world.is_gripping:
+                say(f"gripped {stop.item}")
+                self.world.is_gripping = True
+            yield Pick.Feedback(seconds_elapsed=feedback.seconds_elapsed)
+        self.world.is_gripping = False
 
     def _avoid(self) -> Routine:
         for feedback in self._wait(math.inf):

@@ -1,0 +1,3 @@
+# A job that nobody waits for.
+string name
+Stop[] stops
