@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
@@ -11,6 +12,7 @@ use super::installed_types;
 use super::{TreeArgs, counted, print, report};
 use crate::base::{Diagnostic, Diagnostics, Severity, Source, Span};
 use crate::manifest::{Binding, Manifest};
+use crate::run::ProgramFiles;
 use crate::tree::load::Survey;
 use crate::tree::{LoadOptions, Registry, Tree};
 
@@ -19,8 +21,8 @@ const JSON_VERSION: u32 = 1;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The tree files
-    #[arg(value_name = "TREE", required = true)]
+    /// The tree files. A manifest whose goals name their trees needs none
+    #[arg(value_name = "TREE", required_unless_present = "node_files")]
     files: Vec<PathBuf>,
     #[command(flatten)]
     tree: TreeArgs,
@@ -40,6 +42,12 @@ impl Args {
         let (mut registry, mut options) = (registry.clone(), self.tree.options(self.allow_unknown));
         let (describe, mut found) = (installed_types(), Diagnostics::default());
         let manifest = Manifest::load(&self.tree.node_files, describe, &mut found);
+        if manifest.needs_no_tree() {
+            found.extend(self.check_served_trees(&manifest, &registry, &options));
+        } else if self.files.is_empty() {
+            let error = Diagnostic::error("no tree is given, and no entry of `serve` has a `tree`");
+            found.push(error.with_help("a manifest's entries are checked as a tree uses them"));
+        }
         let binding = manifest.bind(&mut registry, &mut options);
         let checked = self.files.iter().flat_map(|file| check(file, &registry, &options, &binding));
         // Files can share a manifest or an include, and so its mistakes.
@@ -62,6 +70,33 @@ impl Args {
         }
     }
 
+    /// Loads what a node would at its start. An ID may be one of any of the files.
+    fn check_served_trees(
+        &self,
+        manifest: &Arc<Manifest>,
+        registry: &Registry,
+        options: &LoadOptions,
+    ) -> Diagnostics {
+        let attempt = |main| {
+            let manifest = Arc::clone(manifest);
+            let files = ProgramFiles {
+                manifest,
+                registry: registry.clone(),
+                options: options.clone(),
+                main,
+            };
+            let mut found = Diagnostics::default();
+            let program = files.load_main(|_, _, _| {}, &mut found);
+            for tree in program.map(|mut program| program.usual_trees(&[])).unwrap_or_default() {
+                files.load_for_goals(&tree, |_, _, _| {}, &mut found);
+            }
+            found
+        };
+        let sources = self.files.iter().filter_map(|file| Source::read(file).ok());
+        let attempts = sources.map(|source| attempt(Some(source)));
+        attempts.min_by_key(Diagnostics::has_errors).unwrap_or_else(|| attempt(None))
+    }
+
     fn summarize(
         &self,
         found: &[Diagnostic],
@@ -75,7 +110,11 @@ impl Args {
             writeln!(out, "note: interface types and their fields were not checked ({why})")?;
         }
         let errors = found.iter().filter(|it| it.severity == Severity::Error).count();
-        let (files, warnings) = (counted(self.files.len(), "file"), found.len() - errors);
+        let warnings = found.len() - errors;
+        let files = match self.files.len() {
+            0 => counted(self.tree.node_files.len(), "manifest"),
+            trees => counted(trees, "file"),
+        };
         match (errors, warnings) {
             (0, 0) => writeln!(out, "Checked {files}: no problems"),
             (0, _) => writeln!(out, "Checked {files}: {}", counted(warnings, "warning")),

@@ -9,6 +9,7 @@ use super::{TreeArgs, counted, installed_types, print, refuse, report};
 use crate::base::{Diagnostic, Diagnostics, Source};
 use crate::manifest::Manifest;
 use crate::offline::{Scenario, Simulation, Trace};
+use crate::run::ProgramFiles;
 use crate::tree::Registry;
 
 #[derive(clap::Args)]
@@ -98,14 +99,15 @@ pub(super) fn load(
     let mut options = args.options(false);
     options.dirs.extend_from_slice(&scenario.tree_dirs);
     options.tree_id = options.tree_id.or(scenario.tree_id.clone());
-    let Some(file) = file.or(scenario.tree.as_deref()) else {
+    let file = file.or(scenario.tree.as_deref());
+    if file.is_none() && !manifest.needs_no_tree() {
         let error = Diagnostic::error("the scenario names no tree");
         found.push(error.with_help("add `tree: FILE`, and `nodes: [FILE]` for its manifests"));
         return None;
-    };
-    let source = found.keep(Source::read(file))?;
-    let simulation = Simulation::load(&source, &manifest, registry, options, scenario, found)?;
-    Some((simulation, manifest))
+    }
+    let main = found.keep(file.map(Source::read).transpose())?;
+    let files = ProgramFiles { manifest: Arc::clone(&manifest), registry, options, main };
+    Some((Simulation::load(files, scenario, found)?, manifest))
 }
 
 /// How a run has ended, in one line.

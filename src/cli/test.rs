@@ -123,8 +123,13 @@ impl Args {
                 Diagnostic::warning("the scenario expects nothing, so only an error can fail it");
             found.push(warning.with_help("add `expect` to one of its `steps`"));
         }
-        coverage.begin(simulation.tree(), &manifest);
+        if !simulation.is_for_goals() {
+            coverage.begin(simulation.tree(), &manifest);
+        }
         while simulation.tick() {
+            if simulation.has_new_tree() {
+                coverage.begin(simulation.tree(), &manifest);
+            }
             coverage.note(&simulation.take_changes());
         }
         found.extend(simulation.faults().iter().cloned());

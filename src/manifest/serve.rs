@@ -12,8 +12,9 @@ pub(super) use bind::ServeBinding;
 use reply::ReplyTemplate;
 pub(crate) use trees::TreeList;
 
+use super::Manifest;
 use super::bind::template::{MessageTemplate, Template, requests};
-use crate::base::interface::{Type, TypeName};
+use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Span, Value};
 use crate::goals::served::{Ending, GoalTree, Offer, Rejection, ServedGoals, ServedJob};
 use crate::tree::engine::{GoalSource, GoalTurn, WorkEnd};
@@ -41,6 +42,13 @@ impl ServedActions {
     /// Whether the tree has a `Serve` node.
     pub fn has_nodes(&self) -> bool {
         self.actions.iter().any(|served| served.node.is_some())
+    }
+}
+
+impl Manifest {
+    /// The type of a part of the action of the entry `name`, if that can be known.
+    pub fn served_type(&self, name: &str, part: Part) -> Option<Type> {
+        self.type_of(&self.served.get(name)?.1.as_ref()?.peer, part).ok()?
     }
 }
 
@@ -136,10 +144,6 @@ impl ServedAction {
     pub fn work_out(&self, job: &mut ServedJob, cx: &mut Context) -> Result<(), GoalMisfit> {
         let scripts = self.scripts.lock();
         with_lent(cx, [(self.goal_slot, job.message.clone())], |cx| {
-            for GoalKey { slot, value } in &scripts.keys {
-                let misfit = |why| GoalMisfit::Key { key: cx.blackboard().key(*slot).into(), why };
-                job.keys.push(value.evaluate(cx).map_err(misfit)?);
-            }
             if let Some(tree) = &scripts.tree {
                 let named = tree_name(tree, cx).map_err(GoalMisfit::Tree)?;
                 let usual = self.usual_tree_of(&scripts, cx);
@@ -147,6 +151,10 @@ impl ServedAction {
                     named.filter(|name| usual.as_ref().is_none_or(|usual| usual.name != *name));
                 let named = named.map(|name| self.goal_tree(name, false));
                 job.tree = Some(named.or(usual).ok_or(GoalMisfit::Unnamed)?);
+            }
+            for GoalKey { slot, value } in &scripts.keys {
+                let misfit = |why| GoalMisfit::Key { key: cx.blackboard().key(*slot).into(), why };
+                job.keys.push(value.evaluate(cx).map_err(misfit)?);
             }
             Ok(())
         })

@@ -1,8 +1,10 @@
 //! What a step of a scenario expects.
 
 mod sent;
+mod served;
 
 pub(super) use self::sent::SentLog;
+use self::served::ServedExpectation;
 use super::Simulation;
 use super::scenario::{each, entries};
 use super::simulation::TreeStatus;
@@ -13,7 +15,8 @@ use crate::tree::Status;
 /// How far apart two numbers may be, as for `==` in a script.
 const TOLERANCE: f64 = f32::EPSILON as f64;
 
-const KEYS: &[&str] = &["status", "running", "events", "blackboard", "sent", "reason", "log"];
+const KEYS: &[&str] =
+    &["status", "running", "events", "blackboard", "sent", "served", "reason", "log"];
 
 pub(super) struct Expectation {
     status: Option<(Span, TreeStatus)>,
@@ -21,6 +24,7 @@ pub(super) struct Expectation {
     events: Option<(Span, Vec<String>)>,
     blackboard: Vec<Entry>,
     pub sent: Vec<Entry>,
+    pub served: Vec<ServedExpectation>,
     /// A part of the reason.
     reason: Option<(Span, String)>,
     /// A part of a line of this tick.
@@ -40,7 +44,9 @@ impl Expectation {
             let texts = each(fields, key, found, |node, _| node.text().map(str::to_owned));
             Some((fields.get(key)?.span.clone(), texts))
         });
+        let served = entries(fields, "served", found);
         Self {
+            served: served.iter().map(|entry| ServedExpectation::read(entry, found)).collect(),
             status: fields.read("status", found, |node| Ok((node.span.clone(), status(node)?))),
             running,
             events,
@@ -102,6 +108,9 @@ impl Expectation {
             differs(span, format!("the log has {lines:?}, without \"{part}\""));
         }
         differences.extend(self.sent.iter().filter_map(|entry| run.sent().difference(entry)));
+        let served = self.served.iter();
+        differences
+            .extend(served.filter_map(|served| served.difference(&run.clients, run.manifest())));
         differences
     }
 }

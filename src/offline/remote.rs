@@ -193,7 +193,7 @@ fn exchange(servers: &mut ModelServers, cx: &mut Context) -> Result<(), NodeErro
 }
 
 /// What a scenario gives of a message. Where the type is known, it is checked and completed.
-fn message(node: Option<&Node>, of: Option<&Type>) -> Result<Option<Value>, Diagnostic> {
+pub(super) fn message(node: Option<&Node>, of: Option<&Type>) -> Result<Option<Value>, Diagnostic> {
     let (Some(node), Some(of)) = (node, of) else { return Ok(node.map(Node::to_value)) };
     let fitted = of.fit(&node.to_value(), 0).map_err(|why| Diagnostic::from(why).at(&node.span))?;
     Ok(Some(of.complete(&fitted)))

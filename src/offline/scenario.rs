@@ -36,6 +36,7 @@ const KEYS: &[&str] = &[
     "publish",
     "leaves",
     "servers",
+    "goals",
     "halt_before",
     "watch",
     "steps",
@@ -53,6 +54,8 @@ const STEP_KEYS: &[&str] = &[
     "publish",
     "leaves",
     "servers",
+    "goals",
+    "cancel",
     "expect",
 ];
 
@@ -100,6 +103,10 @@ pub(super) struct Changes {
     pub publish: Vec<Entry>,
     pub leaves: Vec<LeafScript>,
     pub servers: Vec<ServerChange>,
+    /// By served action: a goal, or a list of them.
+    pub goals: Vec<Entry>,
+    /// The served actions whose goals are cancelled.
+    pub cancels: Vec<Node>,
 }
 
 /// A call of one of the node's own services.
@@ -274,6 +281,8 @@ impl Changes {
         Self {
             call: fields.read("call", found, ServiceCall::read),
             crash: fields.read("crash", found, Node::boolean).unwrap_or(false),
+            goals: entries(fields, "goals", found),
+            cancels: fields.get("cancel").map(one_or_more).unwrap_or_default().to_vec(),
             blackboard: entries(fields, "blackboard", found),
             parameters: entries(fields, "parameters", found),
             transforms: transforms

@@ -121,7 +121,7 @@ impl ModelServers {
                 cancel_after: Duration::ZERO,
                 is_cancellable: true,
             });
-            self.announce(self.peers.len() - 1);
+            self.introduce(self.peers.len() - 1);
             self.peers.len() - 1
         });
         Peer { number, name }
@@ -153,13 +153,17 @@ impl ModelServers {
         self.news.clear();
         self.publishers.clear();
         for number in 0..self.peers.len() {
-            let ModelPeer { role, name, .. } = &self.peers[number];
-            if *role == PeerRole::Action {
-                self.news.push_back(RunInput::AddServer(ServerId(number), Arc::clone(name)));
-            }
-            self.announce(number);
+            self.introduce(number);
         }
         std::mem::take(&mut self.news)
+    }
+
+    fn introduce(&mut self, number: usize) {
+        let ModelPeer { role, name, .. } = &self.peers[number];
+        if *role == PeerRole::Action {
+            self.news.push_back(RunInput::AddServer(ServerId(number), Arc::clone(name)));
+        }
+        self.announce(number);
     }
 
     fn announce(&mut self, number: usize) {

@@ -1,26 +1,29 @@
 //! The driver that feeds a runner from a scenario, tick by tick.
 
+mod clients;
 mod load;
 mod restart;
 mod steps;
 
 use std::fmt;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use serde_json::{Value as Json, json};
 
+pub(super) use self::clients::{ClientGoal, ModelClients};
+use self::load::ProgramMaker;
 use self::restart::Restarts;
 use self::steps::Progress;
 use super::expectation::SentLog;
 use super::scenario::Scenario;
 use super::servers::DeliveryKind;
-use super::stage::SharedStage;
+use super::stage::{SharedStage, Stage};
 use super::transforms::ModelBroadcaster;
 use crate::base::{Diagnostic, Diagnostics, Step, Time, Value};
+use crate::goals::served::{GoalTree, ServedNews};
 use crate::manifest::Manifest;
 use crate::run::{Effect, Now, Program, RunInput, RunPhase, RunState, Runner};
-use crate::tree::{Change, LogLine, Slot, Status, Tree};
+use crate::tree::{Change, LogLine, Status, Tree};
 
 /// How the last tick has left the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,10 +54,14 @@ pub(crate) struct Simulation {
     pub(super) scenario: Rc<Scenario>,
     progress: Progress,
     restarts: Restarts,
-    /// The messages that arrive again before every tick.
-    streams: Vec<(Slot, Value)>,
+    /// The messages that arrive again before every tick, by their topics' keys.
+    streams: Vec<(String, Value)>,
     broadcaster: ModelBroadcaster,
-    manifest: Arc<Manifest>,
+    maker: ProgramMaker,
+    pub(super) clients: ModelClients,
+    /// The trees that the runner has asked for.
+    wanted_trees: Vec<GoalTree>,
+    has_new_tree: bool,
     sent: SentLog,
     /// What `Log` nodes have said in this tick.
     pub(super) log: Vec<LogLine>,
@@ -80,6 +87,8 @@ impl Simulation {
         }
         self.ticks += 1;
         self.log.clear();
+        self.clients.news.clear();
+        self.has_new_tree = false;
         let advance = self.begin_step();
         self.now += advance;
         self.catch_up();
@@ -91,12 +100,16 @@ impl Simulation {
         if self.runner.phase() == RunPhase::Starting {
             self.apply(RunInput::Advance);
         }
+        for tree in std::mem::take(&mut self.wanted_trees) {
+            self.prepare_tree(tree);
+        }
         match self.runner.phase() {
+            RunPhase::Running if !self.runner.is_ticking() => self.status = TreeStatus::Idle,
             RunPhase::Held | RunPhase::Starting => self.status = TreeStatus::Idle,
             RunPhase::Paused => self.status = TreeStatus::Paused,
             _ => {}
         }
-        if self.error.is_none() {
+        if self.error.is_none() && !self.waits_for_next_tick() {
             self.apply(RunInput::Tick);
         }
         if self.error.is_some() {
@@ -109,6 +122,13 @@ impl Simulation {
         }
         self.has_ended = self.judge();
         true
+    }
+
+    /// All that is told of one tick is about one tree, so a change of trees may have to wait.
+    fn waits_for_next_tick(&self) -> bool {
+        let is_untouched =
+            |stage: &Stage| stage.calls.is_empty() && stage.servers.deliveries.is_empty();
+        self.runner.is_switch_due() && !is_untouched(&self.stage.lock())
     }
 
     /// Does what has become due since the last tick.
@@ -156,6 +176,7 @@ impl Simulation {
         let now = Now { wall: self.now, tree: self.now, ros: Some(self.now.0) };
         self.runner.apply(now, input, &mut self.effects);
         let mut has_sent = false;
+        let is_for_goals = self.is_for_goals();
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::Send(outgoing) => {
@@ -169,6 +190,14 @@ impl Simulation {
                 }
                 Effect::Log(line) => self.log.push(line),
                 Effect::Ticked(Ok(status)) => self.status = TreeStatus::Answered(status),
+                Effect::Served(notice) => self.clients.hear(notice),
+                Effect::PrepareTree(tree) => self.wanted_trees.push(tree),
+                Effect::Loaded(_) => self.has_new_tree = true,
+                // An error in a goal's tree ends only that goal.
+                Effect::Ticked(Err(_)) if is_for_goals => {
+                    self.status = TreeStatus::Answered(Status::Failure)
+                }
+                Effect::State(RunState::Error, _) if is_for_goals => {}
                 Effect::Ticked(Err(error)) => self.error = Some(error.diagnostic),
                 Effect::State(RunState::Error, reason) => {
                     self.error.get_or_insert(Diagnostic::error(reason));
@@ -192,6 +221,20 @@ impl Simulation {
 
     pub fn tree(&self) -> &Tree {
         &self.program().tree
+    }
+
+    pub(super) fn manifest(&self) -> &Manifest {
+        &self.maker.files.manifest
+    }
+
+    /// Whether the last tick has brought another tree, as a goal or a reload does.
+    pub fn has_new_tree(&self) -> bool {
+        self.has_new_tree
+    }
+
+    /// Whether the present tree runs only for goals. Before the first, it is a mere stand-by.
+    pub fn is_for_goals(&self) -> bool {
+        self.runner.is_for_goals()
     }
 
     /// How the nodes' statuses have changed since the last call.
@@ -234,6 +277,14 @@ impl Simulation {
         if !self.log.is_empty() {
             let line = |line: &LogLine| json!({"level": line.level, "message": line.text});
             record["log"] = self.log.iter().map(line).collect();
+        }
+        if !self.clients.news.is_empty() {
+            let entry = |(number, news): &(usize, ServedNews)| {
+                let ServedNews { action, status, reason, .. } = news;
+                let result = news.result.to_json();
+                json!({"action": action, "goal": number, "status": status, "reason": reason, "result": result})
+            };
+            record["served"] = self.clients.news.iter().map(entry).collect();
         }
         if with_sent {
             let stage = self.stage.lock();

@@ -115,13 +115,18 @@ pub(super) fn cast(
             found.push(error.suggest(original, registry.models().map(|model| &model.id)));
         }
     }
-    stage.lock().roles = roles;
+    // A later tree joins in the roles as they stand.
+    let mut stage = stage.lock();
+    if stage.roles.is_empty() {
+        stage.roles = roles;
+    }
 }
 
 impl Stage {
-    /// Warns of each script that no node of `tree` plays.
-    pub fn check_cast(&self, tree: &Tree, found: &mut Diagnostics) {
-        let stand_ins = || tree.nodes().filter(|node| node.is_stand_in());
+    /// Warns of each script that no node of `trees` plays.
+    pub fn check_cast(&self, trees: &[&Tree], found: &mut Diagnostics) {
+        let stand_ins =
+            || trees.iter().flat_map(|tree| tree.nodes()).filter(|node| node.is_stand_in());
         let names = || stand_ins().flat_map(|node| [node.type_id(), node.name()]);
         if self.roles.is_empty() {
             return;

@@ -30,16 +30,17 @@ impl Trace {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let stage = run.stage.lock();
-        let mut lines: Vec<_> = changes
-            .iter()
-            .filter_map(|change| describe(change, &stage.calls, run.tree()))
-            .collect();
+        // A served goal begins ahead of what it causes, and ends after that.
+        let mut lines: Vec<_> = run.clients.lines(true).collect();
+        lines
+            .extend(changes.iter().filter_map(|change| describe(change, &stage.calls, run.tree())));
         lines.extend(run.log.iter().map(|line| format!("[{}] {}", line.level, line.text)));
         if self.shows_sent {
             lines.extend(
                 stage.servers.deliveries.iter().map(|sent| describe_sent(sent, run.tree())),
             );
         }
+        lines.extend(run.clients.lines(false));
         for (key, shown) in run.scenario.watch.iter().zip(&mut self.watched) {
             let value = run.read(key);
             if value != *shown {

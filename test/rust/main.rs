@@ -15,6 +15,7 @@ mod nav2;
 mod nav2_nodes;
 mod no_panic;
 mod reasons;
+mod served;
 mod servers;
 mod shipped;
 mod show;

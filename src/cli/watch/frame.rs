@@ -10,7 +10,7 @@ use crate::base::printable::{clipped, wrapped};
 use crate::report::draw::label::{detail, glyph};
 use crate::report::draw::text::rows;
 use crate::report::structure::Node;
-use crate::report::wire::{EventKind, Goal, RunState};
+use crate::report::wire::{EventKind, Goal, RunState, ServedGoalView, short_id};
 use crate::tree::NodeState;
 
 pub(super) type Line = Vec<StyledContent<String>>;
@@ -39,7 +39,8 @@ impl Viewport {
         let mut lines = header(live, width);
         let room = height.saturating_sub(lines.len() + 1);
         if let Some(run) = &live.run {
-            let mut panels = section("Goals", goals(live, run), room / 6);
+            let mut panels = section("Served goals", served(live, run), room / 6);
+            panels.extend(section("Goals", goals(live, run), room / 6));
             panels.extend(section("Warnings", warnings(run), room / 6));
             // The setbacks get what the tree leaves, and at least a fifth.
             let spare = room.saturating_sub(panels.len() + run.structure.nodes.len() + 2);
@@ -131,20 +132,36 @@ fn node_line(run: &Run, lines: String, node: &Node, hidden: usize) -> Line {
 
 fn goals(live: &Live, run: &Run) -> Vec<Line> {
     let line = |goal: &Goal| {
-        let mut feedback = Vec::new();
-        if let Some(json) = live.blackboard.feedback.get(&goal.goal_id) {
-            flatten("", json, &mut feedback);
-        }
-        // Plain fields such as a distance say more than the parts of a pose.
-        feedback.sort_by_key(|(name, _)| name.matches('.').count());
-        let feedback = feedback.into_iter().map(|(name, value)| format!("  {name}={value}"));
         vec![
             goal.name.clone().bold(),
             format!("  {}  {}", goal.server, goal.phase).dim(),
-            feedback.collect::<String>().stylize(),
+            fields(live.blackboard.feedback.get(&goal.goal_id)).stylize(),
         ]
     };
     run.snapshot.goals.iter().map(line).collect()
+}
+
+fn served(live: &Live, run: &Run) -> Vec<Line> {
+    let line = |goal: &ServedGoalView| {
+        vec![
+            goal.action.clone().bold(),
+            format!("  {}  {}", short_id(&goal.goal_id), goal.status).dim(),
+            fields(live.blackboard.feedback.get(&goal.goal_id)).stylize(),
+            fields(Some(&goal.goal)).dim(),
+        ]
+    };
+    run.snapshot.served.iter().map(line).collect()
+}
+
+/// The fields of a message, as `  name=value` each.
+fn fields(message: Option<&Json>) -> String {
+    let mut leaves = Vec::new();
+    if let Some(json) = message {
+        flatten("", json, &mut leaves);
+    }
+    // Plain fields such as a distance say more than the parts of a pose.
+    leaves.sort_by_key(|(name, _)| name.matches('.').count());
+    leaves.into_iter().map(|(name, value)| format!("  {name}={value}")).collect()
 }
 
 /// Collects the leaves of `json` with their dotted paths.

@@ -27,10 +27,11 @@ impl SentLog {
     pub(in crate::offline) fn new(
         scenario: &Scenario,
         manifest: &Manifest,
-        tree: &Tree,
+        trees: &[&Tree],
         found: &mut Diagnostics,
     ) -> Self {
-        let senders = || tree.nodes().filter(|node| manifest.remote_sort(node.type_id()).is_some());
+        let nodes = || trees.iter().flat_map(|tree| tree.nodes());
+        let senders = || nodes().filter(|node| manifest.remote_sort(node.type_id()).is_some());
         let mut log = Self::default();
         for entry in scenario.expectations().flat_map(|expectation| &expectation.sent) {
             let name = &*entry.key;
@@ -129,7 +130,7 @@ fn path(field: &Entry) -> Result<Vec<Step>, Diagnostic> {
     Step::parse_path(&field.key).ok_or_else(error)
 }
 
-fn check_field(field: &Entry, of: Option<&Type>) -> Result<(), Diagnostic> {
+pub(super) fn check_field(field: &Entry, of: Option<&Type>) -> Result<(), Diagnostic> {
     let path = path(field)?;
     let of = of.map(|of| of.at(&path)).transpose().map_err(|why| why.at(&field.key_span))?;
     let inner = field.value.entries().unwrap_or_default();
@@ -137,7 +138,12 @@ fn check_field(field: &Entry, of: Option<&Type>) -> Result<(), Diagnostic> {
 }
 
 /// The first part of `expected` that `found` does not have. Fields that it leaves out do not count.
-fn mismatch(found: &Value, expected: &Node, of: Option<&Type>, name: &str) -> Option<Difference> {
+pub(super) fn mismatch(
+    found: &Value,
+    expected: &Node,
+    of: Option<&Type>,
+    name: &str,
+) -> Option<Difference> {
     let part = |path: &[Step], expected: &Node, of: Option<&Type>| {
         let name = path.iter().fold(name.to_owned(), |name, step| format!("{name}{step}"));
         mismatch(

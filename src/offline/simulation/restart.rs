@@ -3,27 +3,16 @@
 use std::sync::Arc;
 
 use super::Simulation;
+use crate::base::Diagnostics;
 use crate::goals::GoalId;
-use crate::offline::scenario::{Changes, Scenario, ServiceCall};
-use crate::run::{JobState, Program, RunInput, Runner};
+use crate::run::{JobState, RunInput, Runner};
 use crate::tree::{LogLevel, LogLine, NodeId};
 
 #[derive(Default)]
 pub(super) struct Restarts {
-    /// One for each reload and crash to come.
-    pub programs: Vec<Program>,
     /// What the runner has last saved. It saves only in a scenario with a crash.
     pub disk: Arc<JobState>,
     crashes: u64,
-}
-
-impl Restarts {
-    pub fn count(scenario: &Scenario) -> usize {
-        let is_reload = |changes: &Changes| changes.call == Some(ServiceCall::Reload);
-        let loads =
-            |changes: &Changes| usize::from(changes.crash) + usize::from(is_reload(changes));
-        scenario.changes().map(loads).sum()
-    }
 }
 
 impl Simulation {
@@ -35,7 +24,7 @@ impl Simulation {
     }
 
     pub(super) fn reload(&mut self) {
-        let Some(program) = self.restarts.programs.pop() else { return };
+        let Some(program) = self.maker.make(None, &mut Diagnostics::default()) else { return };
         self.apply(RunInput::Load(Box::new(program)));
     }
 

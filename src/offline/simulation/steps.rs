@@ -9,8 +9,8 @@ use crate::base::yaml::{Entry, Node};
 use crate::base::{Diagnostic, Map, Time, Value};
 use crate::offline::scenario::{Changes, ServiceCall, one_or_more};
 use crate::offline::servers::full_name;
-use crate::run::{QueuedMessage, RunInput};
-use crate::tree::{Slot, Status};
+use crate::run::{PeerRole, QueuedMessage, RunInput};
+use crate::tree::Status;
 
 /// Where a run stops that has no length of its own, if the tree has not ended by then.
 const DEFAULT_TICKS: u64 = 1000;
@@ -40,21 +40,30 @@ impl Simulation {
     /// Makes all that is to change before this tick.
     pub(super) fn make_changes(&mut self) {
         let scenario = Rc::clone(&self.scenario);
-        if self.ticks == 1 {
-            self.change(&scenario.opening);
-        }
-        if self.progress.begun.is_some_and(|(tick, _)| tick == self.ticks) {
-            self.change(&scenario.steps[self.progress.done].changes);
+        let is_step_due = self.progress.begun.is_some_and(|(tick, _)| tick == self.ticks);
+        let due = [
+            (self.ticks == 1).then_some(&scenario.opening),
+            is_step_due.then(|| &scenario.steps[self.progress.done].changes),
+        ];
+        for changes in due.into_iter().flatten() {
+            self.change(changes);
         }
         for index in 0..self.streams.len() {
-            let (slot, message) = self.streams[index].clone();
-            self.publish(slot, message);
+            let (key, message) = self.streams[index].clone();
+            self.publish(&key, message);
         }
-        let listener = self.program().topics().find(|(topic, _)| topic.is_transforms());
+        let listener = self.maker.readers.values().find(|(role, _)| *role == PeerRole::Transforms);
         if let Some(peer) = listener.map(|(_, peer)| peer.id())
             && let Some(snapshot) = self.broadcaster.snapshot(self.now)
         {
             self.apply(RunInput::Message(peer, snapshot));
+        }
+        // Goals come last, since their keys and `accept_if` may read all the rest.
+        for changes in due.into_iter().flatten() {
+            for (action, wish) in self.clients.wishes(changes).into_iter().flatten() {
+                let request = self.clients.request(action, wish);
+                self.apply(request);
+            }
         }
     }
 
@@ -78,20 +87,26 @@ impl Simulation {
             self.broadcaster.change(change);
         }
         for entry in changes.topics.iter().chain(&changes.publish) {
-            let slots = self.topic_slots(&entry.key);
-            self.streams.retain(|(slot, _)| !slots.contains(slot));
+            let keys = self.topic_keys(&entry.key);
+            self.streams.retain(|(key, _)| !keys.contains(key));
         }
         for entry in changes.topics.iter().filter(|entry| !entry.value.is_null()) {
             self.streams.extend(self.messages(entry));
         }
         for entry in &changes.publish {
-            for (slot, message) in self.messages(entry) {
-                self.publish(slot, message);
+            for (key, message) in self.messages(entry) {
+                self.publish(&key, message);
             }
         }
         for entry in &changes.blackboard {
-            let slot = self.tree_mut().blackboard_mut().ensure_root_slot(&entry.key);
-            self.write(slot, entry.value.to_value());
+            // A key that is set from outside lasts from one goal's tree to the next.
+            if self.is_for_goals() {
+                self.apply(RunInput::SetKeys(vec![(
+                    entry.key.to_string(),
+                    entry.value.to_value(),
+                )]));
+            }
+            self.write(&entry.key, entry.value.to_value());
         }
         match changes.call {
             Some(ServiceCall::Start) => self.apply(RunInput::Start),
@@ -104,50 +119,49 @@ impl Simulation {
         }
     }
 
-    /// The entry of a topic by its key, or else all entries of the topic with that ROS name.
-    pub(super) fn topic_slots(&self, name: &str) -> Vec<Slot> {
+    /// The key of a topic if `name` is one, or else all keys of the topic with that ROS name.
+    pub(super) fn topic_keys(&self, name: &str) -> Vec<String> {
         let blackboard = self.tree().blackboard();
-        let is_queue = |slot| self.program().wiring.jobs.queue_at(slot).is_some();
-        let slot = blackboard.root_slot(name);
-        if let Some(slot) = slot.filter(|slot| blackboard.is_topic(*slot) || is_queue(*slot)) {
-            return vec![slot];
+        let is_topic = blackboard.root_slot(name).is_some_and(|slot| blackboard.is_topic(slot));
+        if is_topic || self.maker.readers.contains_key(name) {
+            return vec![name.to_owned()];
         }
         let name = full_name(name);
-        let topics = self.program().topics().map(|(topic, peer)| (topic.slot, peer));
-        let queues = self.program().queues().map(|(queue, peer)| (queue.slot, peer));
-        topics.chain(queues).filter(|(_, peer)| peer.name == name).map(|(slot, _)| slot).collect()
+        let readers = self.maker.readers.iter().filter(|(_, (_, peer))| peer.name == name);
+        readers.map(|(key, _)| key.clone()).collect()
     }
 
-    /// The one or more messages that `entry` gives, for each entry of its topic.
-    fn messages(&self, entry: &Entry) -> Vec<(Slot, Value)> {
+    /// The one or more messages that `entry` gives, for each key of its topic.
+    fn messages(&self, entry: &Entry) -> Vec<(String, Value)> {
         let written = one_or_more(&entry.value);
-        let of_slot = |slot| written.iter().map(move |node| (slot, self.message(slot, node)));
-        self.topic_slots(&entry.key).into_iter().flat_map(of_slot).collect()
+        let of_key =
+            |key: String| written.iter().map(move |node| (key.clone(), self.message(&key, node)));
+        self.topic_keys(&entry.key).into_iter().flat_map(of_key).collect()
     }
 
-    fn message(&self, slot: Slot, node: &Node) -> Value {
+    fn message(&self, key: &str, node: &Node) -> Value {
         let written = node.to_value();
-        let of = self.manifest.topic_type(self.tree().blackboard().key(slot));
+        let of = self.manifest().topic_type(key);
         of.map_or(written.clone(), |of| with_constants(&of, &written))
     }
 
-    fn publish(&mut self, slot: Slot, message: Value) {
-        let queue = self.program().queues().find(|(queue, _)| queue.slot == slot);
-        if let Some(peer) = queue.map(|(_, peer)| peer.id()) {
-            return self.apply(RunInput::Queued(peer, QueuedMessage { message, sent_at: None }));
-        }
-        let topic = self.program().topics().find(|(topic, _)| topic.slot == slot);
-        match topic.map(|(_, peer)| peer.id()) {
-            Some(peer) => self.apply(RunInput::Message(peer, message)),
+    fn publish(&mut self, key: &str, message: Value) {
+        match self.maker.readers.get(key).map(|(role, peer)| (*role, peer.id())) {
+            Some((PeerRole::Queue, peer)) => {
+                self.apply(RunInput::Queued(peer, QueuedMessage { message, sent_at: None }));
+            }
+            Some((_, peer)) => self.apply(RunInput::Message(peer, message)),
             // No node reads it, but the scenario may watch it.
-            None => self.write(slot, message),
+            None => self.write(key, message),
         }
     }
 
     /// Unlike `~/set_blackboard`, a scenario may write any value to any entry.
-    fn write(&mut self, slot: Slot, value: Value) {
+    fn write(&mut self, key: &str, value: Value) {
         let now = self.now;
-        self.tree_mut().blackboard_mut().set(slot, value, now);
+        let blackboard = self.tree_mut().blackboard_mut();
+        let slot = blackboard.ensure_root_slot(key);
+        blackboard.set(slot, value, now);
     }
 
     /// Compares this tick with what is expected, and tells whether the run ends with it.
@@ -190,7 +204,9 @@ impl Simulation {
                 None,
                 TreeStatus::Idle | TreeStatus::Paused | TreeStatus::Answered(Status::Running),
             ) => self.ticks >= DEFAULT_TICKS,
-            (None, TreeStatus::Answered(_)) => true,
+            (None, TreeStatus::Answered(_)) => {
+                !self.runner.requests().served.has_live_goals() || self.ticks >= DEFAULT_TICKS
+            }
         }
     }
 
@@ -208,6 +224,9 @@ impl Simulation {
             }
             self.progress.expectations_met += usize::from(differences.is_empty());
             self.sent.settle(&expected.sent);
+            for served in &expected.served {
+                served.settle(&mut self.clients);
+            }
             let waited = match self.ticks == first_tick {
                 true => String::new(),
                 false => format!(", after {} s", self.now.secs_since(began)),
