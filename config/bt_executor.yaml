@@ -39,6 +39,12 @@
     # installed; 0 is off. (fixed)
     bond_heartbeat_period: 0.1
 
+    # Where the flight record is kept, which `bt why` and `bt replay` read.
+    # By default, bt_executor/records under $ROS_HOME. (fixed)
+    # record_dir: /var/lib/bt_executor/records
+    # The most that this node's records may take, in megabytes; 0 is off. (fixed)
+    record_max_mb: 200
+
     # The port on which Groot2 can connect, which expects 1667; 0 is off. (fixed)
     groot_port: 0
     # The address of that port. With 0.0.0.0, anyone on the network can read the tree. (fixed)

@@ -2,11 +2,13 @@
 
 mod check;
 mod model;
+mod replay;
 mod show;
 mod simulate;
 mod test;
 #[cfg(feature = "ros")]
 mod watch;
+mod why;
 
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -33,6 +35,10 @@ enum Command {
     Simulate(simulate::Args),
     /// Run every scenario, with JUnit results and coverage
     Test(test::Args),
+    /// Tell from the flight record what the robot was doing at some time, and why
+    Why(why::Args),
+    /// Run a flight record again, with its own files or with changed ones, or a tree over a bag
+    Replay(replay::Args),
     /// Draw a tree as text or SVG
     Show(show::Args),
     /// Follow a running executor, in the terminal or the browser
@@ -61,6 +67,8 @@ pub fn run(registry: Registry) -> ExitCode {
         Command::Check(args) => args.run(&registry),
         Command::Simulate(args) => args.run(registry),
         Command::Test(args) => args.run(&registry),
+        Command::Why(args) => args.run(registry),
+        Command::Replay(args) => args.run(registry),
         Command::Show(args) => args.run(registry),
         #[cfg(feature = "ros")]
         Command::Watch(args) => args.run(),

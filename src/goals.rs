@@ -20,17 +20,23 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use failure::RequestFailure;
 pub(crate) use id::{GoalId, Prefix};
 pub(crate) use ledger::{Ledger, USUAL_GAP};
 pub(crate) use record::{Address, Record};
 
 /// An action server. The driver gives each name a number, and never uses a number twice.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct ServerId(pub usize);
 
 /// A topic, service or publisher, numbered like a [`ServerId`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Default, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) struct PeerId(pub usize);
 
 /// Where a goal goes, and what it commands.
@@ -70,7 +76,7 @@ impl Order {
 }
 
 /// How a server says that a goal ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum End {
     Succeeded,
     Cancelled,
@@ -78,7 +84,7 @@ pub(crate) enum End {
 }
 
 /// What a server says of a goal that it knows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Progress {
     Active,
     Cancelling,
@@ -86,7 +92,7 @@ pub(crate) enum Progress {
 }
 
 /// A reply about one goal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Answer {
     Accepted,
     Feedback,
@@ -101,7 +107,7 @@ pub(crate) enum Answer {
 }
 
 /// News of a server.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum Event<'a> {
     /// New goals can be sent to it. Nothing else waits for that.
     Ready,
@@ -111,13 +117,14 @@ pub(crate) enum Event<'a> {
     Gone,
     /// Its endpoints changed, so it may be a new process.
     Changed,
+    Answer(GoalId, Answer),
     /// Its status topic, which lists the goals of all its clients. Two servers of one name are
     /// told apart by `publisher`.
+    #[serde(skip)] // It is no input as it stands, and has to be the last for a binary format.
     Status {
         publisher: u64,
         listed: &'a [(GoalId, Progress)],
     },
-    Answer(GoalId, Answer),
 }
 
 /// A request to send to a goal's server. They come in this order.

@@ -12,6 +12,7 @@ mod root;
 mod serve;
 #[cfg(test)]
 mod tests;
+mod types;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,6 +38,7 @@ use self::nodes::{cancel, condition, publisher, request, scripted, subscriber};
 use self::root::Root;
 use self::serve::ServeBinding;
 pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
+pub(crate) use self::types::KnownTypes;
 use crate::base::interface::{Describe, Part, Sort, Type, TypeName};
 use crate::base::yaml::Entry;
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
@@ -56,7 +58,9 @@ pub(crate) struct Manifest {
     definitions: Definitions,
     /// A built-in node, and one of its ports with a default.
     port_defaults: Vec<(Entry, Entry)>,
+    sources: Vec<Arc<Source>>,
     describe: Option<Describe>,
+    types: Mutex<KnownTypes>,
     /// Whether a file could not be read, and so any node or key might be one of its entries.
     is_partial: bool,
     /// Whether the types of a package that is not installed go unchecked, and are no error.
@@ -85,11 +89,14 @@ impl Manifest {
             persisted: IndexMap::new(),
             definitions: Definitions::default(),
             port_defaults: Vec::new(),
+            sources: Vec::new(),
             describe,
+            types: Mutex::default(),
             is_partial: false,
             excuses_missing_packages: AtomicBool::new(false),
         };
         for source in sources {
+            manifest.sources.extend(source.clone());
             match found.keep(source.and_then(|source| yaml::parse(&source))) {
                 Some(document) => read::read(&document, &mut manifest, found),
                 None => manifest.is_partial = true,
@@ -150,6 +157,15 @@ impl Manifest {
         Binding { manifest: Arc::clone(self), needs }
     }
 
+    /// The texts that it was read from, in order.
+    pub fn sources(&self) -> &[Arc<Source>] {
+        &self.sources
+    }
+
+    pub fn defines(&self, node: &str) -> bool {
+        self.nodes.contains_key(node)
+    }
+
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.roots.values().filter_map(|(_, root)| match root {
             Root::Parameter(parameter) => Some(parameter),
@@ -159,8 +175,10 @@ impl Manifest {
 
     /// The type of a part of `peer`, if types can be known.
     fn type_of(&self, peer: &Peer, part: Part) -> Result<Option<Type>, Diagnostic> {
-        let describe = self.describe.filter(|_| !self.is_excused(peer));
-        let described = describe.map(|describe| describe(&peer.type_name, part)).transpose();
+        if !self.knows_type(&peer.type_name, part) && self.is_excused(peer) {
+            return Ok(None);
+        }
+        let described = self.describe(&peer.type_name, part).transpose();
         Ok(described.map_err(|why| why.at(&peer.type_span))?.map(Type::Message))
     }
 
@@ -172,7 +190,7 @@ impl Manifest {
             }
             (_, Root::Frame(_)) => {
                 let name = TypeName::parse("geometry_msgs/PoseStamped", Sort::Message).ok()?;
-                self.describe?(&name, Part::Whole).ok().map(Type::Message)
+                self.describe(&name, Part::Whole)?.ok().map(Type::Message)
             }
             _ => None,
         }

@@ -3,12 +3,17 @@
 //! The tick thread only hands reports to a [`Reporter`]. A thread of its own keeps the picture of
 //! the run, finds the reason for each switch of branch, and does all serialising and publishing.
 
+pub(crate) mod date;
 pub(crate) mod draw;
 mod events;
+pub(crate) mod groot;
 pub(crate) mod health;
 mod inputs;
 mod limit;
+pub(crate) mod mcap_file;
+mod onlooker;
 mod queue;
+pub(crate) mod record;
 mod reporter;
 mod served;
 mod sink;
@@ -23,6 +28,7 @@ pub(crate) mod wire;
 mod worker;
 
 pub(crate) use health::Health;
+pub(crate) use onlooker::{Onlooker, Picture};
 pub use queue::At;
 pub(crate) use queue::Transition;
 pub use reporter::Reporter;

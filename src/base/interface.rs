@@ -8,6 +8,8 @@ mod flat;
 use std::fmt;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use constants::installed_constants;
 pub(crate) use fit::Misfit;
 
@@ -17,7 +19,7 @@ use super::{Diagnostic, Map, Step};
 pub(crate) type Describe = fn(&TypeName, Part) -> Result<Arc<MessageType>, Diagnostic>;
 
 /// The three sorts of interface.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Sort {
     Message,
     Service,
@@ -35,7 +37,7 @@ impl Sort {
 }
 
 /// One of the messages that an interface consists of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Part {
     /// A topic's message.
     Whole,
@@ -59,7 +61,7 @@ fn is_word(word: &str) -> bool {
 const FEEDBACK_MESSAGE: &str = "_FeedbackMessage";
 
 /// A name such as `std_msgs/msg/Bool`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct TypeName {
     pub package: String,
     pub sort: Sort,
@@ -116,7 +118,7 @@ impl fmt::Display for TypeName {
 }
 
 /// The fields and the constants of a message.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct MessageType {
     pub name: String,
     pub fields: Vec<(String, Type)>,
@@ -124,7 +126,7 @@ pub(crate) struct MessageType {
 }
 
 /// The type of a field.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Type {
     Bool,
     Integer {
@@ -144,7 +146,7 @@ pub(crate) enum Type {
 }
 
 /// How many elements a list has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Length {
     Exactly(usize),
     AtMost(usize),

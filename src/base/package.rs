@@ -48,3 +48,9 @@ pub(crate) fn resolve(location: &Path) -> Result<PathBuf, PackageError> {
         }),
     }
 }
+
+/// Where ROS programs keep their files.
+pub(crate) fn ros_home() -> PathBuf {
+    let home = env::var_os("ROS_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+    home.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".ros"))
+}

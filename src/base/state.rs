@@ -15,6 +15,7 @@ use std::time::Duration;
 use std::{mem, slice};
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 use super::time::Time;
 use super::value::Value;
@@ -43,8 +44,17 @@ pub trait State {
 }
 
 /// The fields of a [`State`], in the order of its list.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SavedState(Vec<Value>);
+
+impl SavedState {
+    /// Puts `new` in each field that holds the very value `old`.
+    pub(crate) fn replace(&mut self, old: &Value, new: &Value) {
+        for field in self.0.iter_mut().filter(|field| field.is_same(old)) {
+            field.clone_from(new);
+        }
+    }
+}
 
 /// Why a state cannot be saved, restored or hashed.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -4,6 +4,8 @@
 //! a buffer and hand out a snapshot after each message, which a tick reads with no lock.
 
 mod history;
+mod message;
+mod news;
 #[cfg(test)]
 mod tests;
 
@@ -13,8 +15,10 @@ use std::sync::{Arc, LazyLock};
 use glam::{DQuat, DVec3};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use self::history::{History, Sample};
+pub(crate) use self::message::{links_of, read_link};
 use super::pose::Pose;
 use super::{Message, PathError, Peek, Step, Value};
 
@@ -83,7 +87,7 @@ pub(crate) enum LinkError {
 }
 
 /// Why TF cannot tell where one frame is in another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error, Serialize, Deserialize)]
 pub(crate) enum LookupError {
     #[error("TF does not know the frame to transform from")]
     UnknownSource,
@@ -272,6 +276,12 @@ impl TransformBuffer {
     /// A snapshot, as a value that a blackboard can hold.
     pub fn to_value(&self) -> Value {
         Value::Message(Arc::new(self.clone()))
+    }
+}
+
+impl Value {
+    pub(crate) fn is_transforms(&self) -> bool {
+        matches!(self, Self::Message(message) if (&**message as &dyn Any).is::<TransformBuffer>())
     }
 }
 

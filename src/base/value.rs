@@ -1,9 +1,12 @@
 //! What a blackboard entry holds.
 
 mod exact;
+mod field_set;
 mod json;
+mod pack;
 mod path;
 mod size;
+mod stored;
 
 use std::any::Any;
 use std::fmt;
@@ -11,8 +14,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use exact::Exact;
+pub(crate) use field_set::FieldSet;
 pub(crate) use json::JSON_MARK;
+pub(crate) use pack::{Damaged, put, take};
 pub use path::{PathError, Peek, Step};
+pub(crate) use stored::{FormKind, MAX_KEPT_LIST, MessageForm, StoredMessage};
 
 /// The longest time that a file may give.
 const MAX_SECONDS: f64 = 1e9;

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
 
 use crate::base::{State, StateVisitor};
@@ -58,15 +59,32 @@ impl TryFrom<String> for Prefix {
 }
 
 /// The UUID of a goal, written as 32 hexadecimal digits.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
-)]
-#[serde(into = "String", try_from = "String")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct GoalId(pub [u8; 16]);
 
 impl GoalId {
     pub fn prefix(self) -> Prefix {
         Prefix(std::array::from_fn(|index| self.0[index]))
+    }
+}
+
+/// A binary format has its bytes.
+impl Serialize for GoalId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            self.0.serialize(serializer)
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for GoalId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Deserialize::deserialize(deserializer).map(Self);
+        }
+        String::deserialize(deserializer)?.try_into().map_err(D::Error::custom)
     }
 }
 

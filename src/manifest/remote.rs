@@ -31,7 +31,7 @@ impl Manifest {
             Sort::Service => Part::Response,
             Sort::Message => return None,
         };
-        self.describe?(name, part).ok()
+        self.describe(name, part)?.ok()
     }
 
     /// Lets trees load on a machine that lacks some of the robot's interface packages.

@@ -20,6 +20,8 @@ const HISTORY_PER_SORT: usize = 12;
 pub(super) struct Events {
     pub seq: u64,
     pub history: Vec<Event>,
+    /// A replay passes time faster than any limit allows, and has no log.
+    pub is_replay: bool,
     /// Events that were dropped and log lines that were left out, but not yet owned up to.
     pub dropped: u64,
     unlogged: u64,
@@ -37,6 +39,7 @@ impl Events {
         Self {
             seq: 0,
             history: Vec::new(),
+            is_replay: false,
             dropped: 0,
             unlogged: 0,
             changes: Limit::per_second(EVENTS_PER_SECOND),
@@ -67,12 +70,14 @@ impl Events {
             EventKind::Log { .. } => self.logs.admits(1, now),
             _ => true,
         };
-        if is_admitted {
+        if is_admitted || self.is_replay {
             sink.event(&event);
         } else {
             self.dropped += 1;
         }
-        self.log(&event.what, now);
+        if !self.is_replay {
+            self.log(&event.what, now);
+        }
         if event.what.is_history() {
             self.remember(event);
         }

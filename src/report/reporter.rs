@@ -185,9 +185,7 @@ impl Reporter {
             self.behind = true;
         } else if std::mem::take(&mut self.behind) {
             self.gauges.dropped.fetch_add(u64::from(tree.drain_changes().count() > 0), Relaxed);
-            tree.take_readings(MAX_READINGS);
-            let statuses = tree.nodes().map(|node| tree.state(node.id())).collect();
-            self.send(Report::Statuses(at, statuses));
+            self.report_statuses(at, tree);
         } else {
             let transitions = transitions(tree);
             // The values with which a run ends are always published.
@@ -196,6 +194,12 @@ impl Reporter {
             }
             self.send(Report::Changes(at, Instant::now(), transitions));
         }
+    }
+
+    pub(super) fn report_statuses(&mut self, at: At, tree: &mut Tree) {
+        tree.take_readings(MAX_READINGS);
+        let statuses = tree.nodes().map(|node| tree.state(node.id())).collect();
+        self.send(Report::Statuses(at, statuses));
     }
 
     #[cold]

@@ -1,5 +1,7 @@
 //! The monitor's thread: takes reports in, and decides what is published when.
 
+mod replay;
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
@@ -127,9 +129,9 @@ impl Worker {
         }
     }
 
-    fn take(&mut self, report: Report) {
+    pub(super) fn take(&mut self, report: Report) {
         match report {
-            Report::Tree(at, outline, sample) => self.begin(at, Structure::of(&outline), sample),
+            Report::Tree(at, outline, sample) => self.begin(at, self.describe(&outline), sample),
             Report::Changes(at, instant, transitions) => self.change(at, instant, &transitions),
             Report::Statuses(at, statuses) => {
                 self.sink.statuses(&statuses);
@@ -337,15 +339,14 @@ impl Worker {
         self.sink.status(level, &self.state.to_string(), &values);
     }
 
-    /// Publishes a status that is due as well, so that the limit never holds back the last one.
-    fn publish_snapshot(&mut self, closed: bool) {
+    fn snapshot(&self, closed: bool) -> Snapshot {
         let instance = &self.run.structure.instance;
         // After a swap, the ids of the old tree's nodes mean nothing.
         let goal = |live: &LiveGoal| Goal {
             node: live.goal.node.filter(|_| live.instance == *instance),
             ..live.goal.clone()
         };
-        self.sink.snapshot(&Snapshot {
+        Snapshot {
             instance: instance.clone(),
             seq: self.events.seq,
             stamp: self.at.stamp(),
@@ -362,7 +363,12 @@ impl Worker {
             problems: self.findings.1.clone(),
             dropped: self.health.dropped(),
             history: self.events.history.clone(),
-        });
+        }
+    }
+
+    /// Publishes a status that is due as well, so that the limit never holds back the last one.
+    fn publish_snapshot(&mut self, closed: bool) {
+        self.sink.snapshot(&self.snapshot(closed));
         let nodes = self.run.statuses.len() as u32;
         self.next_snapshot = Instant::now() + SNAPSHOT_PAUSE + SNAPSHOT_PAUSE_PER_NODE * nodes;
         self.snapshot_is_due = false;

@@ -43,9 +43,10 @@ use super::error::RosError;
 use super::names::Names;
 use super::raw::check_distribution;
 use super::threads::ThreadGuard;
-use crate::base::{Diagnostic, Diagnostics};
+use crate::base::{Diagnostic, Diagnostics, package};
 use crate::goals::Prefix;
 use crate::report::Reporter;
+use crate::report::record::{RecordSettings, default_folder};
 use crate::run::RunInput;
 use crate::tree::Registry;
 
@@ -107,14 +108,24 @@ fn serve(
         Parameters::read(&arguments.overrides, &node.fully_qualified_name(), &mut mistakes);
     let config = parameters.config();
     let prefix = Prefix::random();
-    let folder = state_folder(node, config.state_dir.clone());
+    let state_dir = config.state_dir.clone();
+    let folder =
+        own_folder(node, state_dir.unwrap_or_else(|| package::ros_home().join("bt_executor")));
     let jobs = JobStore::new(folder.clone());
     let (journal, inheritance) = Journal::open(folder, prefix);
     let reporter = Reporter::start(node, config.groot()).or_else(|why| {
         mistakes.push(Diagnostic::error(why.to_string()));
         Reporter::start(node, None)
     })?;
-    let driver = DriverHandle::new(config, prefix, reporter, journal.clone(), jobs.clone())?;
+    let record = (config.record_bytes() > 0).then(|| RecordSettings {
+        folder: own_folder(node, config.record_dir.clone().unwrap_or_else(default_folder)),
+        max_bytes: config.record_bytes(),
+        node: node.fully_qualified_name(),
+        run: prefix.to_string(),
+        is_live: true,
+    });
+    let driver =
+        DriverHandle::new(config, prefix, reporter, journal.clone(), jobs.clone(), record)?;
     let lifecycle = config.lifecycle.then(|| Lifecycle::new(node, config.bond_heartbeat_period()));
     let refusal = |why| Diagnostic::error(format!("cannot be a managed node: {why}"));
     let lifecycle = lifecycle.and_then(|made| mistakes.keep(made.map_err(refusal)));
@@ -165,15 +176,9 @@ fn serve(
     Ok(deadline)
 }
 
-/// Where the processes of this node's name and domain keep their records.
-fn state_folder(node: &Node, state_dir: Option<PathBuf>) -> PathBuf {
-    let state_dir = state_dir.unwrap_or_else(|| {
-        let ros_home = env::var_os("ROS_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
-        ros_home
-            .unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".ros"))
-            .join("bt_executor")
-    });
+/// The folder under `root` for the processes of this node's name and domain.
+fn own_folder(node: &Node, root: PathBuf) -> PathBuf {
     // No ROS name has a dot, so no two names give one folder.
     let name = node.fully_qualified_name().trim_start_matches('/').replace('/', ".");
-    state_dir.join(format!("domain_{}", node.domain_id())).join(name)
+    root.join(format!("domain_{}", node.domain_id())).join(name)
 }

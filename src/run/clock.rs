@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::Time;
 
 /// A longer step of `/clock` is a change of its source, and no passing of time.
@@ -12,7 +14,7 @@ const RIVALRY: Duration = Duration::from_secs(2);
 const WARNING_TIME: Duration = Duration::from_secs(10);
 
 /// One moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Now {
     /// For all that concerns other processes, which live on whether or not a simulation pauses.
     pub wall: Time,

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{ClientRequest, JobState, Presence, Program, QueuedMessage, Settings};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ClientRequest, ClientWish, JobState, Presence, Program, ProgramPlace, QueuedMessage, Settings,
+};
 use crate::base::Value;
 use crate::goals::served::GoalTree;
 use crate::goals::{Answer, Event, GoalId, PeerId, Progress, Record, ServerId};
@@ -11,6 +15,9 @@ use crate::goals::{Answer, Event, GoalId, PeerId, Progress, Record, ServerId};
 ///
 /// News is only taken in. What follows from it is sent by the next [`Self::Tick`] or
 /// [`Self::Advance`], so that no goal leaves ahead of the tick that would halt it.
+///
+/// The record has each input as `serde` derives it, in which a variant is its number.
+#[derive(Serialize, Deserialize)]
 pub(crate) enum RunInput {
     /// Ticks the tree if it is running, and sends what is due.
     Tick,
@@ -53,6 +60,8 @@ pub(crate) enum RunInput {
 
     /// The message of a [`PeerRole::Transforms`](super::PeerRole) is a snapshot of all frames.
     Message(PeerId, Value),
+    /// A topic's last message once more, with parts that a record had left out. It is no news.
+    Amend(PeerId, Value),
     /// The message of a [`PeerRole::Queue`](super::PeerRole).
     Queued(PeerId, QueuedMessage),
     /// What the graph shows of a topic, service or publisher.
@@ -84,4 +93,39 @@ pub(crate) enum RunInput {
     SendFailed(GoalId, String),
     /// A goal was kept back, since it was no longer wanted when its turn came.
     Withdrawn(GoalId),
+}
+
+impl RunInput {
+    /// The input that brings `program`.
+    pub fn bringing(place: ProgramPlace, program: Box<Program>) -> Self {
+        match place {
+            Some(tree) => Self::TreePrepared(tree, Ok(program)),
+            None => Self::Load(program),
+        }
+    }
+
+    /// The program that this brings.
+    #[inline]
+    pub fn program(&self) -> Option<(ProgramPlace, &Program)> {
+        match self {
+            Self::Load(program) => Some((None, program)),
+            Self::TreePrepared(tree, Ok(program)) => Some((Some(tree.clone()), program)),
+            _ => None,
+        }
+    }
+
+    /// The message in it, which may be large.
+    #[inline]
+    pub fn payload(&mut self) -> Option<&mut Value> {
+        match self {
+            Self::Message(_, message)
+            | Self::Amend(_, message)
+            | Self::Queued(_, QueuedMessage { message, .. })
+            | Self::Response(_, Ok(message))
+            | Self::Client(ClientRequest { wish: ClientWish::Goal(message), .. })
+            | Self::Answer(.., Some(message))
+            | Self::Feedback(.., message) => Some(message),
+            _ => None,
+        }
+    }
 }

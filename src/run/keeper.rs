@@ -9,7 +9,7 @@ use super::job_state::{Hold, JobState, SavedKey, SavedPlace};
 use super::queues::Queues;
 use super::{Effect, Now, Program};
 use crate::base::value::Exact;
-use crate::base::{Time, Value};
+use crate::base::{State, StateVisitor, Time, Value};
 use crate::goals::requests::Requests;
 use crate::tree::engine::PersistedPart;
 use crate::tree::{LogLevel, NodeId, Slot};
@@ -38,6 +38,34 @@ pub(super) struct Keeper {
     is_unsaved: bool,
     pub saves_asked: u64,
     pub saves_done: u64,
+}
+
+impl State for Keeper {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        // What follows from the tree is found again by `follow`.
+        let Self {
+            state,
+            has_disk,
+            hold,
+            is_urgent,
+            parts: _,
+            watched: _,
+            writes,
+            taken_at,
+            is_unsaved,
+            saves_asked,
+            saves_done,
+        } = self;
+        visitor.as_json(state);
+        visitor.as_json(hold);
+        for flag in [has_disk, is_urgent, is_unsaved] {
+            visitor.field(flag);
+        }
+        for count in [writes, saves_asked, saves_done] {
+            visitor.field(count);
+        }
+        visitor.field(&mut taken_at.0);
+    }
 }
 
 impl Keeper {
@@ -120,6 +148,18 @@ impl Keeper {
         self.taken_at = now.wall;
     }
 
+    /// Finds what is to be saved of `program`.
+    pub fn follow(&mut self, program: &Program, requests: &mut Requests) {
+        self.parts = program.tree.persisted_parts();
+        for part in &mut self.parts {
+            part.keys.retain(|slot| is_kept_with_place(*slot, program));
+        }
+        let keys = program.wiring.jobs.persisted.iter().map(|key| key.slot);
+        self.watched = keys.chain(self.parts.iter().flat_map(|part| part.keys.clone())).collect();
+        let recorded = self.parts.iter().filter(|_| self.has_disk).map(|part| part.nodes.clone());
+        requests.record_steps_of(recorded.collect());
+    }
+
     /// Gives a tree that is not running its share of the state.
     pub fn restore(
         &mut self,
@@ -129,9 +169,8 @@ impl Keeper {
         now: Time,
         effects: &mut Vec<Effect>,
     ) {
-        self.parts = program.tree.persisted_parts();
-        for part in &mut self.parts {
-            part.keys.retain(|slot| is_kept_with_place(*slot, program));
+        self.follow(program, requests);
+        for part in &self.parts {
             let Some(saved) = self.state.places.get(&part.name) else { continue };
             let (level, outcome) = if restore_place(part, saved, program, requests, now) {
                 (LogLevel::Info, "goes on from its saved place")
@@ -148,11 +187,6 @@ impl Keeper {
             effects.push(Effect::remark(NodeId::ROOT, LogLevel::Warn, message));
         }
         self.restore_keys(program, queues, now, effects);
-
-        let keys = program.wiring.jobs.persisted.iter().map(|key| key.slot);
-        self.watched = keys.chain(self.parts.iter().flat_map(|part| part.keys.clone())).collect();
-        let recorded = self.parts.iter().filter(|_| self.has_disk).map(|part| part.nodes.clone());
-        requests.record_steps_of(recorded.collect());
         self.is_urgent = true;
     }
 

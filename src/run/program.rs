@@ -3,16 +3,24 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Now;
+use serde::{Deserialize, Serialize};
+
 use super::peers::Peers;
+use super::{Now, Recipe};
 use crate::base::interface::{MessageType, Sort};
-use crate::base::{Diagnostic, Diagnostics, Source, Span, Time, Value};
+use crate::base::value::FieldSet;
+use crate::base::{Diagnostic, Diagnostics, Source, Span, State, StateVisitor, Time, Value};
 use crate::goals::requests::{Connection, Target};
+use crate::goals::served::GoalTree;
 use crate::goals::{Address, Ledger, PeerId, ServerId};
 use crate::manifest::{CachedTopic, Endpoint, FrameKey, Manifest, TopicQueue, Wiring};
 use crate::tree::{Blackboard, LoadOptions, Registry, Tree};
 
+/// A goal's tree, or with `None` the main one.
+pub(crate) type ProgramPlace = Option<GoalTree>;
+
 pub(crate) struct Program {
+    pub recipe: Arc<Recipe>,
     pub tree: Tree,
     pub wiring: Wiring,
     /// In the order of the wiring's topics.
@@ -26,7 +34,7 @@ pub(crate) struct Program {
 }
 
 /// What a driver has connected a name to.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Peer {
     /// That of its [`PeerId`], or for an action of its [`ServerId`].
     pub number: usize,
@@ -35,7 +43,7 @@ pub(crate) struct Peer {
 }
 
 /// What a tree does with an endpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum PeerRole {
     Subscription,
     /// A subscription that loses no message.
@@ -77,8 +85,10 @@ impl Program {
         let endpoints = wiring.endpoints.keys();
         let reply_types =
             endpoints.map(|endpoint| manifest.reply_type(&endpoint.type_name)).collect();
+        let tree = tree?;
         let mut program = Self {
-            tree: tree?,
+            recipe: Arc::new(Recipe::of(&tree, source, manifest, &options)),
+            tree,
             wiring,
             reply_types,
             topics: Vec::new(),
@@ -95,9 +105,12 @@ impl Program {
         mut connect: impl FnMut(PeerRole, &Endpoint) -> Result<Peer, E>,
     ) -> Result<(), Diagnostics> {
         let mut found = Diagnostics::default();
+        let peers = &mut Arc::make_mut(&mut self.recipe).peers;
         let mut peer = |role, endpoint: &Endpoint, span: &Span| {
             let refusal = |why| Diagnostic::error(format!("cannot use `{}`: {why}", endpoint.name));
-            found.keep(connect(role, endpoint).map_err(|why| refusal(why).at(span)))
+            let peer = found.keep(connect(role, endpoint).map_err(|why| refusal(why).at(span)))?;
+            peers.push((role, endpoint.name.clone(), peer.clone()));
+            Some(peer)
         };
         self.topics = (self.wiring.topics.iter())
             .filter_map(|topic| {
@@ -121,6 +134,16 @@ impl Program {
     /// The topics that the tree reads.
     pub fn topics(&self) -> impl Iterator<Item = (&CachedTopic, &Peer)> {
         self.wiring.topics.iter().zip(&self.topics)
+    }
+
+    /// What it may read of the messages of `topic`.
+    pub fn fields_read(&self, topic: &CachedTopic) -> FieldSet {
+        let mut fields = self.tree.parts_read(topic.slot);
+        // The entry is then a list of messages.
+        if topic.history.is_some() {
+            fields.add(&[]);
+        }
+        fields
     }
 
     /// The queues that the tree uses.
@@ -258,6 +281,15 @@ impl Program {
         let publishers = self.endpoints(PeerRole::Publisher);
         let publishers = publishers.map(|(_, peer)| peers.presence(peer.id()));
         topics.chain(publishers).map(|presence| presence.early_until).max()
+    }
+}
+
+impl State for Program {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.field(&mut self.tree);
+        for frame in &mut self.wiring.frames {
+            visitor.unhashed(|visitor| visitor.field(frame));
+        }
     }
 }
 

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Effect, Now, Program};
-use crate::base::{Time, Value};
+use crate::base::{State, StateVisitor, Time, Value};
 use crate::goals::PeerId;
 use crate::manifest::{MAX_QUEUE, TopicQueue};
 use crate::tree::{Blackboard, LogLevel, NodeId};
@@ -17,6 +18,7 @@ const REMEMBERED_MESSAGES: usize = 256;
 const WARNING_TIME: Duration = Duration::from_secs(60);
 
 /// A message for a queue.
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct QueuedMessage {
     pub message: Value,
     /// By its publisher's clock, in nanoseconds.
@@ -31,6 +33,21 @@ pub(crate) struct Queues {
     pub(super) heard: BTreeMap<String, BTreeSet<i64>>,
     /// By key: how many messages were dropped, and the wall time of the last.
     dropped: BTreeMap<String, (u64, Time)>,
+}
+
+impl State for Queues {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let Self { backlogs, heard, dropped } = self;
+        visitor.entries(backlogs, |visitor, (peer, backlog)| {
+            visitor.field(&mut peer.0);
+            visitor.list(backlog, QueuedMessage::default, |visitor, queued| {
+                visitor.field(&mut queued.message);
+                visitor.field(&mut queued.sent_at);
+            });
+        });
+        visitor.as_json(heard);
+        visitor.as_json(dropped);
+    }
 }
 
 impl Queues {

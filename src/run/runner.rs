@@ -5,8 +5,11 @@ mod lifecycle;
 mod news;
 mod serving;
 mod shelf;
+mod state;
 
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use self::shelf::Shelf;
 use super::job_state::Hold;
@@ -21,7 +24,7 @@ use crate::tree::{NodeId, Status, TickError, Tree};
 /// How long after a load a run waits at most for peers that are not `required`.
 const LONGEST_DISCOVERY: Duration = Duration::from_secs(5);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum RunPhase {
     /// Only [`RunInput::Start`] begins a run.
     Held,
@@ -102,6 +105,9 @@ impl Runner {
         if self.phase == RunPhase::Closed {
             return;
         }
+        if let RunInput::Amend(topic, message) = input {
+            return self.amend(topic, message);
+        }
         self.now = now;
         self.requests.set_time(now.wall, now.ros.unwrap_or(0));
         self.requests.served.set_time(now.wall, self.settings.halt_timeout);
@@ -171,6 +177,15 @@ impl Runner {
 
     pub fn phase(&self) -> RunPhase {
         self.phase
+    }
+
+    pub fn has_exited(&self) -> bool {
+        self.phase == RunPhase::Closed
+    }
+
+    /// The last value of each of the manifests' parameters.
+    pub fn parameters(&self) -> &Map {
+        &self.parameters
     }
 
     pub fn now(&self) -> Now {

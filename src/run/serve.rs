@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Program;
 use crate::base::{Time, Value};
 use crate::goals::GoalId;
@@ -10,6 +12,7 @@ use crate::manifest::ServedAction;
 use crate::tree::NodeId;
 
 /// A request to the action of this name. Each gets exactly one reply.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct ClientRequest {
     pub number: RequestNumber,
     pub action: Arc<str>,
@@ -17,6 +20,7 @@ pub(crate) struct ClientRequest {
     pub wish: ClientWish,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) enum ClientWish {
     Goal(Value),
     /// With a ROS time in nanoseconds. Zero stands for none, as a zero id does.

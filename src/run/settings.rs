@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
+use crate::base::Value;
 use crate::goals::USUAL_GAP;
 
 /// How trees are run.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Settings {
     pub tick_rate: f64,
     pub tick_on_event: bool,
@@ -33,8 +36,20 @@ impl Default for Settings {
     }
 }
 
+impl Settings {
+    /// Those that can change during a run, as their parameters have them.
+    pub fn as_parameters(&self) -> [(&'static str, Value); 4] {
+        [
+            ("tick_rate", self.tick_rate.into()),
+            ("tick_on_event", self.tick_on_event.into()),
+            ("on_finish", format!("{:?}", self.on_finish).to_lowercase().into()),
+            ("halt_timeout", self.halt_timeout.as_secs_f64().into()),
+        ]
+    }
+}
+
 /// What follows a run that has ended by itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum OnFinish {
     Stop,
     Repeat,

@@ -4,8 +4,32 @@ use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::{State, StateVisitor};
 use crate::base::value::{Peek, Value};
+
+impl StateVisitor<'_> {
+    /// A small field that is saved as it stands, and that no search tells states apart by.
+    pub(crate) fn as_json<T: Serialize + DeserializeOwned>(&mut self, field: &mut T) {
+        let write = |field: &T| serde_json::to_string(field).unwrap_or_default().into();
+        self.plain(field, write, |value| serde_json::from_str(value.as_str()?).ok());
+    }
+
+    /// A map or a set, in its own order.
+    pub(crate) fn entries<M, E: Default>(
+        &mut self,
+        map: &mut M,
+        visit: impl FnMut(&mut Self, &mut E),
+    ) where
+        M: Default + IntoIterator<Item = E> + Extend<E>,
+    {
+        let mut entries: Vec<_> = std::mem::take(map).into_iter().collect();
+        self.list(&mut entries, E::default, visit);
+        map.extend(entries);
+    }
+}
 
 impl State for Value {
     fn visit(&mut self, visitor: &mut StateVisitor) {

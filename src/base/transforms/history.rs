@@ -12,7 +12,7 @@ const BLOCK: usize = 32;
 /// Past this the oldest samples go early. It takes a link of more than 3 kHz.
 const MAX_BLOCKS: usize = 1000;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Sample {
     pub parent: usize,
     pub stamp: i64,
@@ -34,6 +34,36 @@ impl History {
 
     pub fn newest(&self) -> Sample {
         last(&self.0[self.0.len() - 1])
+    }
+
+    /// The samples that have not expired.
+    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+        let earliest = self.earliest_time();
+        self.0.iter().flat_map(|block| block.iter()).filter(move |sample| sample.stamp >= earliest)
+    }
+
+    /// The samples that have not expired, and that `other` lacks.
+    pub fn beyond<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h Sample> {
+        self.unshared(other).filter(|sample| other.with_stamp(sample.stamp) != Some(sample))
+    }
+
+    /// Whether this is `earlier` with samples added.
+    pub fn continues(&self, earlier: &Self) -> bool {
+        let mut kept = earlier.unshared(self).filter(|sample| sample.stamp >= self.earliest_time());
+        kept.all(|sample| self.with_stamp(sample.stamp).is_some())
+    }
+
+    fn unshared<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h Sample> {
+        let is_shared = |block: &Arc<Vec<Sample>>| {
+            Arc::ptr_eq(block, &other.0[other.find(last(block).stamp).0])
+        };
+        let blocks = self.0.iter().filter(move |block| !is_shared(block));
+        blocks.flat_map(|block| block.iter()).filter(|sample| sample.stamp >= self.earliest_time())
+    }
+
+    fn with_stamp(&self, stamp: i64) -> Option<&Sample> {
+        let (block, index) = self.find(stamp);
+        self.0[block].get(index).filter(|sample| sample.stamp == stamp)
     }
 
     fn earliest_time(&self) -> i64 {

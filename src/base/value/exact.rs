@@ -15,12 +15,18 @@ pub(crate) struct Exact(pub Value);
 
 impl Serialize for Exact {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !serializer.is_human_readable() {
+            return self.0.serialize(serializer);
+        }
         write(&self.0).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Exact {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Value::deserialize(deserializer).map(Self);
+        }
         Json::deserialize(deserializer).map(|json| Self(read(&json)))
     }
 }

@@ -32,7 +32,7 @@ pub(crate) struct Offer {
 }
 
 /// The tree that a goal is to run.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct GoalTree {
     /// The action, whose entry says where trees may be.
     pub action: Arc<str>,
@@ -173,7 +173,7 @@ impl std::fmt::Display for GoalStatus {
 }
 
 /// A client's request. The driver gives each a number, and gets one reply to it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct RequestNumber(pub u64);
 
 /// The numbers are those of `action_msgs/srv/CancelGoal`.
@@ -205,7 +205,7 @@ pub(crate) enum ClientReply {
 }
 
 /// A step in the life of a served goal, for whoever watches.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ServedNews {
     pub id: GoalId,
     pub action: Arc<str>,

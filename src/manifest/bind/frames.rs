@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::wiring::{CachedTopic, Endpoint};
 use crate::base::interface::{Sort, TypeName};
 use crate::base::pose::Pose;
-use crate::base::transforms::{Located, LookupError, TransformBuffer, frame_name};
+use crate::base::transforms::{Located, LookupError, Transform, TransformBuffer, frame_name};
 use crate::base::yaml::{Content, Node};
-use crate::base::{Diagnostic, Time, Value};
+use crate::base::{Diagnostic, State, StateVisitor, Time, Value};
 use crate::manifest::format::frame::{Frame, FrameName};
 use crate::manifest::format::spec::Peer;
 use crate::tree::script::Fact;
@@ -102,6 +102,26 @@ impl FrameKey {
             Err(LookupError::UnknownTarget) => Some(FrameFault::Unknown(self.target.clone())),
             Err(why) => Some(FrameFault::Lookup(why)),
             Ok(_) => blackboard.value(self.slot).is_empty().then_some(FrameFault::Stale),
+        }
+    }
+}
+
+impl State for FrameKey {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        visitor.field(&mut self.seen);
+        visitor.field(&mut self.source);
+        visitor.field(&mut self.target);
+        let blank = Located { transform: Transform::default(), stamp: None };
+        visitor.variant(&mut self.located, [Ok(blank), Err(LookupError::UnknownSource)]);
+        match &mut self.located {
+            Ok(Located { transform: Transform { translation, rotation }, stamp }) => {
+                let turn = [&mut rotation.x, &mut rotation.y, &mut rotation.z, &mut rotation.w];
+                for number in translation.as_mut().iter_mut().chain(turn) {
+                    visitor.field(number);
+                }
+                visitor.field(stamp);
+            }
+            Err(why) => visitor.as_json(why),
         }
     }
 }

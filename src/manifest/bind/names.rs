@@ -57,9 +57,11 @@ impl EntryNames<'_, '_, '_, '_> {
         let key = name.root.trim_start_matches('@');
         let declared = binder.manifest.roots.get(key).map(|(_, root)| root);
         if (declared.is_none() && name.usage == Usage::Constant) || name.usage == Usage::Optional {
-            return binder.builder.read_root_if_any(key);
+            return binder.builder.read_root_if_any(key, name.steps);
         }
-        let slot = binder.builder.read_root(key);
+        let slot = binder.builder.assembly.blackboard.ensure_root_slot(key);
+        let path = (name.usage != Usage::Age).then_some(name.steps);
+        binder.builder.note_part_read(slot, path, |node| node.span());
         match (declared, name.steps) {
             (Some(Root::Value { value, .. } | Root::Constant(value)), [Step::Field(field)]) => {
                 if let Value::Map(fields) = value

@@ -36,11 +36,15 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
             value: Value::Empty,
         })
     });
-    let outputs = outputs.collect();
+    let outputs: Vec<_> = outputs.collect();
     let name = binder.name_of(&spec.peer)?;
     let message = binder.subscribe(format!("topic:{name}"), name, &spec.peer, |topic| {
         CachedTopic { optional: !spec.otherwise.is_empty(), ..topic }
     });
+    for output in &outputs {
+        let path = if let Extract::Path(path) = &output.extract { &path[..] } else { &[] };
+        binder.builder.assembly.mentions.note_part(message, Some(path));
+    }
     Some(SubscriberNode { message, outputs })
 }
 

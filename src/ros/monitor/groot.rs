@@ -5,7 +5,6 @@
 
 mod protocol;
 mod socket;
-mod tree;
 
 use std::io;
 use std::net::SocketAddr;

@@ -20,6 +20,7 @@ use super::reload::ControlRequests;
 use super::servers::ActionServers;
 use crate::base::Time;
 use crate::goals::Prefix;
+use crate::report::record::{RecordSettings, Recorder};
 use crate::report::{Health, Reporter};
 use crate::ros::send_queue::SendQueue;
 use crate::ros::wall_time;
@@ -48,6 +49,7 @@ pub(crate) struct Driver {
     now: Now,
     schedule: TickSchedule,
     reporter: Reporter,
+    recorder: Option<Recorder>,
     journal: Journal,
     jobs: JobStore,
     effects: Vec<Effect>,
@@ -63,7 +65,10 @@ impl Driver {
     /// Gives the runner one input, and carries out its effects.
     pub fn apply(&mut self, input: RunInput) {
         let is_configuring = matches!(input, RunInput::Configure(_));
-        self.runner.apply(self.now, input, &mut self.effects);
+        match &mut self.recorder {
+            Some(recorder) => recorder.apply(&mut self.runner, self.now, input, &mut self.effects),
+            None => self.runner.apply(self.now, input, &mut self.effects),
+        }
         if is_configuring {
             self.schedule.configure(self.runner.settings(), self.now);
         }
@@ -115,6 +120,9 @@ impl Driver {
         // This also asks the replies to new requests to wake the timer's thread.
         self.take_replies();
         self.record_goals();
+        if let Some(recorder) = &mut self.recorder {
+            recorder.keep_up(&mut self.runner);
+        }
         if self.now.wall >= self.health_at + HEALTH_PERIOD {
             self.report_health();
             self.servers.tidy(&self.runner.requests().served);
@@ -145,6 +153,11 @@ impl Driver {
         health.warnings.extend(self.servers.take_failures());
         health.warnings.extend(self.graph_warnings.iter().cloned());
         health.warnings.extend(self.clock.is_erratic(self.now.wall).then(|| ERRATIC_CLOCK.into()));
+        if let Some(recorder) = &mut self.recorder {
+            // The system's clock may have been set since.
+            recorder.date_offset = date_offset();
+            health.warnings.extend(recorder.warning(self.now.wall));
+        }
         self.reporter.health(health);
     }
 
@@ -178,13 +191,23 @@ impl Driver {
         self.sender.finish();
         let sent_at = wall_time();
         self.reporter.close();
+        self.recorder.and_then(Recorder::close);
         thread::sleep((sent_at + LINGER).since(wall_time()));
     }
 }
 
+/// To the microsecond, since the noise of finer digits would fill half of the record.
 fn read(clock: &Clock) -> Now {
-    let system = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    clock.at(wall_time(), system.as_nanos() as i64)
+    clock.at(Time(wall_time().0 / 1000 * 1000), system_time())
+}
+
+fn system_time() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64 * 1000
+}
+
+/// What has to be added to a wall time to give a date.
+fn date_offset() -> i64 {
+    system_time() - wall_time().0
 }
 
 /// Shares the driver among threads.
@@ -218,6 +241,7 @@ impl DriverHandle {
         reporter: Reporter,
         journal: Journal,
         jobs: JobStore,
+        record: Option<RecordSettings>,
     ) -> io::Result<Self> {
         let timer = Arc::new(TimerThread(thread::current()));
         let waker = Waker::from(Arc::clone(&timer));
@@ -225,9 +249,12 @@ impl DriverHandle {
         let messages = SendQueue::start("large messages")?;
         let clock = Clock::new(config.use_sim_time);
         let now = read(&clock);
+        let mut runner = Runner::new(config.settings, prefix, now);
+        let recorder = record.map(|settings| Recorder::start(settings, date_offset(), &mut runner));
+        let recorder = recorder.transpose()?;
         Ok(Self(Arc::new_cyclic(|shared| {
             let driver = Driver {
-                runner: Runner::new(config.settings, prefix, now),
+                runner,
                 sender: Sender::new(requests, messages, WeakDriver(Weak::clone(shared)), waker),
                 servers: ActionServers::default(),
                 control: None,
@@ -237,6 +264,7 @@ impl DriverHandle {
                 now,
                 schedule: TickSchedule::new(&config.settings, now),
                 reporter,
+                recorder,
                 journal,
                 jobs,
                 effects: Vec::new(),

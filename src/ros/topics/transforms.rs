@@ -3,17 +3,16 @@
 //! Every message counts, since publishers send different frames. They are taken and stored on a
 //! worker of their own, and the tick's lock is held only to swap one pointer.
 
-use std::sync::{Arc, LazyLock, Weak};
+use std::sync::{Arc, Weak};
 
-use glam::{DQuat, DVec3};
 use parking_lot::Mutex;
 use rclrs::{Node, Worker};
 use rustc_hash::FxHashSet;
 
 use super::{FIRST_MESSAGE, discovered_at, profile};
 use crate::base::printable::printable;
-use crate::base::transforms::{FrameLink, LinkError, Transform, TransformBuffer};
-use crate::base::{Peek, Step, Time, Value};
+use crate::base::transforms::{FrameLink, LinkError, TransformBuffer, links_of, read_link};
+use crate::base::{Time, Value};
 use crate::goals::PeerId;
 use crate::manifest::{Endpoint, Qos};
 use crate::ros::error::RosError;
@@ -113,7 +112,7 @@ impl TransformListener {
 
 impl TransformInlet {
     fn receive(&self, message: &Value, is_static: bool) {
-        let links = message.get(&PATHS.links).unwrap_or_default();
+        let links = links_of(message);
         let mut store = self.store.lock();
         for element in links.items() {
             if let Some(link) = read_link(&element, is_static) {
@@ -151,43 +150,4 @@ impl TransformStore {
             tracing::warn!("{}", printable(&line));
         }
     }
-}
-
-/// The fields of a `TFMessage`, and of each `TransformStamped` in it.
-struct LinkPaths {
-    links: Vec<Step>,
-    frames: [Vec<Step>; 2],
-    stamp: [Vec<Step>; 2],
-    translation: [Vec<Step>; 3],
-    rotation: [Vec<Step>; 4],
-}
-
-static PATHS: LazyLock<LinkPaths> = LazyLock::new(|| {
-    let path = |text: &str| text.split('.').map(Step::field).collect();
-    LinkPaths {
-        links: path("transforms"),
-        frames: ["header.frame_id", "child_frame_id"].map(path),
-        stamp: ["header.stamp.sec", "header.stamp.nanosec"].map(path),
-        translation: ["x", "y", "z"].map(|axis| path(&format!("transform.translation.{axis}"))),
-        rotation: ["x", "y", "z", "w"].map(|axis| path(&format!("transform.rotation.{axis}"))),
-    }
-});
-
-fn read_link(element: &Value, is_static: bool) -> Option<FrameLink<'_>> {
-    let number =
-        |path: &Vec<Step>| element.peek(path).ok().and_then(Peek::as_f64).unwrap_or(f64::NAN);
-    let text = |path: &Vec<Step>| match element.peek(path) {
-        Ok(Peek::Text(text)) => Some(text),
-        _ => None,
-    };
-    let [seconds, nanoseconds] = PATHS.stamp.each_ref().map(|path| number(path) as i64);
-    Some(FrameLink {
-        parent: text(&PATHS.frames[0])?,
-        child: text(&PATHS.frames[1])?,
-        stamp: (!is_static).then_some(seconds * 1_000_000_000 + nanoseconds),
-        transform: Transform {
-            translation: DVec3::from_array(PATHS.translation.each_ref().map(number)),
-            rotation: DQuat::from_array(PATHS.rotation.each_ref().map(number)),
-        },
-    })
 }

@@ -65,6 +65,12 @@ impl Runner {
         effects.extend(before.map(|(message, _)| Effect::Discard(message)));
     }
 
+    pub(super) fn amend(&mut self, topic: PeerId, message: Value) {
+        if let Some((latest, _)) = &mut self.peers.entry(topic).latest {
+            *latest = message;
+        }
+    }
+
     /// Passes the ledger's news on to the nodes, and reports it.
     pub(super) fn collect_news(&mut self, effects: &mut Vec<Effect>) {
         for (report, node) in self.requests.take_reports() {

@@ -6,22 +6,19 @@ use super::{RunPhase, Runner};
 use crate::base::{Map, State, StateVisitor, Time, Value};
 use crate::goals::served::{Ending, GoalTree};
 use crate::manifest::ending_of;
-use crate::run::{Effect, Program};
+use crate::run::{Effect, Program, ProgramPlace};
 use crate::tree::engine::WorkEnd;
 use crate::tree::{Blackboard, Slot, Status, TickError, Tree};
 
 /// How many trees are kept, besides those that goals wait for.
 const MAX_TREES: usize = 32;
 
-/// A goal's tree, or with `None` the main one.
-type ShelfKey = Option<GoalTree>;
-
 #[derive(Default)]
 pub(super) struct Shelf {
     /// Those that are not in use. The one that was used last comes last.
-    programs: IndexMap<ShelfKey, Box<Program>>,
+    pub programs: IndexMap<ProgramPlace, Box<Program>>,
     /// Which one the runner has.
-    in_use: ShelfKey,
+    pub in_use: ProgramPlace,
     /// Whether the main tree's run had ended by itself, so that it is not to start again.
     pub main_is_over: bool,
     /// The root keys that go from goal to goal: those that a tree spells with `@`, or that were
@@ -35,16 +32,14 @@ impl State for Shelf {
         let Self { programs, in_use, main_is_over, globals } = self;
         visitor.field(&mut in_use.clone());
         visitor.field(main_is_over);
-        let mut entries: Vec<_> = std::mem::take(globals).into_iter().collect();
-        visitor.list(&mut entries, Default::default, |visitor, (key, value)| {
+        visitor.entries(globals, |visitor, (key, value)| {
             visitor.field(key);
             visitor.field(value);
         });
-        globals.extend(entries);
         visitor.constant(programs.len() as u64);
         for (key, program) in programs {
             // A goal's tree is renewed before it runs again.
-            visitor.hashed_if(key.is_none(), |visitor| visitor.field(&mut program.tree));
+            visitor.hashed_if(key.is_none(), |visitor| visitor.field(&mut **program));
         }
     }
 }
@@ -137,7 +132,7 @@ impl Runner {
         }
         let shelf = &mut self.shelf;
         shelf.note_globals(&program.tree);
-        let is_spare = |key: &ShelfKey| {
+        let is_spare = |key: &ProgramPlace| {
             let mut wanted = self.requests.served.wanted_trees();
             key.as_ref().is_some_and(|other| wanted.all(|wanted| wanted != other))
         };
@@ -207,7 +202,7 @@ impl Runner {
     }
 
     /// Exchanges the present program, which has been halted, for one from the shelf.
-    fn put_in_use(&mut self, key: ShelfKey, effects: &mut Vec<Effect>) {
+    fn put_in_use(&mut self, key: ProgramPlace, effects: &mut Vec<Effect>) {
         let Some(mut program) = self.shelf.programs.shift_remove(&key) else { return };
         program.tree.forget_answers();
         effects.push(Effect::Loaded(None));

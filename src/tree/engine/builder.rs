@@ -224,7 +224,7 @@ impl<'b> NodeBuilder<'b, '_> {
     pub(crate) fn read_key(&mut self, port: &str, text: &str, kind: Option<Type>) -> Key {
         let key = self.split_key(port, text);
         self.declare(port, key.slot, kind.zip(key.path.is_empty().then_some(Direction::Input)));
-        self.note_read(key.slot, |node| node.port_span(port));
+        self.note_part_read(key.slot, Some(&key.path), |node| node.port_span(port));
         key
     }
 
@@ -262,13 +262,23 @@ impl<'b> NodeBuilder<'b, '_> {
     }
 
     pub(crate) fn note_read(&mut self, slot: Slot, span: impl FnOnce(&Self) -> Span) {
+        self.note_part_read(slot, Some(&[]), span);
+    }
+
+    /// The path is as for [`Mentions::note_part`].
+    pub(crate) fn note_part_read(
+        &mut self,
+        slot: Slot,
+        path: Option<&[Step]>,
+        span: impl FnOnce(&Self) -> Span,
+    ) {
         if self.assembly.blackboard.is_topic(slot) {
             self.assembly.mentions.topic_reads.push((self.id, slot));
         }
         if self.assembly.mentions.of(slot).needed_at.is_none() {
             self.assembly.mentions.of(slot).needed_at = Some(span(self));
         }
-        self.assembly.mentions.of(slot).is_read = true;
+        self.assembly.mentions.note_part(slot, path);
     }
 
     /// The type of the messages that the entry holds, if it is a topic's and types are known.

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::NodeId;
-use crate::base::{Diagnostic, Span};
+use crate::base::value::FieldSet;
+use crate::base::{Diagnostic, Span, Step};
 use crate::tree::Slot;
 
 /// Which nodes use which entries, for warnings and for knowing which topics matter.
@@ -11,6 +12,10 @@ use crate::tree::Slot;
 pub(crate) struct Mentions {
     /// By slot.
     pub keys: Vec<KeyUse>,
+    /// What is read of the entries of which only parts are. Their `is_read` is for the whole.
+    pub parts: FxHashMap<Slot, FieldSet>,
+    /// Whether a script is compiled during a tick, and so may read anything.
+    pub has_late_script: bool,
     pub topic_reads: Vec<(NodeId, Slot)>,
     /// Each entry that a node may write, in the order of the nodes.
     pub writes: Vec<(NodeId, Slot)>,
@@ -55,6 +60,31 @@ impl Mentions {
             self.keys.resize(slot.index() + 1, KeyUse::default());
         }
         &mut self.keys[slot.index()]
+    }
+
+    /// Notes that a node reads the part of an entry that `path` leads to. With `None`, it only
+    /// looks whether or when the entry was written.
+    pub fn note_part(&mut self, slot: Slot, path: Option<&[Step]>) {
+        if path == Some(&[]) {
+            return self.of(slot).is_read = true;
+        }
+        self.of(slot);
+        let parts = self.parts.entry(slot).or_default();
+        if let Some(path) = path {
+            parts.add(path);
+        }
+    }
+
+    /// What is read of each entry that is not read whole.
+    pub fn take_parts(&mut self) -> FxHashMap<Slot, FieldSet> {
+        let mut parts = std::mem::take(&mut self.parts);
+        for (slot, fields) in &mut parts {
+            if std::mem::replace(&mut self.keys[slot.index()].is_read, true) || self.has_late_script
+            {
+                fields.add(&[]);
+            }
+        }
+        parts
     }
 
     pub fn note_write(&mut self, node: NodeId, slot: Slot) {

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::ServeHooks;
-use crate::base::Map;
 use crate::base::interface::Type;
+use crate::base::{Map, Source};
 use crate::tree::blackboard::ReadOnly;
 
 type TopicType = dyn Fn(&str) -> Option<Type> + Send + Sync;
@@ -22,6 +22,10 @@ pub struct LoadOptions {
     pub blackboard: Map,
     /// Accepts node types, subtrees and packages that are defined elsewhere. To tick one is an error.
     pub allow_unknown: bool,
+    /// The files that an earlier load has read, in the order in which their trees count, and
+    /// whether each is the main file or included by it. For that main file they take the place of
+    /// the disk, and for any other that of `dirs`, if those are not given.
+    pub(crate) library: Option<Arc<[(Arc<Source>, bool)]>>,
     /// Whether a file that defines nodes and keys could not be read. No tree is then judged.
     pub(crate) lacks_definitions: bool,
     /// The fix for an unknown node, where a manifest is not the only way to define one.

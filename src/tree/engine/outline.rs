@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Flow, NodeModel};
-use crate::base::Span;
+use crate::base::{Source, Span};
 use crate::tree::NodeKind;
 use crate::tree::xml::{Document, Element};
 
@@ -27,6 +27,8 @@ pub(crate) struct Outline {
     pub(crate) id: String,
     /// The first is the text that was loaded.
     pub(crate) documents: Arc<[Document]>,
+    /// As [`LoadOptions::library`](super::LoadOptions::library).
+    pub(crate) library: Arc<[(Arc<Source>, bool)]>,
     pub(crate) records: Vec<Record>,
 }
 

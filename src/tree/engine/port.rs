@@ -125,6 +125,7 @@ impl Code {
             return Self::Fixed(script);
         }
         node.note_clock_read();
+        node.assembly.mentions.has_late_script = true;
         let code =
             VaryingCode { text: node.input(port), scope: node.scope, compiled: RefCell::new(None) };
         Self::Varying(Box::new(code))

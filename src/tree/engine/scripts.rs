@@ -76,9 +76,9 @@ impl<'b> NodeBuilder<'b, '_> {
     }
 
     /// The root entry `key`, which the node reads if it exists.
-    pub(crate) fn read_root_if_any(&mut self, key: &str) -> Slot {
+    pub(crate) fn read_root_if_any(&mut self, key: &str, path: &[Step]) -> Slot {
         let slot = self.assembly.blackboard.ensure_root_slot(key);
-        self.assembly.mentions.of(slot).is_read = true;
+        self.assembly.mentions.note_part(slot, Some(path));
         slot
     }
 }
@@ -128,10 +128,11 @@ impl Names for LoadedNames<'_, '_, '_> {
             Usage::Constant if !node.assembly.blackboard.exists(slot) => {
                 node.assembly.mentions.of(slot).is_read = true;
             }
-            Usage::Read | Usage::Constant | Usage::Update => node.note_read(slot, span),
-            Usage::Optional => node.assembly.mentions.of(slot).is_read = true,
+            Usage::Read | Usage::Constant => node.note_part_read(slot, Some(name.steps), span),
+            Usage::Update => node.note_read(slot, span),
+            Usage::Optional => node.assembly.mentions.note_part(slot, Some(name.steps)),
             Usage::Age => {
-                node.assembly.mentions.of(slot).is_read = true;
+                node.assembly.mentions.note_part(slot, None);
                 node.note_clock_read();
             }
             Usage::Create => {

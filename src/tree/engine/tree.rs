@@ -1,5 +1,6 @@
 //! A loaded tree.
 
+mod likeness;
 mod places;
 mod serving;
 mod state;
@@ -14,6 +15,7 @@ use super::node::{Node, NodeRef, Reset};
 use super::{
     Change, Chores, Context, LogLine, NodeId, NodeInfo, NodeState, Outline, Status, TickError, walk,
 };
+use crate::base::value::FieldSet;
 use crate::base::{Diagnostic, Span, Time};
 use crate::tree::{Blackboard, Slot};
 
@@ -35,9 +37,10 @@ pub struct Tree {
     fingerprint: OnceLock<u64>,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Access {
     pub is_read: bool,
+    /// What is read of it, if that is known to be less than all.
+    pub parts: Option<Box<FieldSet>>,
     pub is_written: bool,
 }
 
@@ -175,6 +178,12 @@ impl Tree {
         self.uses.get(slot.index()).is_some_and(|access| access.is_read)
     }
 
+    /// The parts of the entry that nodes may read.
+    pub(crate) fn parts_read(&self, slot: Slot) -> FieldSet {
+        let parts = self.uses.get(slot.index()).and_then(|access| access.parts.as_deref());
+        parts.cloned().unwrap_or(FieldSet::WHOLE)
+    }
+
     /// Whether any node may write the entry.
     pub(crate) fn writes(&self, slot: Slot) -> bool {
         self.uses.get(slot.index()).is_some_and(|access| access.is_written)
@@ -231,6 +240,12 @@ impl Tree {
     #[inline]
     pub(crate) fn has_changes(&self) -> bool {
         !self.traces.changes.is_empty()
+    }
+
+    /// What [`Self::drain_changes`] would give.
+    #[inline]
+    pub(crate) fn changes(&self) -> &[Change] {
+        &self.traces.changes
     }
 
     /// Takes the changes since the last call, in their order. Call it after every tick or never.

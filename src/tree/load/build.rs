@@ -69,14 +69,16 @@ pub(super) fn build<'l>(
     let is_whole = builder.build_all(tree);
     *compiled += builder.assembly.compiled;
     let Builder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
-    let Assembly { blackboard, mentions, observers, facts, mut diagnostics, .. } = assembly;
+    let Assembly { blackboard, mut mentions, observers, facts, mut diagnostics, .. } = assembly;
 
     for index in (1..records.len()).rev() {
         let parent = records[index].parent.unwrap_or(NodeId::ROOT).index();
         records[parent].end = records[parent].end.max(records[index].end);
     }
     let documents = Arc::clone(&lookup.library.documents);
-    let outline = Outline { id: id.to_owned(), documents, records };
+    let library = Arc::clone(&lookup.library.listing);
+    let outline = Outline { id: id.to_owned(), documents, library, records };
+    let mut parts = mentions.take_parts();
     if is_whole && is_main && !outline.nodes().any(|node| node.is_unknown()) {
         let is_defined =
             |id: &str| lookup.registry.get(id).is_some() || lookup.library.find(id).is_some();
@@ -98,6 +100,7 @@ pub(super) fn build<'l>(
     found.extend(diagnostics);
     let uses = blackboard.slots().zip(&mentions.keys).map(|(slot, key)| Access {
         is_read: key.is_read,
+        parts: parts.remove(&slot).map(Box::new),
         is_written: shares_keys_with_unknown || mentions.any_origin(slot, |key| key.may_change()),
     });
     let chores = Chores::of(&observers, &facts, &outline, &blackboard);

@@ -92,7 +92,7 @@ fn bind_port(
         node.assembly.blackboard.alias(scope, port, key.slot);
         return None;
     }
-    node.note_read(key.slot, |node| node.port_span(port));
+    node.note_part_read(key.slot, Some(&key.path), |node| node.port_span(port));
     let local = add_local(node, scope, port);
     node.assembly.mentions.copies.insert(local, key.slot);
     node.assembly.mentions.writes.push((node.id, local));

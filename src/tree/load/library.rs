@@ -7,13 +7,15 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::base::{Diagnostic, Value};
+use crate::base::{Diagnostic, Source, Value};
 use crate::tree::LoadOptions;
 use crate::tree::xml::{Document, Element};
 
 pub(super) struct Library {
     /// The first is the file that was asked for.
     pub documents: Arc<[Document]>,
+    /// As [`LoadOptions::library`].
+    pub listing: Arc<[(Arc<Source>, bool)]>,
     trees: IndexMap<String, Definition, FxBuildHasher>,
     /// The entries of `<TreeNodesModel>`.
     models: FxHashMap<String, Address>,

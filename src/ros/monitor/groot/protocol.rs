@@ -7,7 +7,7 @@ use std::time::{Instant, SystemTime};
 use uuid::Uuid;
 
 use super::socket::Frames;
-use super::tree::{self, uid};
+use crate::report::groot::{self, uid};
 use crate::report::structure::Structure;
 use crate::report::wire::Blackboard;
 use crate::tree::NodeState;
@@ -61,10 +61,10 @@ impl Mirror {
         let argument = request.get(1).map(Vec::as_slice).ok_or("the argument frame is missing");
         let payload = match kind {
             _ if self.statuses.is_empty() => return Err("no tree is loaded yet"),
-            _ if self.statuses.len() > u16::MAX.into() => {
+            _ if self.statuses.len() > groot::MAX_NODES => {
                 return Err("the protocol cannot number more than 65535 nodes");
             }
-            b'T' => Some(tree::xml(&self.structure)),
+            b'T' => Some(groot::xml(&self.structure)),
             b'S' => Some(self.status_records()),
             b'B' => Some(self.blackboards(&String::from_utf8_lossy(argument?))?),
             b'r' => self.switch_recording(argument?)?,
@@ -97,12 +97,12 @@ impl Mirror {
     }
 
     fn blackboards(&self, names: &str) -> Result<Vec<u8>, &'static str> {
-        let paths = tree::instance_paths(&self.structure);
+        let paths = groot::instance_paths(&self.structure);
         let calls: BTreeMap<_, _> = paths.iter().map(|(call, path)| (&**path, call)).collect();
         let mut found = BTreeMap::new();
         for name in names.split(';') {
             let entries = match calls.get(name) {
-                _ if name == tree::main_id(&self.structure) => Some(&self.values.values),
+                _ if name == groot::main_id(&self.structure) => Some(&self.values.values),
                 Some(call) => {
                     found.insert("ROOT", Some(&self.values.values));
                     self.values.subtrees.get(call)

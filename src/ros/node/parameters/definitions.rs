@@ -9,6 +9,7 @@ use crate::base::Value;
 use crate::base::package::{self, PackageError};
 use crate::run::{OnFinish, Settings, TreeFiles};
 
+const USUAL_RECORD_MB: i64 = 200;
 const TICK_RATES: RangeInclusive<f64> = 0.001..=10_000.0;
 const BOND_HEARTBEAT_PERIOD: Duration = Duration::from_millis(100);
 
@@ -18,6 +19,8 @@ pub(crate) struct NodeConfig {
     pub files: TreeFiles,
     pub settings: Settings,
     pub state_dir: Option<PathBuf>,
+    pub record_dir: Option<PathBuf>,
+    record_max_mb: Option<f64>,
     pub use_sim_time: bool,
     pub lifecycle: bool,
     pub autostart_node: bool,
@@ -27,6 +30,11 @@ pub(crate) struct NodeConfig {
 }
 
 impl NodeConfig {
+    /// How much the flight record may take. With 0 there is none.
+    pub fn record_bytes(&self) -> u64 {
+        (self.record_max_mb.unwrap_or(USUAL_RECORD_MB as f64) * 1e6) as u64
+    }
+
     pub fn bond_heartbeat_period(&self) -> Duration {
         self.bond_heartbeat_period.unwrap_or(BOND_HEARTBEAT_PERIOD)
     }
@@ -55,6 +63,8 @@ pub(crate) enum Expected {
     OnFinish(String),
     #[error("must be an integer from 0 to 65535")]
     Port,
+    #[error("must be a number of megabytes from 0 to 1000000")]
+    Megabytes,
     #[error("must be an IP address, such as 0.0.0.0")]
     Address,
     #[error(transparent)]
@@ -194,6 +204,20 @@ pub(super) const DEFINITIONS: &[ParameterDefinition] = &[
         set: |config, value| seconds(value).map(|new| config.bond_heartbeat_period = Some(new)),
     },
     ParameterDefinition {
+        name: "record_dir",
+        description: "Where the flight record is kept. Default: under $ROS_HOME.",
+        default: || "".into(),
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| folder(value).map(|new| config.record_dir = new),
+    },
+    ParameterDefinition {
+        name: "record_max_mb",
+        description: "The most that this node's flight records may take; 0 is off.",
+        default: || USUAL_RECORD_MB.into(),
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| megabytes(value).map(|new| config.record_max_mb = Some(new)),
+    },
+    ParameterDefinition {
         name: "groot_port",
         description: "The port for Groot2; 0 is off.",
         default: || 0.into(),
@@ -245,6 +269,10 @@ fn number(value: &Value) -> Option<f64> {
 
 fn tick_rate(value: &Value) -> Result<f64, Expected> {
     number(value).filter(|rate| TICK_RATES.contains(rate)).ok_or(Expected::TickRate)
+}
+
+fn megabytes(value: &Value) -> Result<f64, Expected> {
+    number(value).filter(|megabytes| (0.0..=1e6).contains(megabytes)).ok_or(Expected::Megabytes)
 }
 
 fn seconds(value: &Value) -> Result<Duration, Expected> {

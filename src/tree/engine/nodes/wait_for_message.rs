@@ -23,7 +23,8 @@ pub(super) fn register(registry: &mut Registry) {
             let help = "declare the topic under a manifest's `topics`, and write `{its_key}` here";
             node.refuse("topic", format!("`{key:.60}` is not the key of a topic"), help);
         }
-        let topic = node.read_key("topic", key, None).slot;
+        let topic = node.split_key("topic", key).slot;
+        node.note_part_read(topic, None, |node| node.port_span("topic"));
         Kind::other(WaitForMessage { topic, seen: Cell::new(0) })
     });
 }

@@ -36,7 +36,7 @@ impl State for Tree {
 }
 
 impl Tree {
-    fn fingerprint(&self) -> u64 {
+    pub(super) fn fingerprint(&self) -> u64 {
         *self.fingerprint.get_or_init(|| {
             self.nodes().fold(0, |earlier, node| {
                 let attributes: Vec<_> = node.attributes().collect();

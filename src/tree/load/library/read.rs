@@ -22,7 +22,16 @@ impl Library {
     ) -> Option<Self> {
         let mut reader = Reader { allow_unknown: options.allow_unknown, ..Reader::default() };
         let document = found.keep(Document::parse(source).and_then(check_root))?;
-        reader.add(document, true, found);
+        match options.library.as_deref() {
+            Some(library) if source.path().is_none() => reader.add_again(document, library, found),
+            library => {
+                reader.add(document, true, found);
+                let library = library.filter(|_| options.dirs.is_empty()).unwrap_or_default();
+                for (source, _) in library.iter().filter(|(_, is_own)| !is_own) {
+                    reader.add_source(source, false, found);
+                }
+            }
+        }
         for folder in &options.dirs {
             let path = package::resolve(folder).map_err(io::Error::other);
             if let Err(why) = path.and_then(|path| reader.add_folder(&path, found)) {
@@ -32,6 +41,7 @@ impl Library {
         }
         Some(Self {
             documents: reader.documents.into(),
+            listing: reader.listing.into(),
             trees: reader.trees,
             models: reader.models,
         })
@@ -57,6 +67,7 @@ fn check_root(document: Document) -> Result<Document, Diagnostic> {
 struct Reader {
     allow_unknown: bool,
     documents: Vec<Document>,
+    listing: Vec<(Arc<Source>, bool)>,
     trees: IndexMap<String, Definition, FxBuildHasher>,
     models: FxHashMap<String, Address>,
     files_read: FxHashSet<PathBuf>,
@@ -87,6 +98,33 @@ impl Reader {
         }
         self.chain.pop();
         self.index(index, is_own, found);
+    }
+
+    /// Adds what an earlier load has read. Its main file was the last of its own.
+    fn add_again(
+        &mut self,
+        main: Document,
+        library: &[(Arc<Source>, bool)],
+        found: &mut Diagnostics,
+    ) {
+        self.documents.push(main);
+        let main = library.iter().rposition(|(_, is_own)| *is_own);
+        for (position, (source, is_own)) in library.iter().enumerate() {
+            if Some(position) == main {
+                self.index(0, true, found);
+            } else {
+                self.add_source(source, *is_own, found);
+            }
+        }
+    }
+
+    /// Adds the trees of a text, and follows none of its includes.
+    fn add_source(&mut self, source: &Arc<Source>, is_own: bool, found: &mut Diagnostics) {
+        if let Some(document) = found.keep(Document::parse(source)) {
+            self.documents.push(document);
+            // What is wrong with it was no error when it was first read.
+            self.index(self.documents.len() - 1, is_own, &mut Diagnostics::default());
+        }
     }
 
     /// Gives `None` for a file that has been read, or may be missing.
@@ -174,6 +212,7 @@ impl Reader {
     }
 
     fn index(&mut self, document: usize, is_own: bool, found: &mut Diagnostics) {
+        self.listing.push((Arc::clone(self.documents[document].source()), is_own));
         let root = self.documents[document].root();
         let address =
             |element: Element| Address { document: document as u32, element: element.index() };

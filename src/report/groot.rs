@@ -2,23 +2,25 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::structure::{Node, Port, Structure};
 use crate::base::printable::printable;
-use crate::report::structure::{Node, Port, Structure};
 use crate::tree::xml::XmlWriter;
 use crate::tree::{Direction, NodeKind};
 
+pub(crate) const MAX_NODES: usize = u16::MAX as usize;
+
 /// Groot2 counts nodes from 1, in our order.
-pub(super) fn uid(node: usize) -> u16 {
+pub(crate) fn uid(node: usize) -> u16 {
     (node + 1) as u16
 }
 
 /// The name by which the root blackboard is asked for.
-pub(super) fn main_id(structure: &Structure) -> String {
+pub(crate) fn main_id(structure: &Structure) -> String {
     printable(&structure.tree)
 }
 
 /// The unique `_fullpath` of each subtree instance, by the id of its `SubTree` node.
-pub(super) fn instance_paths(structure: &Structure) -> BTreeMap<usize, String> {
+pub(crate) fn instance_paths(structure: &Structure) -> BTreeMap<usize, String> {
     let mut paths = BTreeMap::new();
     let mut taken = HashSet::from([main_id(structure)]);
     for call in structure.nodes.iter().filter(|node| node.kind == NodeKind::SubTree) {
@@ -35,7 +37,7 @@ pub(super) fn instance_paths(structure: &Structure) -> BTreeMap<usize, String> {
     paths
 }
 
-pub(super) fn xml(structure: &Structure) -> Vec<u8> {
+pub(crate) fn xml(structure: &Structure) -> Vec<u8> {
     let (paths, ends) = (instance_paths(structure), structure.ends());
     let main = (main_id(structure), "", 0..structure.nodes.len());
     let subtrees = (paths.iter()).map(|(&call, path)| {
