@@ -1,7 +1,9 @@
 //! The tool `bt`.
 
 mod check;
+mod lsp;
 mod model;
+mod new;
 mod replay;
 mod show;
 mod simulate;
@@ -17,10 +19,12 @@ use std::sync::Arc;
 
 use clap::{CommandFactory, Parser};
 
+#[cfg(not(feature = "ros"))]
+use self::without_ros::{installed_defaults, installed_types};
 use crate::base::{Diagnostic, Diagnostics, Source};
 use crate::manifest::{self, Manifest};
 #[cfg(feature = "ros")]
-use crate::ros::installed_types;
+use crate::ros::{installed_defaults, installed_types};
 use crate::tree::load::Survey;
 use crate::tree::{LoadOptions, Outline, Registry};
 
@@ -50,6 +54,10 @@ enum Command {
         #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
         ignored: Vec<String>,
     },
+    /// Write a package to start from, or print the manifest entry for an installed type
+    New(new::NewArgs),
+    /// Serve an editor through the Language Server Protocol
+    Lsp(lsp::LspArgs),
     /// Print the TreeNodesModel that Groot2 needs for the manifests' nodes
     Model(model::Args),
     /// Print the JSON Schema of manifests, for editors
@@ -77,6 +85,8 @@ pub fn run(registry: Registry) -> ExitCode {
             eprintln!("error: `bt watch` needs ROS; build without `--no-default-features`");
             ExitCode::from(2)
         }
+        Command::New(args) => args.run(),
+        Command::Lsp(args) => args.run(registry),
         Command::Model(args) => args.run(registry),
         Command::Schema => print(|out| writeln!(out, "{:#}", manifest::schema())),
         Command::Completions { shell } => {
@@ -84,6 +94,22 @@ pub fn run(registry: Registry) -> ExitCode {
             clap_complete::generate(shell, &mut Command::command(), "bt", &mut script);
             print(|out| out.write_all(&script))
         }
+    }
+}
+
+impl LoadOptions {
+    /// Has [`Tree::load`](crate::tree::Tree::load) know the nodes and keys of these manifests, and gives their warnings.
+    ///
+    /// The tree's owner writes each topic's message to its root key. Conditions, subscribers,
+    /// `max_age` and `each_run` then work, but to tick a node that sends something is an error.
+    pub fn read_manifests(&mut self, files: &[PathBuf]) -> Result<Diagnostics, Diagnostics> {
+        let mut found = Diagnostics::default();
+        let manifest = Manifest::load(files, installed_types(), &mut found);
+        if found.has_errors() {
+            return Err(found);
+        }
+        manifest.serve_loads(self);
+        Ok(found)
     }
 }
 
@@ -127,9 +153,19 @@ impl TreeArgs {
     }
 }
 
+/// What a build without ROS knows of installed types.
 #[cfg(not(feature = "ros"))]
-fn installed_types() -> Option<crate::base::interface::Describe> {
-    None
+mod without_ros {
+    use crate::base::Value;
+    use crate::base::interface::{Describe, Part, TypeName};
+
+    pub fn installed_types() -> Option<Describe> {
+        None
+    }
+
+    pub fn installed_defaults(_: &TypeName, _: Part) -> Value {
+        Value::Empty
+    }
 }
 
 /// Prints each diagnostic with its source line to standard error.

@@ -31,6 +31,7 @@ pub use base::{
     Diagnostic, Diagnostics, Map, Message, PathError, Peek, SavedState, Severity, Source, Span,
     State, StateError, StateVisitor, Step, Time, Value,
 };
+pub use manifest::{GoalClient, GoalProgress};
 pub use tree::{
     Action, Blackboard, Change, Condition, Context, Decorator, Direction, Input, Key, LoadOptions,
     LogLevel, LogLine, NodeBuilder, NodeError, NodeId, NodeInfo, NodeKind, NodeModel, NodeState,

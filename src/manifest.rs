@@ -5,11 +5,13 @@
 
 mod bind;
 mod format;
+mod goal_client;
 mod includes;
 mod nodes;
 mod remote;
 mod root;
 mod serve;
+mod standalone;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -22,6 +24,7 @@ use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use self::bind::binder::Binder;
+pub(crate) use self::bind::binder::check_name;
 pub(crate) use self::bind::frames::FrameKey;
 pub(crate) use self::bind::jobs::TopicQueue;
 use self::bind::wiring::Needs;
@@ -34,6 +37,7 @@ use self::format::read;
 use self::format::serve::ServeSpec;
 pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer};
+pub use self::goal_client::{GoalClient, GoalProgress};
 use self::nodes::{cancel, condition, publisher, request, scripted, subscriber};
 use self::root::Root;
 use self::serve::ServeBinding;
@@ -154,7 +158,9 @@ impl Manifest {
             let hooks = ServeBinding { manifest: Arc::clone(self), needs: Arc::clone(&needs) };
             options.serve = Some(Arc::new(hooks));
         }
-        Binding { manifest: Arc::clone(self), needs }
+        let binding = Binding { manifest: Arc::clone(self), needs };
+        options.binding = Some(Arc::new(binding.clone()));
+        binding
     }
 
     /// The texts that it was read from, in order.
@@ -164,6 +170,11 @@ impl Manifest {
 
     pub fn defines(&self, node: &str) -> bool {
         self.nodes.contains_key(node)
+    }
+
+    /// Where the node `id` is defined.
+    pub fn definition(&self, id: &str) -> Option<&Span> {
+        self.nodes.get(id).map(|(span, _)| span)
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {

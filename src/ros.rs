@@ -18,9 +18,9 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 pub use node::run;
-pub(crate) use raw::installed_types;
 #[doc(hidden)]
 pub use raw::tree_with_messages;
+pub(crate) use raw::{installed_defaults, installed_types};
 #[doc(hidden)]
 pub use relay::bare_relay;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -49,7 +49,11 @@ impl Args {
             found.push(error.with_help("a manifest's entries are checked as a tree uses them"));
         }
         let binding = manifest.bind(&mut registry, &mut options);
-        let checked = self.files.iter().flat_map(|file| check(file, &registry, &options, &binding));
+        let checked = self.files.iter().flat_map(|file| {
+            Source::read(file).map_or_else(Diagnostics::from, |source| {
+                check(&source, &registry, &options, &binding)
+            })
+        });
         // Files can share a manifest or an include, and so its mistakes.
         let mut said = HashSet::new();
         let all = found.sorted().into_iter().chain(checked);
@@ -127,15 +131,15 @@ impl Args {
     }
 }
 
-fn check(
-    file: &Path,
+/// Checks every tree of a file.
+pub(super) fn check(
+    source: &Arc<Source>,
     registry: &Registry,
     options: &LoadOptions,
     binding: &Binding,
 ) -> Diagnostics {
     let finish = |tree: Option<&Tree>, found: &mut Diagnostics| _ = binding.finish(tree, found);
-    let survey = Source::read(file).map(|source| Survey::of(&source, registry, options, finish));
-    survey.map_or_else(Diagnostics::from, |survey| survey.diagnostics)
+    Survey::of(source, registry, options, finish).diagnostics
 }
 
 fn to_json(found: &[Diagnostic], types_checked: bool) -> Json {

@@ -267,6 +267,13 @@ impl Requests {
         }
     }
 
+    /// Ends the runs of a node that no longer runs itself.
+    pub fn end_node(&mut self, node: usize) {
+        while let Some((&ticket, _)) = self.runs.iter().find(|(_, run)| run.node == node) {
+            self.end(ticket, self.why_halted);
+        }
+    }
+
     /// Ends every run that is not kept, for when a tree could not be halted in order.
     pub fn end_all(&mut self, why: &str) {
         self.runs.retain(|_, run| run.kept.is_some());

@@ -26,4 +26,4 @@ pub(super) use log::write_log;
 pub(super) use message::{RawMessage, is_large};
 pub use sample::tree_with_messages;
 pub(super) use transport::{Client, Publisher, RawResponse, RawService, Reply, Subscription};
-pub(crate) use types::installed_types;
+pub(crate) use types::{installed_defaults, installed_types};

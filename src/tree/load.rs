@@ -27,6 +27,9 @@ impl Tree {
         registry: &Registry,
         options: &LoadOptions,
     ) -> Result<(Self, Diagnostics), Diagnostics> {
+        if let Some(load) = &options.loader {
+            return load(source, registry, options);
+        }
         let mut diagnostics = Diagnostics::default();
         if options.lacks_definitions {
             return Err(diagnostics);

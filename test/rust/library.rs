@@ -1,10 +1,12 @@
 //! Nodes of one's own, through the public interface.
 
 use bt_executor::{
-    Condition, Context, Diagnostic, NodeError, NodeModel, Port, Registry, Status, Time, Tree,
+    Condition, Context, Diagnostic, LoadOptions, NodeError, NodeModel, Port, Registry, Source,
+    Status, Time, Tree,
 };
+use serde_json::json;
 
-use crate::support::{document, entry, load};
+use crate::support::{Folder, document, entry, load};
 
 #[expect(dead_code, reason = "its `main` is not called")]
 #[path = "../../examples/custom_nodes.rs"]
@@ -68,4 +70,25 @@ fn a_factory_can_refuse_a_node() {
     });
     let errors = load(&document(r#"<Pin at="99"/>"#), &registry).unwrap_err();
     assert_eq!(errors.to_string(), "t.xml:1:57: there is no such pin");
+}
+
+#[test]
+fn a_tree_that_its_owner_ticks_can_use_a_manifest() {
+    let manifest = "each_run: {tries: 0}
+topics: {level: {type: std_msgs/msg/Float64, max_age: 1.0}}
+conditions: {IsHigh: {when: level.data > 1}}";
+    let folder = Folder::with(&[("nodes.yaml", manifest), ("broken.yaml", "topcs: {}")]);
+    let mut options = LoadOptions::default();
+    let refusal = options.read_manifests(&[folder.path("broken.yaml")]).unwrap_err();
+    assert!(refusal.to_string().contains("topcs"));
+    options.read_manifests(&[folder.path("nodes.yaml")]).unwrap();
+    let text = document(r#"<Sequence><Script code="tries += 1"/><IsHigh/></Sequence>"#);
+    let source = Source::from_text("tree.xml", text).unwrap();
+    let mut tree = Tree::load(&source, &Registry::new(), &options).unwrap().0;
+
+    let level = tree.blackboard().root_slot("level").unwrap();
+    tree.blackboard_mut().set(level, (&json!({"data": 2.0})).into(), Time::ZERO);
+    assert_eq!(tick(&mut tree, 0.5), Status::Success);
+    assert_eq!(tick(&mut tree, 1.5), Status::Failure);
+    assert_eq!(entry(&tree, "tries").as_f64(), Some(1.0));
 }

@@ -57,6 +57,13 @@ impl Source {
         Ok(Self::new(name.to_owned(), None, text))
     }
 
+    /// Wraps what an editor has of the file at `path`.
+    pub(crate) fn unsaved(path: PathBuf, text: String) -> Result<Arc<Self>, Diagnostic> {
+        let name = path.display().to_string();
+        check_size(&name, text.len())?;
+        Ok(Self::new(name, Some(path), text))
+    }
+
     fn new(name: String, path: Option<PathBuf>, mut text: String) -> Arc<Self> {
         if text.starts_with('\u{feff}') {
             text.remove(0);

@@ -129,11 +129,11 @@ impl Type {
         }
     }
 
-    pub(super) fn is_time(&self) -> bool {
+    pub fn is_time(&self) -> bool {
         matches!(self, Self::Message(message) if message.name == "builtin_interfaces/msg/Time")
     }
 
-    pub(super) fn is_duration(&self) -> bool {
+    pub fn is_duration(&self) -> bool {
         matches!(self, Self::Message(message) if message.name == "builtin_interfaces/msg/Duration")
     }
 }

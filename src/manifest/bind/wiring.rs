@@ -160,6 +160,7 @@ pub(crate) struct Needs {
 }
 
 /// A manifest that has been handed to the loader.
+#[derive(Clone)]
 pub(crate) struct Binding {
     pub(crate) manifest: Arc<Manifest>,
     pub(crate) needs: Arc<Mutex<Needs>>,

@@ -70,6 +70,7 @@ impl Loader {
         let options = LoadOptions {
             tree_id: Some(files.tree_id.clone()).filter(|id| !id.is_empty()),
             dirs: files.tree_dirs.clone(),
+            waker: Some(self.driver.tick_waker()),
             ..LoadOptions::default()
         };
         let registry = self.registry.clone();

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 use std::thread::{self, Thread};
@@ -24,7 +25,9 @@ use crate::report::record::{RecordSettings, Recorder};
 use crate::report::{Health, Reporter};
 use crate::ros::send_queue::SendQueue;
 use crate::ros::wall_time;
-use crate::run::{Clock, Effect, KeyOutcome, Now, RunInput, RunPhase, Runner, TickSchedule};
+use crate::run::{
+    Clock, Effect, KeyOutcome, Now, RunInput, RunPhase, Runner, TickSchedule, TickWish,
+};
 
 const HEALTH_PERIOD: Duration = Duration::from_secs(1);
 /// How often the reporter gets to look at a tree that does not tick.
@@ -48,6 +51,7 @@ pub(crate) struct Driver {
     clock: Clock,
     now: Now,
     schedule: TickSchedule,
+    tick_request: Arc<TickRequest>,
     reporter: Reporter,
     recorder: Option<Recorder>,
     journal: Journal,
@@ -108,6 +112,9 @@ impl Driver {
 
     /// Does all that is due.
     fn step(&mut self) {
+        if self.tick_request.is_made.swap(false, Ordering::Acquire) {
+            self.schedule.wish(TickWish::Event, self.now);
+        }
         self.take_replies();
         match self.schedule.due(self.now).filter(|_| self.runner.is_ticking()) {
             Some(cause) => {
@@ -222,6 +229,7 @@ struct SharedDriver {
     /// It is taken away at the end.
     driver: Mutex<Option<Driver>>,
     timer: Arc<TimerThread>,
+    tick_request: Arc<TickRequest>,
 }
 
 /// The thread that acts when nothing happens but the passing of time, or a reply comes.
@@ -230,6 +238,19 @@ struct TimerThread(Thread);
 impl Wake for TimerThread {
     fn wake(self: Arc<Self>) {
         self.0.unpark();
+    }
+}
+
+/// How a Rust node asks for a tick. It takes no lock, so a tick may wake it too.
+struct TickRequest {
+    is_made: AtomicBool,
+    timer: Thread,
+}
+
+impl Wake for TickRequest {
+    fn wake(self: Arc<Self>) {
+        self.is_made.store(true, Ordering::Release);
+        self.timer.unpark();
     }
 }
 
@@ -244,6 +265,8 @@ impl DriverHandle {
         record: Option<RecordSettings>,
     ) -> io::Result<Self> {
         let timer = Arc::new(TimerThread(thread::current()));
+        let tick_request =
+            Arc::new(TickRequest { is_made: false.into(), timer: thread::current() });
         let waker = Waker::from(Arc::clone(&timer));
         let requests = SendQueue::start("large requests")?;
         let messages = SendQueue::start("large messages")?;
@@ -263,6 +286,7 @@ impl DriverHandle {
                 clock,
                 now,
                 schedule: TickSchedule::new(&config.settings, now),
+                tick_request: Arc::clone(&tick_request),
                 reporter,
                 recorder,
                 journal,
@@ -273,7 +297,7 @@ impl DriverHandle {
                 alarm: now.wall,
                 success: false,
             };
-            SharedDriver { driver: Mutex::new(Some(driver)), timer }
+            SharedDriver { driver: Mutex::new(Some(driver)), timer, tick_request }
         })))
     }
 
@@ -301,6 +325,10 @@ impl DriverHandle {
 
     pub(super) fn downgrade(&self) -> WeakDriver {
         WeakDriver(Arc::downgrade(&self.0))
+    }
+
+    pub(super) fn tick_waker(&self) -> Waker {
+        Arc::clone(&self.0.tick_request).into()
     }
 
     /// Asks the runner something, unless it has ended.

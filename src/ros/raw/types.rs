@@ -3,9 +3,9 @@
 use std::fs;
 use std::sync::Arc;
 
-use super::{MessageSupport, TypeError};
+use super::{MessageSupport, RawMessage, TypeError};
 use crate::base::interface::{Describe, MessageType, Part, TypeName};
-use crate::base::{Diagnostic, package};
+use crate::base::{Diagnostic, Map, Value, package};
 
 /// Where each package lists its interfaces, on lines such as `srv/SetBool.idl`.
 const INDEX: &str = "share/ament_index/resource_index/rosidl_interfaces";
@@ -17,6 +17,17 @@ pub(crate) fn installed_types() -> Option<Describe> {
 
 /// The fields of one part of an installed type.
 fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic> {
+    Ok(support(name, part).map_err(|why| explain(name, &why))?.description())
+}
+
+/// That part with the defaults of its type, or no value if the type is not installed.
+pub(crate) fn installed_defaults(name: &TypeName, part: Part) -> Value {
+    let built =
+        support(name, part).and_then(|support| RawMessage::build(&support, &Map::new().into()));
+    built.map(RawMessage::into_value).unwrap_or_default()
+}
+
+fn support(name: &TypeName, part: Part) -> Result<MessageSupport, TypeError> {
     let suffix = match part {
         Part::Whole => "",
         Part::Request => "_Request",
@@ -25,8 +36,7 @@ fn describe(name: &TypeName, part: Part) -> Result<Arc<MessageType>, Diagnostic>
         Part::Feedback => "_Feedback",
         Part::Result => "_Result",
     };
-    let support = MessageSupport::load(name, suffix).map_err(|why| explain(name, &why))?;
-    Ok(support.description())
+    MessageSupport::load(name, suffix)
 }
 
 fn explain(name: &TypeName, why: &TypeError) -> Diagnostic {

@@ -3,11 +3,12 @@
 mod known;
 
 use std::ops::RangeInclusive;
+use std::task::Waker;
 
 pub(crate) use known::missing_field;
 
 use super::computed::has_signs;
-use super::{FactUses, Flow, Mentions, NodeId, NodeModel};
+use super::{Context, FactUses, Flow, Mentions, NodeId, NodeModel};
 use crate::base::{Diagnostic, Diagnostics, Span, Step, Value, interface};
 use crate::tree::blackboard::{ScopeId, Type};
 use crate::tree::xml::{Attribute, Element};
@@ -35,6 +36,8 @@ pub struct NodeBuilder<'b, 'o> {
     pub(crate) scope: ScopeId,
     /// What the factory tells the lints.
     pub(crate) flow: Flow,
+    /// Is called whenever this action stops running, in whatever way.
+    pub(crate) clean_up: Option<fn(&mut Context)>,
 }
 
 impl<'b> NodeBuilder<'b, '_> {
@@ -96,6 +99,11 @@ impl<'b> NodeBuilder<'b, '_> {
         self.check_writable(slot, Self::span);
         self.assembly.mentions.note_write(self.id, slot);
         slot
+    }
+
+    /// Any thread can wake this to ask for a tick soon, as when its work for the node is done.
+    pub fn waker(&self) -> Waker {
+        self.assembly.options.waker.clone().unwrap_or_else(|| Waker::noop().clone())
     }
 
     /// Has [`Condition::observe`](super::Condition::observe) called at the start of every tick.

@@ -1,8 +1,11 @@
 //! The traits for nodes of one's own, and how the engine drives them.
 
+mod tidy;
+
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+pub(super) use self::tidy::TidyAction;
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
 use super::polled::polled;
 use super::{Context, NodeState, Status};

@@ -1,15 +1,20 @@
 //! What a caller chooses about a load.
 
+use std::any::Any;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::task::Waker;
 
-use super::ServeHooks;
+use super::{Registry, ServeHooks, Tree};
 use crate::base::interface::Type;
-use crate::base::{Map, Source};
+use crate::base::{Diagnostics, Map, Source};
 use crate::tree::blackboard::ReadOnly;
 
 type TopicType = dyn Fn(&str) -> Option<Type> + Send + Sync;
+type LoadTree = dyn Fn(&Arc<Source>, &Registry, &LoadOptions) -> Result<(Tree, Diagnostics), Diagnostics>
+    + Send
+    + Sync;
 
 /// What loading needs besides the text and the node types.
 #[derive(Clone, Default)]
@@ -22,6 +27,12 @@ pub struct LoadOptions {
     pub blackboard: Map,
     /// Accepts node types, subtrees and packages that are defined elsewhere. To tick one is an error.
     pub allow_unknown: bool,
+    /// What nodes wake, from any thread, when they want a tick.
+    pub waker: Option<Waker>,
+    /// Does the work of [`Tree::load`], for options that have read manifests.
+    pub(crate) loader: Option<Arc<LoadTree>>,
+    /// Where Rust nodes note the servers that they need. Only the manifests' layer knows its type.
+    pub(crate) binding: Option<Arc<dyn Any + Send + Sync>>,
     /// The files that an earlier load has read, in the order in which their trees count, and
     /// whether each is the main file or included by it. For that main file they take the place of
     /// the disk, and for any other that of `dirs`, if those are not given.

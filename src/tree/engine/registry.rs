@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::custom::{action, condition, decorator};
+use super::custom::{TidyAction, action, condition, decorator};
 use super::stepwise::{Stepwise, stepwise};
 use super::{Action, Condition, Decorator, Kind, NodeBuilder, NodeModel, nodes};
 use crate::base::{Diagnostics, Value};
@@ -80,7 +80,15 @@ impl Registry {
         let NodeModel { long_running, poll, .. } = model;
         let factory = Arc::new(factory);
         let shared = Arc::clone(&factory);
-        let wrapped = move |node: &mut NodeBuilder| Ok(action(shared(node)?, long_running, poll));
+        let wrapped = move |node: &mut NodeBuilder| {
+            let made = shared(node)?;
+            Ok(match node.clean_up {
+                Some(clean_up) => {
+                    action(TidyAction { action: Box::new(made), clean_up }, long_running, poll)
+                }
+                None => action(made, long_running, poll),
+            })
+        };
         let bare = move |node: &mut NodeBuilder| Ok(Box::new(factory(node)?) as Box<dyn Action>);
         self.insert(NodeKind::Action, model, false, wrapped).bare_action = Some(Arc::new(bare));
     }

@@ -22,10 +22,14 @@ use crate::tree::{Blackboard, Slot};
 /// How many changes a node may leave undrained, on average, before all are dropped.
 const CHANGES_PER_NODE: usize = 64;
 
+type Upkeep = dyn Fn(&mut Tree, Time) + Send + Sync;
+
 /// A behavior tree with its blackboard, ready to be ticked.
 pub struct Tree {
     nodes: Vec<Node>,
     chores: Option<Box<Chores>>,
+    /// What a runner would do before each tick, for a tree that has none.
+    pub(crate) upkeep: Option<Arc<Upkeep>>,
     outline: Arc<Outline>,
     blackboard: Blackboard,
     /// What the nodes do with each slot.
@@ -63,6 +67,7 @@ impl Tree {
         Self {
             nodes,
             chores,
+            upkeep: None,
             outline,
             blackboard,
             uses,
@@ -77,6 +82,9 @@ impl Tree {
     ///
     /// After a success or a failure, the next tick starts the tree again.
     pub fn tick(&mut self, now: Time, host: &mut dyn Any) -> Result<Status, TickError> {
+        if let Some(upkeep) = self.upkeep.clone() {
+            upkeep(self, now);
+        }
         self.traces.ticks += 1;
         if self.traces.changes.len() > CHANGES_PER_NODE * self.nodes.len() {
             self.traces.changes.clear();

@@ -238,6 +238,7 @@ impl<'l> Builder<'l> {
             id,
             kind,
             scope: pending.scope,
+            clean_up: None,
             flow: Flow { waits: model.is_some_and(|model| model.long_running), ..Flow::default() },
         };
         let has_underscores = check_form(&mut node, meaning);
