@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const LAYERS: [&str; 9] = ["base", "tree", "goals", "manifest", "run", "report", "offline", "ros", "cli"];
+const LAYERS: [&str; 9] =
+    ["base", "tree", "goals", "manifest", "run", "report", "offline", "ros", "cli"];
 
 /// Each source file's path below `src`, with its code but not its comments or tests.
 fn sources() -> Vec<(PathBuf, String)> {
@@ -16,7 +17,8 @@ fn sources() -> Vec<(PathBuf, String)> {
             pending.extend(path.read_dir().unwrap().map(|entry| entry.unwrap().path()));
         } else if path.extension().is_some_and(|extension| extension == "rs") {
             let text = fs::read_to_string(&path).unwrap();
-            let code: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+            let code: Vec<_> =
+                text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
             files.push((path.strip_prefix(&root).unwrap().to_owned(), code.join("\n")));
         }
     }
@@ -38,7 +40,10 @@ fn without_tests<'c>(path: &Path, code: &'c str) -> &'c str {
 fn a_folder_imports_only_from_those_before_it_and_never_through_the_root() {
     for (path, code) in sources() {
         let Some(layer) = layer_of(&path) else {
-            assert!(path.starts_with("bin") || path == Path::new("lib.rs"), "{path:?} is in no layer");
+            assert!(
+                path.starts_with("bin") || path == Path::new("lib.rs"),
+                "{path:?} is in no layer"
+            );
             continue;
         };
         for rest in code.split("crate::").skip(1) {
@@ -46,7 +51,10 @@ fn a_folder_imports_only_from_those_before_it_and_never_through_the_root() {
             assert!(LAYERS[..=layer].contains(&name), "{path:?} uses `crate::{name}`");
         }
         let up_to_the_root = "super::".repeat(path.iter().count());
-        assert!(!without_tests(&path, &code).contains(&up_to_the_root), "{path:?} reaches the root");
+        assert!(
+            !without_tests(&path, &code).contains(&up_to_the_root),
+            "{path:?} reaches the root"
+        );
     }
 }
 
@@ -62,9 +70,10 @@ fn only_the_ros_layer_knows_ros_and_only_its_raw_module_is_unsafe() {
 #[test]
 fn the_core_has_no_thread_file_socket_or_clock() {
     for (path, code) in sources() {
-        let is_core = ["goals", "run", "tree/engine", "tree/script", "tree/blackboard", "manifest/nodes"]
-            .iter()
-            .any(|folder| path.with_extension("").starts_with(folder));
+        let is_core =
+            ["goals", "run", "tree/engine", "tree/script", "tree/blackboard", "manifest/nodes"]
+                .iter()
+                .any(|folder| path.with_extension("").starts_with(folder));
         for word in ["Instant", "SystemTime", "thread::", "std::fs", "std::net", "std::env"] {
             assert!(!is_core || !without_tests(&path, &code).contains(word), "{path:?} has {word}");
         }
