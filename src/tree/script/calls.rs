@@ -182,7 +182,7 @@ impl Evaluator<'_> {
 
     fn text(&mut self, making: &Making, value: &mut Value) -> Result<(), NodeError> {
         let operand = self.eval(&making.arguments[0])?;
-        let mut text = making.scratch.lock();
+        let mut text = making.scratch.borrow_mut();
         text.clear();
         if let Some(decimals) = making.arguments.get(1) {
             let decimals = operators::whole(self.eval(decimals)?.peek())?;

@@ -1,8 +1,7 @@
 //! The compiled form of a script.
 
+use std::cell::RefCell;
 use std::ops::Range;
-
-use parking_lot::Mutex;
 
 use super::functions::{Function, Maker};
 use super::operators::{Arithmetic, Binary, Comparison, Unary};
@@ -73,9 +72,9 @@ pub(super) struct Making {
     /// The entry that holds the ROS time.
     pub clock: Option<Slot>,
     /// The last two results. An entry may still hold the newer, but the older is mostly free.
-    spares: Mutex<[Value; 2]>,
-    pub scratch: Mutex<String>,
-    pub track: Mutex<Track>,
+    spares: RefCell<[Value; 2]>,
+    pub scratch: RefCell<String>,
+    pub track: RefCell<Track>,
 }
 
 impl Making {
@@ -85,9 +84,9 @@ impl Making {
             arguments: arguments.into(),
             transforms: None,
             clock: None,
-            spares: Mutex::default(),
-            scratch: Mutex::default(),
-            track: Mutex::default(),
+            spares: RefCell::default(),
+            scratch: RefCell::default(),
+            track: RefCell::default(),
         }
     }
 
@@ -96,7 +95,7 @@ impl Making {
         &self,
         fill: impl FnOnce(&mut Value) -> Result<(), NodeError>,
     ) -> Result<Value, NodeError> {
-        let mut spares = self.spares.lock();
+        let mut spares = self.spares.borrow_mut();
         spares.swap(0, 1);
         fill(&mut spares[0]).map(|()| spares[0].clone())
     }

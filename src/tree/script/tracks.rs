@@ -91,7 +91,7 @@ fn parse_poses(text: &str) -> Option<Value> {
 impl Evaluator<'_> {
     fn track<'m>(&mut self, making: &'m Making) -> Result<RefMut<'m, Track>, NodeError> {
         let path = self.eval(&making.arguments[0])?;
-        let mut track = making.track.lock();
+        let mut track = making.track.borrow_mut();
         if !track.whole.is_same(&path.value) || track.part != path.path {
             *track = Track::read(&path.value, path.path)?;
         }
