@@ -27,7 +27,10 @@
 
     # The longest wait, in seconds, for a cancelled goal to end, at handover and at shutdown.
     halt_timeout: 2.0
-    # Where the ids of live goals are kept, so that a restart can cancel them.
+    # Whether ~/halt and ~/pause hold across a restart.
+    # By default they do if the tree persists anything. (fixed)
+    # remember_halt: true
+    # Where the ids of live goals and the persisted jobs are kept, for a restart.
     # By default, bt_executor under $ROS_HOME. (fixed)
     # state_dir: /var/lib/bt_executor
 

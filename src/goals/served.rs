@@ -248,7 +248,22 @@ impl ServedGoals {
         self.live.iter().find(is_it).map(|goal| (&goal.job, goal.has_begun))
     }
 
-    /// The same among all goals that name a tree, which take turns, with its action.
+    /// The goals of `action` whose end is not yet decided, oldest first, and whether each has begun.
+    pub fn open(&self, action: &str) -> impl Iterator<Item = (&ServedJob, bool)> {
+        let is_it = move |goal: &&ServedGoal| goal.is_open() && *goal.offer.action == *action;
+        self.live.iter().filter(is_it).map(|goal| (&goal.job, goal.has_begun))
+    }
+
+    /// Takes on a goal that an earlier process has accepted, as far as it had come there.
+    pub fn take_over(&mut self, offer: &Offer, job: ServedJob, has_begun: bool) {
+        self.accept(offer, job);
+        if let Some(goal) = self.live.last_mut() {
+            goal.stage = if has_begun { ServedStage::Current } else { ServedStage::Waiting };
+            goal.has_begun = has_begun;
+        }
+    }
+
+    /// As [`Self::current`], among all goals that name a tree, which take turns, with its action.
     pub fn current_with_tree(&self) -> Option<(&Arc<str>, &ServedJob, bool)> {
         let goal = self.live.iter().find(|goal| goal.is_current() && goal.job.tree.is_some())?;
         Some((&goal.offer.action, &goal.job, goal.has_begun))

@@ -190,6 +190,11 @@ impl ServedAction {
         Some(served_goals(cx)?.current(&self.offer.action)?.0.clone())
     }
 
+    /// The entries of a job's `keys`.
+    pub fn key_slots(&self) -> Vec<Slot> {
+        self.scripts.lock().keys.iter().map(|key| key.slot).collect()
+    }
+
     pub fn write_keys(&self, job: &ServedJob, cx: &mut Context) {
         let scripts = self.scripts.lock();
         for (key, value) in scripts.keys.iter().zip(&job.keys) {

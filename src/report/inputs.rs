@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::Health;
-use super::wire::{Input, InputState};
+use super::wire::{Input, InputState, QueueFill};
 use crate::goals::ServerId;
 use crate::manifest::CachedTopic;
 use crate::run::{Mismatch, Peer, PeerRole, Presence, Program, Runner};
@@ -17,7 +17,13 @@ impl Health {
         let input = |(topic, peer): (&CachedTopic, &Peer)| {
             let presence = runner.peers().presence(peer.id());
             let (state, detail) = input_state(topic, presence, program.tree.blackboard());
-            Input { key: topic.key.clone(), topic: peer.name.to_string(), state, detail }
+            Input {
+                key: topic.key.clone(),
+                topic: peer.name.to_string(),
+                state,
+                detail,
+                queue: None,
+            }
         };
         Self {
             inputs: program
@@ -37,15 +43,20 @@ impl Health {
 fn queues(runner: &Runner, program: &Program) -> impl Iterator<Item = Input> {
     program.queues().map(|(queue, peer)| {
         let waiting = program.tree.blackboard().value(queue.slot).items().len();
-        let filling = format!("{waiting} of {} queued", queue.capacity);
         let (dropped, _) = runner.queues().dropped(&queue.key, runner.now().wall);
+        let fill = QueueFill { waiting, capacity: queue.capacity, dropped };
         let (state, detail) = match &runner.peers().presence(peer.id()).mismatch {
             Some(Mismatch::Qos(detail)) => (InputState::QosMismatch, detail.clone()),
             Some(Mismatch::Type(detail)) => (InputState::NoData, detail.clone()),
-            None if dropped > 0 => (InputState::Ok, format!("{filling}, {dropped} dropped")),
-            None => (InputState::Ok, filling),
+            None => (InputState::Ok, fill.to_string()),
         };
-        Input { key: queue.key.clone(), topic: peer.name.to_string(), state, detail }
+        Input {
+            key: queue.key.clone(),
+            topic: peer.name.to_string(),
+            state,
+            detail,
+            queue: Some(fill),
+        }
     })
 }
 
@@ -64,7 +75,7 @@ fn frames(program: &Program) -> impl Iterator<Item = Input> {
             Some(fault) => (InputState::NoData, format!("{frame}: {fault}")),
         };
         let topic = topic.map(|(_, peer)| peer.name.to_string()).unwrap_or_default();
-        Input { key: frame.key.clone(), topic, state, detail }
+        Input { key: frame.key.clone(), topic, state, detail, queue: None }
     })
 }
 

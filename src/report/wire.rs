@@ -80,6 +80,22 @@ pub(crate) struct Input {
     pub topic: String,
     pub state: InputState,
     pub detail: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueFill>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct QueueFill {
+    pub waiting: usize,
+    pub capacity: usize,
+    pub dropped: u64,
+}
+
+impl fmt::Display for QueueFill {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} of {} queued", self.waiting, self.capacity)?;
+        if self.dropped > 0 { write!(f, ", {} dropped", self.dropped) } else { Ok(()) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

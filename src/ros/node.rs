@@ -144,9 +144,9 @@ fn serve(
     let graph = GraphWatch::start(node, &endpoints, ThreadGuard::new("the graph", &driver))?;
     signals.forward_to(&driver);
 
-    let loader = Loader::new(registry, endpoints, graph.waker(), &driver, journal, jobs);
+    let loader = Loader::new(registry, endpoints, graph.waker(), &driver, journal, jobs.clone());
     let control = ControlThread::start(node, loader, parameters, lifecycle, mistakes, &driver)?;
-    let _services = services::offer(node, &driver, &control)?;
+    let _services = services::offer(node, &driver, &control, &jobs)?;
 
     let commands = Arc::clone(spinner.commands());
     let (stop, stopped) = oneshot::channel();

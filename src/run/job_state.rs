@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::base::value::Exact;
+use crate::goals::GoalId;
 use crate::goals::requests::StepRecord;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,22 @@ pub(crate) struct JobState {
     pub keys: BTreeMap<String, SavedKey>,
     /// By the name of their persisted `Resumable`.
     pub places: BTreeMap<String, SavedPlace>,
+    /// By action: the goals of a `Serve` whose work is persisted, oldest first.
+    #[serde(default)]
+    pub served: BTreeMap<String, Vec<SavedGoal>>,
+}
+
+/// A client's goal that has not ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedGoal {
+    pub id: GoalId,
+    pub stamp: i64,
+    pub type_name: String,
+    pub message: Exact,
+    /// The root keys that it gives values.
+    pub keys: Vec<(String, Exact)>,
+    pub has_client: bool,
+    pub has_begun: bool,
 }
 
 /// An operator's word that the tree is not to run.

@@ -2,6 +2,8 @@
 //!
 //! What the present tree has no use for stays in the state, for a tree that comes back.
 
+mod served;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -141,6 +143,7 @@ impl Keeper {
                 None => state.places.remove(&part.name),
             };
         }
+        self.take_served(&mut state, program, &requests.served);
         self.is_unsaved |= state != *self.state;
         self.state = Arc::new(state);
         self.is_urgent = false;
@@ -186,6 +189,7 @@ impl Keeper {
                 format!("This tree has no `{name}`, whose saved place is kept but not used");
             effects.push(Effect::remark(NodeId::ROOT, LogLevel::Warn, message));
         }
+        self.restore_served(program, &mut requests.served, now, effects);
         self.restore_keys(program, queues, now, effects);
         self.is_urgent = true;
     }

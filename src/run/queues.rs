@@ -31,13 +31,15 @@ pub(crate) struct Queues {
     backlogs: FxHashMap<PeerId, Vec<QueuedMessage>>,
     /// By key. A latched publisher hands its old messages to every new subscription.
     pub(super) heard: BTreeMap<String, BTreeSet<i64>>,
+    /// By key: what was sent before this time had been heard before the present tree came.
+    heard_until: BTreeMap<String, i64>,
     /// By key: how many messages were dropped, and the wall time of the last.
     dropped: BTreeMap<String, (u64, Time)>,
 }
 
 impl State for Queues {
     fn visit(&mut self, visitor: &mut StateVisitor) {
-        let Self { backlogs, heard, dropped } = self;
+        let Self { backlogs, heard, heard_until, dropped } = self;
         visitor.entries(backlogs, |visitor, (peer, backlog)| {
             visitor.field(&mut peer.0);
             visitor.list(backlog, QueuedMessage::default, |visitor, queued| {
@@ -46,6 +48,7 @@ impl State for Queues {
             });
         });
         visitor.as_json(heard);
+        visitor.as_json(heard_until);
         visitor.as_json(dropped);
     }
 }
@@ -97,6 +100,9 @@ impl Queues {
 
     /// Gives an incoming tree the messages that have waited for it.
     pub(super) fn hand_over(&mut self, program: &mut Program, now: Now, effects: &mut Vec<Effect>) {
+        let full = self.heard.iter().filter(|(_, heard)| heard.len() >= REMEMBERED_MESSAGES);
+        self.heard_until =
+            full.filter_map(|(key, heard)| Some((key.clone(), *heard.first()?))).collect();
         let mut backlogs = std::mem::take(&mut self.backlogs);
         let (blackboard, queues) = program.queues_mut();
         for (queue, peer) in queues {
@@ -171,11 +177,15 @@ impl Queues {
     fn note_heard(&mut self, queue: &TopicQueue, sent_at: Option<i64>) -> bool {
         let is_latched = queue.endpoint.qos.is_some_and(|qos| qos.latched);
         let Some(sent_at) = sent_at.filter(|_| is_latched) else { return true };
+        if self.heard_until.get(&queue.key).is_some_and(|until| sent_at < *until) {
+            return false;
+        }
         let heard = self.heard.entry(queue.key.clone()).or_default();
         let is_new = heard.insert(sent_at);
-        // One that is older than all that are remembered counts as heard.
-        let forgotten = (heard.len() > REMEMBERED_MESSAGES).then(|| heard.pop_first()).flatten();
-        is_new && forgotten != Some(sent_at)
+        if heard.len() > REMEMBERED_MESSAGES {
+            heard.pop_first();
+        }
+        is_new
     }
 }
 

@@ -112,7 +112,7 @@ impl Runner {
         self.requests.set_time(now.wall, now.ros.unwrap_or(0));
         self.requests.served.set_time(now.wall, self.settings.halt_timeout);
         let first = effects.len();
-        let may_send = matches!(input, RunInput::Tick | RunInput::Advance);
+        let may_save = input.may_save();
         match input {
             RunInput::Tick => self.take_turn(effects),
             RunInput::Advance => self.advance(effects),
@@ -171,7 +171,7 @@ impl Runner {
             self.begin_run(effects);
         }
         if self.keeper.has_disk {
-            self.keep_up(may_send, effects, first);
+            self.keep_up(may_save, effects, first);
         }
     }
 

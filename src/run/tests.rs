@@ -7,4 +7,5 @@ mod jobs;
 mod keys;
 mod phases;
 mod served;
+mod served_jobs;
 mod served_trees;

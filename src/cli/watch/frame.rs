@@ -10,7 +10,7 @@ use crate::base::printable::{clipped, wrapped};
 use crate::report::draw::label::{detail, glyph};
 use crate::report::draw::text::rows;
 use crate::report::structure::Node;
-use crate::report::wire::{EventKind, Goal, RunState, ServedGoalView, short_id};
+use crate::report::wire::{EventKind, Goal, Input, RunState, ServedGoalView, short_id};
 use crate::tree::NodeState;
 
 pub(super) type Line = Vec<StyledContent<String>>;
@@ -40,6 +40,7 @@ impl Viewport {
         let room = height.saturating_sub(lines.len() + 1);
         if let Some(run) = &live.run {
             let mut panels = section("Served goals", served(live, run), room / 6);
+            panels.extend(section("Queues", queues(run), room / 6));
             panels.extend(section("Goals", goals(live, run), room / 6));
             panels.extend(section("Warnings", warnings(run), room / 6));
             // The setbacks get what the tree leaves, and at least a fifth.
@@ -151,6 +152,14 @@ fn served(live: &Live, run: &Run) -> Vec<Line> {
         ]
     };
     run.snapshot.served.iter().map(line).collect()
+}
+
+fn queues(run: &Run) -> Vec<Line> {
+    let line = |input: &Input| {
+        let fill = format!("  {}", input.queue?);
+        Some(vec![input.key.clone().bold(), format!("  {}", input.topic).dim(), fill.stylize()])
+    };
+    run.snapshot.inputs.iter().filter_map(line).collect()
 }
 
 /// The fields of a message, as `  name=value` each.

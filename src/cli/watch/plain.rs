@@ -9,7 +9,7 @@ use super::{Front, clock};
 use crate::base::printable::printable;
 use crate::report::draw::label::glyph;
 use crate::report::draw::text::rows;
-use crate::report::wire::EventKind;
+use crate::report::wire::{EventKind, Input};
 
 pub(super) struct Plain<W> {
     out: W,
@@ -17,11 +17,19 @@ pub(super) struct Plain<W> {
     doubt: Option<String>,
     instance: String,
     problems: Vec<String>,
+    queues: Vec<String>,
 }
 
 impl<W: Write> Plain<W> {
     pub(super) fn new(out: W) -> Self {
-        Self { out, contact: None, doubt: None, instance: String::new(), problems: Vec::new() }
+        Self {
+            out,
+            contact: None,
+            doubt: None,
+            instance: String::new(),
+            problems: Vec::new(),
+            queues: Vec::new(),
+        }
     }
 
     fn line(&mut self, text: &str) -> io::Result<()> {
@@ -54,6 +62,16 @@ impl<W: Write> Plain<W> {
         Ok(())
     }
 
+    fn queues(&mut self, Run { snapshot, .. }: &Run) -> io::Result<()> {
+        let line = |input: &Input| Some(format!("Queue {}: {}", input.key, input.queue?));
+        let lines: Vec<_> = snapshot.inputs.iter().filter_map(line).collect();
+        let before = std::mem::replace(&mut self.queues, lines.clone());
+        for line in lines.iter().filter(|line| !before.contains(line)) {
+            self.line(&format!("{} {line}", clock(snapshot.stamp)))?;
+        }
+        Ok(())
+    }
+
     fn problems(&mut self, Run { snapshot, .. }: &Run) -> io::Result<()> {
         let before = std::mem::replace(&mut self.problems, snapshot.problems.clone());
         let time = clock(snapshot.stamp);
@@ -79,6 +97,7 @@ impl<W: Write> Front for Plain<W> {
         }
         if let Some(run) = &live.run {
             self.tree(run)?;
+            self.queues(run)?;
             self.problems(run)?;
         }
         self.contact(live)?;

@@ -12,6 +12,8 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use futures::FutureExt;
+use futures::channel::oneshot;
 use parking_lot::{Condvar, Mutex};
 
 use self::file::{JobFile, JobFileError};
@@ -21,8 +23,8 @@ use crate::run::JobState;
 const RETRY: Duration = Duration::from_millis(250);
 /// After this long, a wait for the disk is worth a warning.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// The longest that the exit waits. The state before the last is safe too: it only asks more.
-const EXIT_PATIENCE: Duration = Duration::from_millis(500);
+/// The longest that the exit waits, or the response to a halt.
+const MOMENT: Duration = Duration::from_millis(500);
 /// How long a state that was set aside keeps its warning up.
 const WARNING_TIME: Duration = Duration::from_secs(60);
 
@@ -87,17 +89,33 @@ impl JobStore {
         contents.failure.clone().or(refusal.map(|(_, why)| why.clone()))
     }
 
-    /// Gives the last save a moment, unless the disk is known to fail or hang.
+    /// Gives `response` once the latest save is on disk, or has had its moment.
+    pub fn once_saved<T>(&self, response: T) -> impl Future<Output = T> + use<T> {
+        let (done, is_done) = oneshot::channel::<()>();
+        if self.shared.contents.lock().unsaved.is_some() {
+            let store = self.clone();
+            // Without a thread, the response only comes sooner.
+            drop(thread::Builder::new().spawn(move || {
+                store.wait_saved();
+                drop(done);
+            }));
+        }
+        is_done.map(|_| response)
+    }
+
     pub fn close(&self) {
-        let mut contents = self.shared.contents.lock();
-        let deadline = contents.busy_since.unwrap_or_else(Instant::now) + EXIT_PATIENCE;
-        let is_writing = |now: &mut Contents| now.unsaved.is_some() && now.failure.is_none();
-        self.shared.changed.wait_while_until(&mut contents, is_writing, deadline);
-        let is_unsaved = contents.unsaved.is_some();
-        drop(contents);
-        if is_unsaved {
+        if !self.wait_saved() {
             tracing::warn!("The last state of the jobs is not saved");
         }
+    }
+
+    /// Gives the latest save a moment, unless the disk is known to fail or hang.
+    fn wait_saved(&self) -> bool {
+        let mut contents = self.shared.contents.lock();
+        let deadline = contents.busy_since.unwrap_or_else(Instant::now) + MOMENT;
+        let is_writing = |now: &mut Contents| now.unsaved.is_some() && now.failure.is_none();
+        self.shared.changed.wait_while_until(&mut contents, is_writing, deadline);
+        contents.unsaved.is_none()
     }
 
     /// Waits for as long as another process has the state, or it cannot be read.

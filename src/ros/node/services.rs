@@ -1,12 +1,12 @@
 //! `~/start`, `~/halt`, `~/pause`, `~/resume`, `~/reset`, `~/reload` and `~/set_blackboard`.
 
 use std::any::Any;
-use std::future::ready;
 
 use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, Node, QoSProfile};
 use rosidl_runtime_rs::Service;
 
+use super::job_store::JobStore;
 use super::parameters::{self, read_value};
 use super::reload::{ControlThread, Refusal};
 use super::{DriverHandle, lifecycle, logging};
@@ -57,15 +57,18 @@ pub(super) fn offer_raw(
     Ok(service)
 }
 
-/// Offers all services that need no tree.
+/// Offers all services that need no tree. An operator's commands act at once, and are
+/// answered when a crash could no longer undo them.
 pub(super) fn offer(
     node: &Node,
     driver: &DriverHandle,
     control: &ControlThread,
+    jobs: &JobStore,
 ) -> Result<Vec<Offered>, RosError> {
     let handle = driver.clone();
+    let store = jobs.clone();
     let start = offer_one::<Trigger, _>(node, "start", move |_| {
-        ready(respond(match command(&handle, RunInput::Start) {
+        store.once_saved(respond(match command(&handle, RunInput::Start) {
             _ if is_inactive(&handle) => Err(RosError::Inactive.into()),
             Some(RunPhase::Running) => Ok("the tree is already running"),
             Some(RunPhase::Paused) => Ok("resumed"),
@@ -74,10 +77,15 @@ pub(super) fn offer(
         }))
     })?;
     let handle = driver.clone();
+    let store = jobs.clone();
     let halt = offer_one::<Trigger, _>(node, "halt", move |_| {
         let before = command(&handle, RunInput::Halt);
         let was_active = before.is_some_and(|phase| phase.is_active() || phase == RunPhase::Paused);
-        ready(respond(Ok(if was_active { "halted" } else { "the tree was not running" })))
+        store.once_saved(respond(Ok(if was_active {
+            "halted"
+        } else {
+            "the tree was not running"
+        })))
     })?;
     let requests = control.requests.clone();
     let reload = offer_one::<Trigger, _>(node, "reload", move |_| {
@@ -86,7 +94,7 @@ pub(super) fn offer(
         async move { respond(outcome.await.unwrap_or_else(|why| Err(why.into()))) }
     })?;
     let mut services = vec![start, halt, reload];
-    services.extend(offer_pausing(node, driver)?);
+    services.extend(offer_pausing(node, driver, jobs)?);
     services.extend(parameters::offer(node, control)?);
     if let Some(state) = &control.lifecycle_state {
         services.extend(lifecycle::offer(node, state, &control.requests)?);
@@ -94,19 +102,25 @@ pub(super) fn offer(
     Ok(services)
 }
 
-fn offer_pausing(node: &Node, driver: &DriverHandle) -> Result<[Offered; 3], RosError> {
+fn offer_pausing(
+    node: &Node,
+    driver: &DriverHandle,
+    jobs: &JobStore,
+) -> Result<[Offered; 3], RosError> {
     let refuse = |why: &str| TriggerResponse { success: false, message: why.into() };
     let handle = driver.clone();
+    let store = jobs.clone();
     let pause = offer_one::<Trigger, _>(node, "pause", move |_| {
-        ready(match command(&handle, RunInput::Pause) {
+        store.once_saved(match command(&handle, RunInput::Pause) {
             Some(RunPhase::Paused) => respond(Ok("the tree is already paused")),
             Some(phase) if phase.is_active() => respond(Ok("paused")),
             _ => refuse("the tree is not running"),
         })
     })?;
     let handle = driver.clone();
+    let store = jobs.clone();
     let resume = offer_one::<Trigger, _>(node, "resume", move |_| {
-        ready(match command(&handle, RunInput::Resume) {
+        store.once_saved(match command(&handle, RunInput::Resume) {
             _ if is_inactive(&handle) => respond(Err(RosError::Inactive.into())),
             Some(RunPhase::Paused) => respond(Ok("resumed")),
             Some(phase) if phase.is_active() => respond(Ok("the tree is already running")),
@@ -114,10 +128,11 @@ fn offer_pausing(node: &Node, driver: &DriverHandle) -> Result<[Offered; 3], Ros
         })
     })?;
     let handle = driver.clone();
+    let store = jobs.clone();
     let reset = offer_one::<Trigger, _>(node, "reset", move |_| {
         tracing::info!("Clearing all kept places, queues and persisted keys through ~/reset");
         let outcome = command(&handle, RunInput::Reset).ok_or(RosError::Closing.into());
-        ready(respond(outcome.map(|_| "cleared")))
+        store.once_saved(respond(outcome.map(|_| "cleared")))
     })?;
     Ok([pause, resume, reset])
 }

@@ -5,8 +5,19 @@ use super::{RunPhase, Runner};
 use crate::base::Time;
 use crate::goals::PeerId;
 use crate::goals::requests::HALTED;
+use crate::goals::served::ServedNotice;
 use crate::run::job_state::{Hold, JobState};
-use crate::run::{Effect, Program, QueuedMessage, Queues, RunState, TickWish};
+use crate::run::{Effect, Program, QueuedMessage, Queues, RunInput, RunState, TickWish};
+
+impl RunInput {
+    /// News is saved with the tick that acts on it. An operator's word is saved at once, so that
+    /// the driver can hold its response back until then.
+    pub(super) fn may_save(&self) -> bool {
+        let is_operators =
+            matches!(self, Self::Start | Self::Halt | Self::Pause | Self::Resume | Self::Reset);
+        is_operators || matches!(self, Self::Tick | Self::Advance)
+    }
+}
 
 impl Runner {
     pub fn queues(&self) -> &Queues {
@@ -160,16 +171,21 @@ impl Runner {
         self.keeper.due(program, self.wake_up.is_some())
     }
 
-    /// Notes what the `effects` of an input say of the state, and asks for a save if `may_send`.
-    pub(super) fn keep_up(&mut self, may_send: bool, effects: &mut Vec<Effect>, first: usize) {
+    /// Notes what the `effects` of an input say of the state, and asks for a save if `may_save`.
+    pub(super) fn keep_up(&mut self, may_save: bool, effects: &mut Vec<Effect>, first: usize) {
         let Some(program) = &self.program else { return };
         let is_step = |effect: &Effect| {
-            matches!(effect, Effect::WantsTick(TickWish::Event) | Effect::Exit { .. })
+            matches!(
+                effect,
+                Effect::WantsTick(TickWish::Event)
+                    | Effect::Served(ServedNotice::News(_))
+                    | Effect::Exit { .. }
+            )
         };
         self.keeper.is_urgent |= self.requests.needs_save()
             || (self.keeper.persists() && program.tree.has_changes())
             || effects[first..].iter().any(is_step);
-        if !may_send || self.save_due().is_none_or(|due| due > self.now.wall) {
+        if !may_save || self.save_due().is_none_or(|due| due > self.now.wall) {
             return;
         }
         self.take_state();

@@ -8,8 +8,9 @@ use serde_json::{Value as Json, json};
 use super::bench::RunnerBench;
 use crate::base::{Step, Value};
 use crate::goals::requests::Outgoing;
+use crate::goals::served::{GoalStatus, RequestNumber, ServedNotice};
 use crate::goals::{Answer, Command, End, GoalId, Progress, Request, ServerId};
-use crate::run::{Effect, JobState, QueuedMessage, RunInput, Settings};
+use crate::run::{ClientRequest, ClientWish, Effect, JobState, QueuedMessage, RunInput, Settings};
 
 /// How many steps of the depot a goal takes.
 const WORK: u32 = 6;
@@ -38,6 +39,8 @@ pub struct Depot {
     pub published: Vec<String>,
     pub remarks: Vec<String>,
     pub saves: usize,
+    /// The last that any process has said of each served goal, with the reason.
+    pub served: BTreeMap<GoalId, (GoalStatus, String)>,
     goals: BTreeMap<GoalId, ModelGoal>,
     writing: VecDeque<(u64, String, u32)>,
     requests: VecDeque<(Command, Value)>,
@@ -63,6 +66,7 @@ impl Depot {
             published: Vec::new(),
             remarks: Vec::new(),
             saves: 0,
+            served: BTreeMap::new(),
             goals: BTreeMap::new(),
             writing: VecDeque::new(),
             requests: VecDeque::new(),
@@ -115,6 +119,12 @@ impl Depot {
     pub fn queue(&mut self, message: Json, sent_at: Option<i64>) {
         let peer = self.bench.peer("orders");
         self.apply(RunInput::Queued(peer, QueuedMessage { message: (&message).into(), sent_at }));
+    }
+
+    /// A client's request of the action `job`.
+    pub fn ask(&mut self, id: GoalId, wish: ClientWish) {
+        let request = ClientRequest { number: RequestNumber(0), action: "job".into(), id, wish };
+        self.apply(RunInput::Client(request));
     }
 
     pub fn set_emergency(&mut self, is_on: bool) {
@@ -193,6 +203,9 @@ impl Depot {
                 Effect::Save(number, state) => {
                     self.saves += 1;
                     self.writing.push_back((number, serde_json::to_string(&state).unwrap(), 0));
+                }
+                Effect::Served(ServedNotice::News(news)) => {
+                    self.served.insert(news.id, (news.status, news.reason));
                 }
                 Effect::Log(line) => self.remarks.push(line.text),
                 _ => {}

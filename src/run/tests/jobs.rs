@@ -5,7 +5,7 @@ use serde_json::json;
 use super::depot::Depot;
 use crate::run::{RunInput, RunPhase, RunState};
 
-const NODES: &str = "
+pub const NODES: &str = "
     blackboard: {picks: 0, report: ''}
     persist: [orders, picks, report]
     topics: {stop: {type: a/Flag}, orders: {type: a/Job, queue: 3}}
@@ -23,7 +23,7 @@ const JOB: &str = r#"<Resumable persist="true"><Sequence>
     </Sequence></ForEach></Sequence></Resumable>"#;
 const STEPS: [&str; 6] = ["go a", "a", "go b", "b", "go c", "c"];
 
-fn ladder(job: &str) -> String {
+pub fn ladder(job: &str) -> String {
     format!(
         r#"<ReactiveFallback><ReactiveSequence><IsEmergency/><Brake/></ReactiveSequence>
         <KeepRunningUntilFailure><ForceSuccess>{job}</ForceSuccess></KeepRunningUntilFailure>
@@ -48,7 +48,7 @@ fn depot() -> Depot {
     depot_with(NODES, &ladder(JOB))
 }
 
-fn run_until_begun(depot: &mut Depot, what: &str) {
+pub fn run_until_begun(depot: &mut Depot, what: &str) {
     depot.run_until(|depot| depot.begun.last().is_some_and(|last| last == what));
 }
 
@@ -123,6 +123,8 @@ fn neither_does_an_emergency_with_a_pause_and_a_crash_in_it() {
         depot.apply(RunInput::Resume);
         depot.run(depot.saves % 9);
         depot.restart(2);
+        // The pause may have reached the disk, and its end not.
+        depot.apply(RunInput::Resume);
     });
 }
 

@@ -92,8 +92,8 @@ export function showHealth({ snapshot, blackboard }) {
   section("problems", "Warnings", snapshot.problems.map((text) => html("p", {}, text)));
   section("goals", "Goals", snapshot.goals.flatMap((goal) =>
     [row(goal.name, goal.server, goal.phase), feedback(blackboard.feedback[goal.goal_id])]));
-  section("inputs", "Inputs", snapshot.inputs.map(({ key, topic, state }) =>
-    row(key, topic, state)));
+  section("inputs", "Inputs", snapshot.inputs.map(({ key, topic, state, detail, queue }) =>
+    row(key, queue ? `${topic}: ${detail}` : topic, state)));
 }
 
 export function showBlackboard({ blackboard }) {
