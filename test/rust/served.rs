@@ -126,7 +126,7 @@ fn check_finds_the_mistakes_of_an_entry_and_of_its_node() {
 
 #[test]
 #[cfg(feature = "ros")]
-fn fields_are_checked_against_the_type() {
+fn with_ros_fields_are_checked_against_the_type() {
     let manifest = "serve: {job: {type: test_msgs/action/Fibonacci, goal: {n: ordr},
         accept_if: goal.oder > 0, result: {sequense: []}}}";
     let tree = document(r#"<Serve action="job"><AlwaysSuccess/></Serve>"#);

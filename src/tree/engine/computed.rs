@@ -86,14 +86,14 @@ impl NodeBuilder<'_, '_> {
     }
 
     fn computed_slot(&self, port: &str) -> Option<Slot> {
-        let mut known = self.assembly.facts.computed_ports.iter();
-        known.find(|computed| computed.port == port).map(|computed| computed.slot)
+        let known = self.assembly.facts.computed_ports.lock();
+        known.iter().find(|computed| computed.port == port).map(|computed| computed.slot)
     }
 
     fn add_computed(&mut self, port: &str, label: &str, source: PortSource) -> Slot {
         let slot = self.assembly.blackboard.add_unnamed(self.scope, label);
         self.assembly.mentions.of(slot).is_written = true;
-        self.assembly.facts.computed_ports.push(ComputedPort {
+        self.assembly.facts.computed_ports.get_mut().push(ComputedPort {
             port: port.to_owned(),
             source,
             slot,
@@ -109,7 +109,7 @@ struct ComputesPorts {
 
 /// Wraps a node that has such ports.
 pub(crate) fn with_computed_ports(inner: Kind, node: &mut NodeBuilder) -> Kind {
-    let ports = std::mem::take(&mut node.assembly.facts.computed_ports);
+    let ports = std::mem::take(node.assembly.facts.computed_ports.get_mut());
     // An expression over a topic without data has none either.
     for port in &ports {
         node.assembly.blackboard.mark_topic(port.slot);

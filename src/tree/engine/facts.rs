@@ -2,6 +2,7 @@
 //! `now()` and `running()`. Most trees need none of it.
 
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use super::computed::ComputedPort;
 use super::node::Node;
@@ -15,8 +16,8 @@ use crate::tree::{Blackboard, Slot};
 pub(crate) struct FactUses {
     /// The entry of each `running(Name)`, and where it is first written.
     pub(super) running: IndexMap<String, (Slot, Span)>,
-    /// Those of the node that is being built.
-    pub(super) computed_ports: Vec<ComputedPort>,
+    /// Those of the node that is being built. A script is not `Sync`, and the builder has to be.
+    pub(super) computed_ports: Mutex<Vec<ComputedPort>>,
     pub transform_call: Option<Span>,
     pub(super) last_reason_reader: Option<(NodeId, Slot)>,
 }

@@ -108,7 +108,7 @@ fn types() {
     function!(NodeBuilder::read_root(&mut NodeBuilder, &str) -> Slot);
     function!(NodeBuilder::write_root(&mut NodeBuilder, &str) -> Slot);
     function!(NodeBuilder::observe_every_tick(&mut NodeBuilder));
-    implements!(NodeBuilder: Send);
+    implements!(NodeBuilder: Send + Sync);
 
     function!(NodeError::is_no_data(&NodeError) -> bool);
     implements!(NodeError: Clone + Debug + Display + Error + Send + Sync);
