@@ -41,7 +41,7 @@ pub use tree::{
 #[doc(hidden)] // For the benchmarks.
 pub use {
     report::{At, Reporter as Monitor},
-    ros::{bare_relay, tree_with_messages},
+    ros::{bare_listener, bare_relay, tree_with_messages},
 };
 
 #[cfg(doctest)]

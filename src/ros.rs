@@ -4,12 +4,12 @@
 
 mod clients;
 mod error;
+mod floors;
 mod messages;
 pub(crate) mod monitor;
 mod names;
 mod node;
 mod raw;
-mod relay;
 mod send_queue;
 mod threads;
 mod topics;
@@ -17,12 +17,12 @@ mod topics;
 use std::sync::LazyLock;
 use std::time::Instant;
 
+#[doc(hidden)]
+pub use floors::{bare_listener, bare_relay};
 pub use node::run;
 #[doc(hidden)]
 pub use raw::tree_with_messages;
 pub(crate) use raw::{installed_defaults, installed_types};
-#[doc(hidden)]
-pub use relay::bare_relay;
 
 use crate::base::Time;
 

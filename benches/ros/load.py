@@ -10,7 +10,7 @@ from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path as PathMessage
 from std_msgs.msg import Header
 
-from harness import Executor, Ros, idle, use_interfaces, wait_for
+from harness import Executor, Process, Ros, binary, idle, use_interfaces, wait_for
 
 from . import metronome, sensors
 from .table import print_table
@@ -25,22 +25,30 @@ HEAD = [
 ]
 
 
-def measure(executor: Executor, rate: int, seconds: float) -> list[str]:
+def measure(
+    executor: Executor, rate: int, seconds: float, bare: Process | None = None
+) -> list[str]:
     """The figures under `HEAD`. The longest tick is reported about once a second."""
     process = executor.process
     time.sleep(2)
     first = len(wait_for(lambda: executor.tick_reports, "diagnostics"))
     cpu, memory = process.cpu_seconds, process.memory_mb
+    bare_cpu = bare.cpu_seconds if bare else 0
     floor = int(
         subprocess.check_output([sys.executable, metronome.__file__, str(rate), str(seconds)])
     )
+    cpu = process.cpu_seconds - cpu
+    share = f"{cpu / seconds:.1%}"
+    if bare:
+        bare_cpu = bare.cpu_seconds - bare_cpu
+        share += f" ({cpu / bare_cpu:.2f}x a bare node's {bare_cpu / seconds:.1%})"
     before, *reports = executor.tick_reports[first - 1 :]
     longest = [float(report["longest_tick_ms"]) for report in reports]
     return [
         f"{statistics.mean(float(report['tick_rate']) for report in reports):.0f}",
         f"{int(reports[-1]['overruns']) - int(before['overruns'])} ({floor})",
         f"{statistics.median(longest):.2f}, {max(longest):.2f} ms",
-        f"{(process.cpu_seconds - cpu) / seconds:.1%}",
+        share,
         f"{memory:.1f}, {process.memory_mb:.1f} MB",
     ]
 
@@ -63,21 +71,24 @@ def many_topics(ros: Ros, seconds: float) -> None:
 
     rows: list[list[str]] = []
     for title, size, rate in [
-        ("tick_rate 1000, 1 kB cloud", 1000, 1000),
-        ("tick_rate 1000, 2 MB cloud", 2_000_000, 1000),
+        ("tick_rate 100, 1 kB cloud", 1000, 100),
         ("tick_rate 100, 2 MB cloud", 2_000_000, 100),
+        ("tick_rate 1000, 2 MB cloud", 2_000_000, 1000),
     ]:
         namespace = f"/run{len(rows)}"
         remap = ["--ros-args", "-r", f"__ns:={namespace}"]
         source = ros.spawn(sys.executable, sensors.__file__, str(size), *remap)
+        topics = [f"{name}={kind}" for name, (kind, _) in inputs.items()]
+        bare = ros.spawn(binary("examples/bare_listener"), *topics, *remap)
         executor = ros.launch(
             tree, manifest, namespace=namespace, tick_rate=rate, on_finish="repeat"
         )
         executor.wait_active("Working")
-        rows.append([title, *measure(executor, rate, seconds)])
+        rows.append([title, *measure(executor, rate, seconds, bare)])
         if any(status["message"] == "failed" for status in executor.statuses):
             rows[-1][0] += " (a topic went stale)"
         executor.process.close()
+        bare.close()
         source.close()
     print_table(f"50 topics, with a 1 kHz IMU and a 30 Hz point cloud, for {seconds} s", HEAD, rows)
 

@@ -1,4 +1,4 @@
-//! The floor of the benchmark of served goals. It is here for the sake of the run-time types.
+//! The benchmarks' nodes that have no tree. They are here for the sake of the run-time types.
 
 use std::future::ready;
 
@@ -6,8 +6,11 @@ use futures::FutureExt;
 use rclrs::{Context, CreateBasicExecutor, QoSProfile, RclrsErrorFilter, SpinOptions};
 
 use super::clients::protocol::record;
-use super::raw::{Client, RawMessage, RawService, ServiceSupport};
+use super::raw::{Client, MessageSupport, RawMessage, RawService, ServiceSupport, Subscription};
+use super::threads::TOPICS_PER_WORKER;
+use super::topics::profile;
 use crate::base::interface::{Sort, TypeName};
+use crate::manifest::Qos;
 
 /// Accepts each goal of the action `job`, after passing it on to `drive`. It has no tree, and
 /// knows neither results nor cancels.
@@ -24,5 +27,24 @@ pub fn bare_relay(action_type: &str) -> Result<(), Box<dyn std::error::Error>> {
         ready(record([("accepted", is_sent.into())]).into()).boxed()
     };
     let _job = RawService::new(&node, "job/_action/send_goal", support, qos, relay)?;
+    Ok(executor.spin(SpinOptions::default()).first_error()?)
+}
+
+/// Takes the messages of each topic, given with its type, and drops them. It spreads the topics
+/// over workers as the executor does, since one worker for all would be a floor too easy to beat.
+pub fn bare_listener(topics: &[(&str, &str)]) -> Result<(), Box<dyn std::error::Error>> {
+    let qos = profile(Qos { depth: Qos::BEST_EFFORT.depth, ..Qos::RELIABLE });
+    let mut executor = Context::default_from_env()?.create_basic_executor();
+    let node = executor.create_node("bare_listener")?;
+    let mut subscriptions = Vec::new();
+    for group in topics.chunks(TOPICS_PER_WORKER) {
+        let worker = node.create_worker(());
+        for (topic, type_name) in group {
+            let of = TypeName::parse(type_name, Sort::Message).map_err(|why| why.to_string())?;
+            let support = MessageSupport::load(&of, "")?;
+            let subscription = Subscription::new(&worker, topic, support, qos, |_, _| ())?;
+            subscriptions.push((subscription, worker.clone()));
+        }
+    }
     Ok(executor.spin(SpinOptions::default()).first_error()?)
 }

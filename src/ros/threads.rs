@@ -14,7 +14,7 @@ use crate::run::RunInput;
 
 /// For each message, a worker looks at all of its subscriptions. So a busy topic costs less, and
 /// delays an emergency less, the fewer topics share its worker.
-const TOPICS_PER_WORKER: usize = 4;
+pub(super) const TOPICS_PER_WORKER: usize = 4;
 const MAX_TOPIC_WORKERS: usize = 16;
 
 /// Belongs to a thread, and shuts the node down when it is dropped, unless that has ended by then.

@@ -1,9 +1,11 @@
 """A child process that is always ended."""
 
+import ctypes
 import os
 import re
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -57,8 +59,10 @@ class Process:
     @property
     def cpu_seconds(self) -> float:
         """The processor time that all its threads have used."""
-        after_name = Path(f"/proc/{self.popen.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(after_name[11]) + int(after_name[12])) / os.sysconf("SC_CLK_TCK")
+        clock = ctypes.c_int()
+        if error := ctypes.CDLL(None).clock_getcpuclockid(self.popen.pid, ctypes.byref(clock)):
+            raise OSError(error, os.strerror(error))
+        return time.clock_gettime(clock.value)
 
     def wait_log(self, pattern: str, timeout: float = PATIENCE) -> re.Match[str]:
         """Wait for output that matches a regular expression."""
