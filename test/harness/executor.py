@@ -82,6 +82,9 @@ class Executor:
             for service, service_type in [
                 ("start", Trigger),
                 ("halt", Trigger),
+                ("pause", Trigger),
+                ("resume", Trigger),
+                ("reset", Trigger),
                 ("reload", Trigger),
                 ("set_blackboard", SetParameters),
                 ("set_parameters", SetParameters),
@@ -163,11 +166,11 @@ class Executor:
         self.wait(lambda: all(w in self.warnings for w in words), f"a warning {words}", timeout)
 
     def trigger(self, service: str) -> Trigger.Response:
-        """Call `start`, `halt` or `reload`, whatever the answer."""
+        """Call a service such as `halt`, whatever the answer."""
         return self._call(service, Trigger.Request())
 
     def trigger_later(self, service: str) -> Any:
-        """Call `start`, `halt` or `reload`, and return the future of the answer."""
+        """Call a service such as `halt`, and return the future of the answer."""
         return self._ready(service).call_async(Trigger.Request())
 
     def start(self) -> None:
@@ -175,6 +178,12 @@ class Executor:
 
     def halt(self) -> None:
         self._must("halt")
+
+    def pause(self) -> None:
+        self._must("pause")
+
+    def resume(self) -> None:
+        self._must("resume")
 
     def reload(self) -> None:
         self._must("reload")

@@ -7,6 +7,7 @@ released. A goal carries the count that the executor had heard when it made the 
 import ctypes
 import mmap
 from pathlib import Path
+from typing import TypeVar
 
 from harness.executor import Json, action
 
@@ -38,10 +39,13 @@ class Counters(ctypes.Structure):
     )
 
 
-def map_counters(file: Path) -> Counters:
+C = TypeVar("C", bound=ctypes.Structure)
+
+
+def map_counters(file: Path, layout: type[C]) -> C:
     with file.open("a+b") as opened:
-        opened.truncate(ctypes.sizeof(Counters))
-        return Counters.from_buffer(mmap.mmap(opened.fileno(), 0))
+        opened.truncate(ctypes.sizeof(layout))
+        return layout.from_buffer(mmap.mmap(opened.fileno(), 0))
 
 
 def tree() -> str:

@@ -33,7 +33,7 @@ class Soak:
     def __init__(self, ros: Ros) -> None:
         self._ros = ros
         self._counters_file = ros.folder / "counters"
-        self.counters = plan.map_counters(self._counters_file)
+        self.counters = plan.map_counters(self._counters_file, plan.Counters)
         self.faults: Counter[str] = Counter()
         self._edition = 0
         self._server_logs: list[Path] = []
