@@ -33,9 +33,10 @@ class Robot:
         self.process.wait_log("(?sm)" + ".*".join(f"^{step}" for step in steps))
 
 
-@pytest.mark.parametrize("tree", ["priority_ladder", "primary_backup", "recovery"])
+@pytest.mark.parametrize("tree", ["priority_ladder", "primary_backup", "recovery", "warehouse"])
 def test_check_finds_nothing_to_warn_of(tree):
-    command = [binary("bt"), "check", ROOT / f"trees/{tree}.xml", "--nodes", NODES]
+    nodes = ROOT / "config/warehouse.yaml" if tree == "warehouse" else NODES
+    command = [binary("bt"), "check", ROOT / f"trees/{tree}.xml", "--nodes", nodes]
     check = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert check.returncode == 0, check.stderr
     assert "warning:" not in check.stdout + check.stderr
@@ -60,6 +61,17 @@ def test_the_demo_tells_its_story(ros):
         for verb in ("started", "cancelled")
     ]
     assert "IsBatteryLow: battery.percentage" in demo.log
+
+
+def test_the_warehouse_demo_picks_each_item_once(ros):
+    programs = binary("bt_executor").parent
+    demo = ros.spawn(sys.executable, ROOT / "scripts/demo.py", programs, "warehouse", "--speed=4")
+    assert demo.wait_exit(120) == 0
+    items = ["bolts", "nuts", "gears", "washers", "springs"]
+    assert re.findall(r"robot +started pick (\w+)", demo.log) == items
+    story = " ".join(demo.log.split())
+    for words in ("started charge", "Tree is paused", "is served again", "5 picks so far"):
+        assert words in story
 
 
 def test_the_ladder_stands_still_when_the_brake_is_missing(ros):
