@@ -114,7 +114,7 @@ impl LoadOptions {
 }
 
 /// The options of every command that reads a tree.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(crate) struct TreeArgs {
     /// A manifest that defines nodes (repeatable)
     #[arg(long = "nodes", value_name = "FILE")]

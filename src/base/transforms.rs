@@ -266,6 +266,19 @@ impl TransformBuffer {
         }
     }
 
+    /// Each frame's link to its parent, as it is last known.
+    pub fn newest_links(&self) -> impl Iterator<Item = FrameLink<'_>> {
+        self.links.iter().zip(&*self.names).filter_map(|(link, child)| {
+            let (sample, stamp) = match link {
+                Link::None => return None,
+                Link::Static(sample) => (*sample, None),
+                Link::Moving(history) => (history.newest(), Some(history.newest().stamp)),
+            };
+            let parent = self.names.get_index(sample.parent)?;
+            Some(FrameLink { parent, child, stamp, transform: sample.transform })
+        })
+    }
+
     /// The buffer that `value` is, or else one without frames.
     pub fn in_value(value: &Value) -> &Self {
         static EMPTY: LazyLock<TransformBuffer> = LazyLock::new(TransformBuffer::default);

@@ -10,12 +10,12 @@ use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
 use super::why::open_record;
-use super::{TreeArgs, counted, installed_types, print, refuse, report};
+use super::{TreeArgs, counted, installed_types, print, refuse, report, simulate};
 use crate::base::printable::clipped;
-use crate::base::{Diagnostic, Diagnostics, Value};
+use crate::base::{Diagnostic, Diagnostics, Source, Value};
 use crate::offline::{
-    Bag, ChangedFiles, FirstDifference, Moment, RehearsalOptions, ReplayOutcome, StoryLine,
-    Timeline, btlog,
+    Bag, ChangedFiles, FirstDifference, Incident, Moment, RehearsalOptions, ReplayOutcome,
+    Scenario, StoryLine, Timeline, btlog,
 };
 use crate::report::date::{self, NamedTime};
 use crate::report::record::DeedKind;
@@ -43,6 +43,9 @@ pub(super) struct Args {
     /// Print JSON lines, of which the last is the verdict
     #[arg(long)]
     json: bool,
+    /// Write a scenario that repeats what happened, for `bt test`
+    #[arg(long, value_name = "FILE")]
+    scenario: Option<PathBuf>,
     /// Write the run as a log for Groot2
     #[arg(long, value_name = "FILE")]
     btlog: Option<PathBuf>,
@@ -58,6 +61,9 @@ pub(super) struct Args {
     /// A goal of which the record tells nothing succeeds after this long [default: it runs on]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     goal_time: Option<Duration>,
+    /// For the benchmarks: write a record that is so many times as long
+    #[arg(long, hide = true, requires = "out")]
+    laps: Option<u32>,
 }
 
 fn seconds(text: &str) -> Result<Duration, Diagnostic> {
@@ -126,6 +132,10 @@ impl Args {
             self.out.clone().or(scratch.as_ref().map(|folder| folder.path().to_owned()));
         let options = RehearsalOptions { goal_time: self.goal_time, record_in };
 
+        if let (Recording::Record(timeline), Some(laps)) = (&recording, self.laps) {
+            let notes = timeline.repeat(laps, &options)?.notes;
+            return if notes.is_empty() { Ok(ExitCode::SUCCESS) } else { Err(notes) };
+        }
         let mut teller = Teller { args: self, kind, from, to, day: span.0, kept: Vec::new() };
         let mut tell = |line| teller.tell(line);
         let outcome = match &recording {
@@ -154,17 +164,59 @@ impl Args {
     }
 
     fn exports(&self) -> bool {
-        self.btlog.is_some()
+        self.scenario.is_some() || self.btlog.is_some()
     }
 
     fn export(&self, timeline: &Timeline, from: Moment, to: Moment) -> Result<(), Diagnostics> {
         let mut notes = Diagnostics::default();
+        if let Some(file) = &self.scenario {
+            notes.extend(write_scenario(timeline, Incident::attempts(from, to), file)?);
+        }
         if let Some(file) = &self.btlog {
             save(file, &btlog(timeline, from, to, &mut notes)?)?;
         }
         report(&notes);
         Ok(())
     }
+}
+
+/// Keeps the first attempt that passes as a test. If none does, gives the reason of the last.
+fn write_scenario(
+    timeline: &Timeline,
+    attempts: Vec<Incident>,
+    file: &Path,
+) -> Result<Diagnostics, Diagnostics> {
+    let mut faults = Diagnostics::default();
+    for incident in attempts {
+        save(file, incident.scenario(timeline, file)?.as_bytes())?;
+        faults = Diagnostics::default();
+        let scenario = Scenario::read(&Source::read(file)?, &mut faults);
+        let load = |scenario| {
+            simulate::load(
+                None,
+                &TreeArgs::default(),
+                scenario,
+                timeline.registry.clone(),
+                &mut faults,
+            )
+        };
+        if let Some((mut simulation, _)) = scenario.and_then(load).filter(|_| !faults.has_errors())
+        {
+            while simulation.tick() {}
+            faults = simulation.faults().clone();
+        }
+        if faults.is_empty() {
+            return Ok(faults);
+        }
+    }
+    let warning = Diagnostic::warning(format!(
+        "{} is written, but does not pass as it stands",
+        file.display()
+    ));
+    faults.push(
+        warning.with_help("a simulation knows no time between its ticks; adjust the step above"),
+    );
+    Ok(faults)
 }
 
 fn save(file: &Path, content: &[u8]) -> Result<(), Diagnostic> {

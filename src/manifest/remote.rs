@@ -40,8 +40,13 @@ impl Manifest {
     }
 
     pub(super) fn is_excused(&self, peer: &Peer) -> bool {
-        self.excuses_missing_packages.load(Relaxed)
+        let excused = &mut self.types.lock().excused;
+        if self.excuses_missing_packages.load(Relaxed)
             && package::prefix(&peer.type_name.package).is_err()
+        {
+            excused.insert(peer.type_name.clone());
+        }
+        excused.contains(&peer.type_name)
     }
 
     fn remote_peer(&self, id: &str) -> Option<&Peer> {

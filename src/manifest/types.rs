@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use super::Manifest;
@@ -10,11 +10,15 @@ use crate::base::Diagnostic;
 use crate::base::interface::{MessageType, Part, TypeName};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct KnownTypes(IndexMap<(TypeName, Part), Arc<MessageType>>);
+pub(crate) struct KnownTypes {
+    described: IndexMap<(TypeName, Part), Arc<MessageType>>,
+    /// Those that a load has done without, as a later load of the same files has to.
+    pub(super) excused: IndexSet<TypeName>,
+}
 
 impl KnownTypes {
     pub fn add(&mut self, name: TypeName, part: Part, of: Arc<MessageType>) {
-        self.0.insert((name, part), of);
+        self.described.insert((name, part), of);
     }
 
     /// Describes no type, for where there are only those that are known already.
@@ -31,7 +35,7 @@ impl Manifest {
         part: Part,
     ) -> Option<Result<Arc<MessageType>, Diagnostic>> {
         let mut types = self.types.lock();
-        if let Some(known) = types.0.get(&(name.clone(), part)) {
+        if let Some(known) = types.described.get(&(name.clone(), part)) {
             return Some(Ok(Arc::clone(known)));
         }
         let described = self.describe?(name, part);
@@ -39,7 +43,11 @@ impl Manifest {
     }
 
     pub(super) fn knows_type(&self, name: &TypeName, part: Part) -> bool {
-        self.types.lock().0.contains_key(&(name.clone(), part))
+        self.types.lock().described.contains_key(&(name.clone(), part))
+    }
+
+    pub fn has_types(&self) -> bool {
+        self.describe.is_some()
     }
 
     pub fn known_types(&self) -> KnownTypes {
@@ -48,6 +56,8 @@ impl Manifest {
 
     /// These come before the installed ones.
     pub fn add_types(&self, types: &KnownTypes) {
-        self.types.lock().0.extend(types.0.clone());
+        let mut own = self.types.lock();
+        own.described.extend(types.described.clone());
+        own.excused.extend(types.excused.clone());
     }
 }

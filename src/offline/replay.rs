@@ -6,9 +6,13 @@
 mod btlog;
 mod changed;
 mod imitation;
+mod incident;
+mod laps;
 mod over_bag;
 mod playback;
 mod rehearsal;
+#[cfg(test)]
+mod tests;
 #[allow(dead_code, reason = "stills and marks are for the page")]
 mod timeline;
 mod watched;
@@ -16,6 +20,7 @@ mod why;
 
 pub(crate) use btlog::btlog;
 pub(crate) use changed::ChangedFiles;
+pub(crate) use incident::Incident;
 pub(crate) use playback::{FirstDifference, ReplayOutcome};
 pub(crate) use rehearsal::RehearsalOptions;
 pub(crate) use timeline::{Moment, Timeline};

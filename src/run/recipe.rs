@@ -7,6 +7,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Peer, PeerRole, Program};
+use crate::base::interface::Describe;
 use crate::base::{Diagnostics, Source};
 use crate::manifest::{KnownTypes, Manifest};
 use crate::tree::{LoadOptions, Registry, Tree};
@@ -20,6 +21,8 @@ pub(crate) struct Recipe {
     pub library: Arc<[(Arc<Source>, bool)]>,
     pub manifests: Vec<Arc<Source>>,
     pub types: KnownTypes,
+    /// Whether there was a ROS to ask for types.
+    has_types: bool,
     /// As [`LoadOptions::serves`].
     pub serves: Option<Arc<str>>,
     /// What the names, as they are written, were connected to.
@@ -46,6 +49,7 @@ impl Recipe {
             library: Arc::clone(&tree.outline().library),
             manifests: manifest.sources().to_vec(),
             types: manifest.known_types(),
+            has_types: manifest.has_types(),
             serves: options.serves.clone(),
             peers: Vec::new(),
             rust_nodes,
@@ -76,7 +80,8 @@ impl Recipe {
     pub fn make(&self, registry: &Registry) -> Result<Box<Program>, Diagnostics> {
         let mut found = Diagnostics::default();
         let manifests = self.manifests.iter().cloned().map(Ok);
-        let manifest = Manifest::from_sources(manifests, Some(KnownTypes::none), &mut found);
+        let describe = self.has_types.then_some(KnownTypes::none as Describe);
+        let manifest = Manifest::from_sources(manifests, describe, &mut found);
         manifest.add_types(&self.types);
         let registry = registry.clone();
         let program = Program::load(

@@ -20,6 +20,7 @@ from .observer import Observer
 from .paths import ROOT, binary
 from .process import Process
 from .protocol import ActionScript, FaultScript, RaceScript, ServiceScript
+from .records import check_replays
 from .servers import ActionServer, Server, ServiceServer
 
 DOMAINS = range(20, 80)
@@ -42,7 +43,10 @@ def private_domain() -> Iterator[int]:
 
 
 class Ros(contextlib.AbstractContextManager["Ros"]):
-    """Starts processes in a domain, keeps their files in `folder`, and ends them on exit."""
+    """Starts processes in a domain, keeps their files in `folder`, and ends them on exit.
+
+    It then replays the record of each executor, and fails if one does anything else than it did.
+    """
 
     def __init__(self, domain: int, folder: Path) -> None:
         os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
@@ -53,7 +57,7 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         self._servers: list[Server] = []
         self._numbers = itertools.count(1)
 
-    def __exit__(self, *_error: object) -> None:
+    def __exit__(self, error: object, *_details: object) -> None:
         # Executors go first, while their servers can still confirm the cancels.
         serving = [server.process for server in self._servers]
         for process in self._processes:
@@ -64,6 +68,13 @@ class Ros(contextlib.AbstractContextManager["Ros"]):
         for process in serving:
             process.close()
         self.observer.close()
+        if not error:
+            check_replays(self.records)
+
+    @property
+    def records(self) -> Path:
+        """Where its executors keep their flight records."""
+        return self.folder / "ros/bt_executor/records"
 
     @property
     def env(self) -> dict[str, str]:

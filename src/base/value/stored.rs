@@ -148,6 +148,18 @@ impl Value {
         copy(self, fields, SHORT_LIST)
     }
 
+    /// Whether it has a list of which only some elements were kept.
+    pub(crate) fn has_excerpt(&self) -> bool {
+        match (self, StoredMessage::in_value(self)) {
+            (_, Some(StoredMessage { form, parts })) => {
+                matches!(form.kind, FormKind::Excerpt { .. }) || parts.iter().any(Self::has_excerpt)
+            }
+            (Self::List(items), _) => items.iter().any(Self::has_excerpt),
+            (Self::Map(fields), _) => fields.values().any(Self::has_excerpt),
+            _ => false,
+        }
+    }
+
     /// The same value, with every message in it stored.
     pub(crate) fn stored(&self) -> Self {
         match self {

@@ -44,9 +44,8 @@ impl CdrDecoder {
             let is_big_endian = *order == 0;
             let forms = &mut self.forms;
             let mut cursor = CdrCursor { body, at: 0, is_big_endian, wide_unit, values: 0, forms };
-            let message = cursor.value(&self.of)?;
-            // Only padding may be left.
-            (body.len() - cursor.at < 8).then_some(message).ok_or(CdrError::Misfit)
+            // Any number of bytes may be left: Fast DDS serialises into a buffer of a guessed size.
+            cursor.value(&self.of)
         };
         // Middlewares differ in the size of a wide character, and a bag does not say which it was.
         read(4).or_else(|_| read(2))

@@ -7,6 +7,11 @@ use crate::base::interface::{Length, MessageType, Type};
 use crate::base::{Map, Value};
 
 const MAX_DEPTH: usize = 32;
+/// Of one type, with the types in it written out.
+const MAX_FIELDS: usize = 100_000;
+const MAX_TEXT_BYTES: usize = 4 << 20;
+/// Of a name or a type in IDL, which an alias or a scope would repeat.
+const MAX_WORD_BYTES: usize = 500;
 /// What the generator gives a message without fields.
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
 
@@ -18,6 +23,8 @@ pub(super) enum DefinitionError {
     Malformed(String),
     #[error("types nest deeper than the limit of {MAX_DEPTH}")]
     TooDeep,
+    #[error("its type has more than the limit of {MAX_FIELDS} fields, or of 4 MiB of text")]
+    TooLarge,
     #[error("definitions in `{0:.40}` are not known")]
     Encoding(String),
 }
@@ -33,7 +40,14 @@ struct Declaration {
 #[derive(Default)]
 struct Declarations {
     by_name: HashMap<String, Declaration>,
-    built: HashMap<String, Arc<MessageType>>,
+    built: HashMap<String, (Arc<MessageType>, Extent)>,
+}
+
+/// How large a type is, with the types in it written out.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    levels: usize,
+    fields: usize,
 }
 
 /// The type `name`, from a `text` that also defines all that it uses.
@@ -45,11 +59,12 @@ pub(super) fn parse(
     let name = full_name(name, "");
     let mut declarations = Declarations::default();
     match encoding {
+        _ if text.len() > MAX_TEXT_BYTES => return Err(DefinitionError::TooLarge),
         "ros2msg" => declarations.read_msg(&name, text)?,
         "ros2idl" => declarations.read_idl(text)?,
         _ => return Err(DefinitionError::Encoding(encoding.to_owned())),
     }
-    declarations.build(&name, 0)
+    Ok(declarations.build(&name, 0)?.0)
 }
 
 /// `package/msg/Name`, for a name that is written in a file of `package`.
@@ -102,6 +117,9 @@ impl Declarations {
             if let Some(opening) = line.strip_suffix('{').filter(|_| !line.starts_with(['@', '"']))
             {
                 scopes.push(opening.split_whitespace().last().ok_or_else(malformed)?);
+                if scopes.iter().map(|scope| scope.len()).sum::<usize>() > MAX_WORD_BYTES {
+                    return Err(malformed());
+                }
             } else if line == "};" {
                 scopes.pop();
             } else if let Some(statement) =
@@ -114,7 +132,11 @@ impl Declarations {
                 let (name, size) = name.split_at(name.find('[').unwrap_or(name.len()));
                 let owner = self.by_name.entry(owner.to_owned()).or_default();
                 if let Some(of) = of.strip_prefix("typedef ") {
-                    aliases.insert(name, msg_spelling(of, &aliases) + size);
+                    let spelling = msg_spelling(of, &aliases) + size;
+                    if spelling.len() > MAX_WORD_BYTES {
+                        return Err(malformed());
+                    }
+                    aliases.insert(name, spelling);
                 } else if let Some(of) = of.strip_prefix("const ") {
                     owner
                         .constants
@@ -127,9 +149,13 @@ impl Declarations {
         Ok(())
     }
 
-    fn build(&mut self, name: &str, depth: usize) -> Result<Arc<MessageType>, DefinitionError> {
+    fn build(
+        &mut self,
+        name: &str,
+        depth: usize,
+    ) -> Result<(Arc<MessageType>, Extent), DefinitionError> {
         if let Some(built) = self.built.get(name) {
-            return Ok(Arc::clone(built));
+            return Ok(built.clone());
         } else if depth > MAX_DEPTH {
             return Err(DefinitionError::TooDeep);
         }
@@ -138,13 +164,22 @@ impl Declarations {
         let declaration = declaration.ok_or_else(|| DefinitionError::Missing(name.to_owned()))?;
         let package = name.split('/').next().unwrap_or_default();
         let mut fields = Vec::new();
+        let mut extent = Extent::default();
         for (of, field) in declaration.fields {
-            fields.push((field, self.field_type(&of, package, depth)?));
+            let (of, inner) = self.field_type(&of, package, depth)?;
+            extent.levels = extent.levels.max(inner.levels + 1);
+            extent.fields += inner.fields + 1;
+            if extent.levels > MAX_DEPTH {
+                return Err(DefinitionError::TooDeep);
+            } else if extent.fields > MAX_FIELDS {
+                return Err(DefinitionError::TooLarge);
+            }
+            fields.push((field, of));
         }
         let constants = declaration.constants;
         let built = Arc::new(MessageType { name: name.to_owned(), fields, constants });
-        self.built.insert(name.to_owned(), Arc::clone(&built));
-        Ok(built)
+        self.built.insert(name.to_owned(), (Arc::clone(&built), extent));
+        Ok((built, extent))
     }
 
     fn field_type(
@@ -152,7 +187,7 @@ impl Declarations {
         text: &str,
         package: &str,
         depth: usize,
-    ) -> Result<Type, DefinitionError> {
+    ) -> Result<(Type, Extent), DefinitionError> {
         let number = |digits: &str| {
             digits.parse::<usize>().map_err(|_| DefinitionError::Malformed(text.to_owned()))
         };
@@ -163,6 +198,7 @@ impl Declarations {
             None => (element, None),
         };
         let bits = base.trim_start_matches(char::is_alphabetic).parse().unwrap_or(8);
+        let mut extent = Extent::default();
         let element = match base {
             "bool" => Type::Bool,
             "int8" | "int16" | "int32" | "int64" => Type::Integer { signed: true, bits },
@@ -171,15 +207,19 @@ impl Declarations {
             }
             "float32" | "float64" => Type::Float { bits },
             "string" | "wstring" => Type::Text { bound, wide: base == "wstring" },
-            _ => Type::Message(self.build(&full_name(base, package), depth + 1)?),
+            _ => {
+                let (message, inner) = self.build(&full_name(base, package), depth + 1)?;
+                extent = inner;
+                Type::Message(message)
+            }
         };
-        let Some((_, size)) = list else { return Ok(element) };
+        let Some((_, size)) = list else { return Ok((element, extent)) };
         let length = match size.strip_prefix("<=") {
             Some(most) => Length::AtMost(number(most)?),
             None if size.is_empty() => Length::Any,
             None => Length::Exactly(number(size)?),
         };
-        Ok(Type::List(Box::new(element), length))
+        Ok((Type::List(Box::new(element), length), extent))
     }
 }
 
@@ -258,5 +298,11 @@ mod tests {
         assert_eq!(error("int8[many] x"), "`int8[many]` is not a field");
         let chain: String = (0..40).map(|n| format!("T{n} x\nMSG: a/T{n}\n")).collect();
         assert_eq!(error(&chain), "types nest deeper than the limit of 32");
+        // Each of these types is built before the one that holds it.
+        let fields: String = (0..40).rev().map(|n| format!("T{n} x{n}\n")).collect();
+        let from_below = format!("{fields}MSG: a/Unused\n{chain}");
+        assert_eq!(error(&from_below), "types nest deeper than the limit of 32");
+        let pairs: String = (0..30).map(|n| format!("T{n} x\nT{n} y\nMSG: a/T{n}\n")).collect();
+        assert!(error(&pairs).contains("more than the limit of 100000 fields"));
     }
 }

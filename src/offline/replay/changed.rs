@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::imitation::Lives;
-use super::playback::{Playback, make, unreadable};
+use super::playback::{Playback, excerpts, make, unreadable};
 use super::rehearsal::{Rehearsal, RehearsalOptions};
 use super::watched::WatchedRunner;
 use super::{FirstDifference, ReplayOutcome, StoryLine, Timeline, why};
@@ -340,9 +340,8 @@ impl Comparison<'_> {
                 }
             }
         }
-        let [recorded, replayed] = sides.map(|side| {
-            side.deeds.iter().filter(|deed| deed.kind.is_outward()).collect::<Vec<_>>()
-        });
+        let [recorded, replayed] =
+            sides.map(|side| side.deeds.iter().filter(|deed| counts(deed)).collect::<Vec<_>>());
         if recorded.len() == replayed.len()
             && recorded.iter().zip(&replayed).all(|(a, b)| a.looks_like(b))
         {
@@ -363,6 +362,12 @@ impl Comparison<'_> {
     }
 }
 
+/// Trees that wait for other topics begin at other times, which matters only once one of them acts.
+fn counts(deed: &Deed) -> bool {
+    let begins = matches!(&*deed.word, "idle" | "running");
+    deed.kind.is_outward() && !(deed.kind == DeedKind::State && begins)
+}
+
 /// The changes of branch and the answers of conditions that only one side has.
 fn causes(sides: [&WatchedRunner; 2]) -> Vec<String> {
     const MAX_CAUSES: usize = 4;
@@ -379,5 +384,6 @@ fn causes(sides: [&WatchedRunner; 2]) -> Vec<String> {
     if causes.is_empty() {
         causes.push("both take the same branch, and the files differ in what it sends".to_owned());
     }
+    causes.extend(excerpts(&sides[1].runner));
     causes
 }

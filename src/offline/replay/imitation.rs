@@ -19,6 +19,7 @@ const NEIGHBOURS: usize = 200;
 
 /// What became of one goal or request. Times count from its sending.
 pub(super) struct Life {
+    pub name: Arc<str>,
     pub sent_at: Time,
     pub message: Value,
     pub feedback: Vec<(Duration, Value)>,
@@ -32,6 +33,7 @@ pub(super) struct Life {
 pub(super) struct Lives {
     /// By server, oldest first.
     pub by_server: BTreeMap<Arc<str>, Vec<Life>>,
+    pub keeps_all_feedback: bool,
     open: HashMap<Ticket, (Arc<str>, usize)>,
 }
 
@@ -54,6 +56,7 @@ impl Lives {
         self.open
             .extend(ticket_of(sent).map(|ticket| (ticket, (Arc::clone(&sent.peer), lives.len()))));
         lives.push(Life {
+            name: Arc::clone(&sent.name),
             sent_at,
             message: sent.value.clone(),
             feedback: Vec::new(),
@@ -70,11 +73,12 @@ impl Lives {
     /// Takes in the last step of a playback.
     pub fn note(&mut self, watched: &WatchedRunner) {
         let now = watched.runner.now().wall;
+        let period = if self.keeps_all_feedback { Duration::ZERO } else { FEEDBACK_PERIOD };
         for effect in &watched.effects {
             if let Effect::Feedback(goal, feedback) = effect
                 && let Some(life) = self.open(Some(Ticket::Goal(*goal)))
                 && let age = now.since(life.sent_at)
-                && life.feedback.last().is_none_or(|(last, _)| age >= *last + FEEDBACK_PERIOD)
+                && life.feedback.last().is_none_or(|(last, _)| age >= *last + period)
             {
                 life.feedback.push((age, feedback.clone()));
             }

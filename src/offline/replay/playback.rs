@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::StoryLine;
 use super::watched::WatchedRunner;
+use crate::base::value::MAX_KEPT_LIST;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::report::date;
 use crate::report::mcap_file::McapFault;
@@ -93,6 +94,19 @@ pub(super) fn make(recipe: &Recipe, registry: &Registry) -> Result<Box<Program>,
     });
     let errors: Diagnostics = errors.collect();
     if errors.is_empty() { recipe.make(registry) } else { Err(errors) }
+}
+
+/// Names each key that holds less in a replay than it did on the robot.
+pub(super) fn excerpts(runner: &Runner) -> impl Iterator<Item = String> {
+    let entries =
+        runner.program().into_iter().flat_map(|program| program.tree.blackboard().entries());
+    entries.filter(|entry| entry.value.has_excerpt()).map(|entry| {
+        format!(
+            "`{}` has a list of over {MAX_KEPT_LIST} items, of which a record keeps only the \
+             length, the ends and those that the tree names by a number",
+            entry.key
+        )
+    })
 }
 
 fn restore(keyframe: &Keyframe, registry: &Registry, path: &Path) -> Result<Runner, Diagnostics> {
@@ -245,6 +259,7 @@ impl<'r> Playback<'r> {
                  as a clock, a thread or a file"
             ));
         }
+        why.extend(excerpts(&self.watched.runner));
         let release = &self.run.files[self.file].1.release;
         if release != RELEASE {
             why.push(format!("release {release} has recorded this, and this `bt` is {RELEASE}"));
@@ -264,6 +279,11 @@ impl<'r> Playback<'r> {
     pub fn check(mut self, tell: &mut dyn FnMut(StoryLine)) -> Result<ReplayOutcome, Diagnostics> {
         let mut outcome =
             ReplayOutcome { span: (self.date, self.date), ..ReplayOutcome::default() };
+        if let Some(why) = &self.run.first().gap {
+            let end = date::in_full(self.date);
+            self.notes
+                .push(Diagnostic::warning(format!("the record has a gap until {end}: {why}")));
+        }
         while let Some(stamp) = self.next_step()? {
             let tick = self.watched.tick;
             let is_same = self.apply(stamp)?;

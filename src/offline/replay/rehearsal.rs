@@ -112,11 +112,16 @@ impl<'t> Rehearsal<'t> {
         }
     }
 
-    /// Does all that is due at `now`.
-    pub fn step(&mut self, now: Now) {
+    /// Gives the runner what the model servers have to say by `now`.
+    pub fn take_answers(&mut self, now: Now) {
         while let Some(input) = self.servers.take_due(now.wall) {
             self.apply(now, input);
         }
+    }
+
+    /// Does all that is due at `now`.
+    pub fn step(&mut self, now: Now) {
+        self.take_answers(now);
         match self.schedule.due(now).filter(|_| self.watched.runner.is_ticking()) {
             Some(cause) => {
                 self.apply(now, RunInput::Tick);

@@ -59,7 +59,7 @@ pub(crate) struct Mark {
 
 pub(crate) struct Timeline {
     pub run: RecordedRun,
-    pub(super) registry: Registry,
+    pub registry: Registry,
 }
 
 impl Timeline {

@@ -131,9 +131,9 @@ impl Timeline {
     fn remarks(&self, playback: &Playback, memory: &Memory, moment: Moment) -> Vec<String> {
         let mut remarks = Vec::new();
         let next = self.run.files.get(playback.file + 1).map(|(_, header)| header);
-        if let Some(why) = next.and_then(|header| header.gap.as_ref()) {
-            let until = date::beside(next.map_or(0, |header| header.date), playback.date);
-            remarks.push(format!("has a gap that ends at {until}: {why}"));
+        for header in [&self.run.files[playback.file].1].into_iter().chain(next) {
+            let until = date::beside(header.date, playback.date);
+            remarks.extend(header.gap.iter().map(|why| format!("has a gap until {until}: {why}")));
         }
         let is_end = next.is_none() && !playback.has_reached(moment, self.span().1);
         if is_end && playback.watched.runner.phase() != RunPhase::Closed {

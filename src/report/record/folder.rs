@@ -10,8 +10,8 @@ use super::{FileHeader, RecordError, RecordReader, RecordSettings};
 use crate::base::package;
 use crate::report::date;
 
-/// From `record_dir`: the domain, the node, the run and the file.
-const MAX_DEPTH: usize = 4;
+/// From `$ROS_HOME`: two folders, then the domain, the node, the run and the file.
+const MAX_DEPTH: usize = 6;
 
 pub(crate) fn default_folder() -> PathBuf {
     package::ros_home().join("bt_executor/records")
@@ -32,7 +32,8 @@ pub(super) fn for_new_run(settings: &RecordSettings, date: i64) -> PathBuf {
 
 fn mcap_files(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::DirEntry> {
     let entries = WalkDir::new(folder).max_depth(depth).sort_by_file_name().into_iter().flatten();
-    entries.filter(|entry| entry.path().extension() == Some("mcap".as_ref()))
+    entries
+        .filter(|entry| entry.path().extension() == Some("mcap".as_ref()) && entry.path().is_file())
 }
 
 /// Whether a process is writing the file.

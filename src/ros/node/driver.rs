@@ -214,7 +214,9 @@ fn system_time() -> i64 {
 
 /// What has to be added to a wall time to give a date.
 fn date_offset() -> i64 {
-    system_time() - wall_time().0
+    // A thread that is put aside between the two readings gets too little.
+    let offset = || system_time() - wall_time().0;
+    offset().max(offset())
 }
 
 /// Shares the driver among threads.

@@ -1,5 +1,6 @@
 //! A runner whose driver is the test.
 
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +8,7 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use crate::base::{Diagnostics, Source, Time};
+use crate::base::{Diagnostics, Source, State, Time};
 use crate::goals::requests::Outgoing;
 use crate::goals::{Answer, End, Event, GoalId, PeerId, Prefix, Request, ServerId};
 use crate::manifest::Manifest;
@@ -20,6 +21,11 @@ pub const NODES: &str = "
     actions: {Drive: {server: drive, type: a/Go}, Brake: {server: brake, type: a/Go}}";
 pub const LADDER: &str = "<ReactiveFallback>
     <ReactiveSequence><IsEmergency/><Brake/></ReactiveSequence><Drive/></ReactiveFallback>";
+
+thread_local! {
+    /// Those of this test. Keyframes are too slow to make for all inputs of a long one.
+    static INPUTS: Cell<u32> = const { Cell::new(0) };
+}
 
 pub struct RunnerBench {
     pub runner: Runner,
@@ -96,9 +102,23 @@ impl RunnerBench {
         connected.unwrap();
     }
 
+    /// Goes on as a replay would from here, so that every test also tests the lists of state.
+    fn pass_through_a_keyframe(&mut self) {
+        let bytes = postcard::to_stdvec(&self.runner.save_state().unwrap()).unwrap();
+        let programs = self.runner.programs().map(|(place, program)| {
+            (place.clone(), program.recipe.make(&Registry::new()).unwrap())
+        });
+        let state = postcard::from_bytes(&bytes).unwrap();
+        self.runner = Runner::restored(programs.collect(), &state).unwrap();
+    }
+
     /// Gives the goals, cancels and messages that leave, such as `cancel drive`.
     pub fn apply(&mut self, input: RunInput) -> Vec<String> {
         self.effects.clear();
+        let inputs = INPUTS.replace(INPUTS.get() + 1);
+        if inputs.is_multiple_of(if inputs < 150 { 3 } else { 499 }) {
+            self.pass_through_a_keyframe();
+        }
         self.runner.apply(self.now, input, &mut self.effects);
         let mut sent = Vec::new();
         for effect in &self.effects {
