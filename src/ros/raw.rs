@@ -22,7 +22,7 @@ mod types;
 pub(super) use distribution::check_distribution;
 pub(crate) use error::TypeError;
 pub(super) use layout::{MessageSupport, ServiceSupport};
-pub(super) use log::write_log;
+pub(super) use log::{silence_rclrs, write_log};
 pub(super) use message::{RawMessage, is_large};
 pub use sample::tree_with_messages;
 pub(super) use transport::{Client, Publisher, RawResponse, RawService, Reply, Subscription};

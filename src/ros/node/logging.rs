@@ -9,13 +9,13 @@ use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::{io, panic};
 
-use rclrs::{LogSeverity, Logger, Node};
+use rclrs::Node;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
-use crate::ros::raw::write_log;
+use crate::ros::raw::{silence_rclrs, write_log};
 use crate::ros::without_nul;
 
 /// Enough for all that one load can report. Later lines are counted and dropped.
@@ -33,8 +33,7 @@ pub(super) struct LogThread {
 impl LogThread {
     /// A program that has set up its own subscriber keeps it.
     pub fn start(node: &Node) -> io::Result<Self> {
-        // rclrs logs an error for every publisher whose history policy the graph does not carry.
-        silence("QoSProfile.conversion");
+        silence_rclrs();
         let (lines, queue) = mpsc::sync_channel::<QueuedLine>(MAX_WAITING_LINES);
         let dropped = Arc::<AtomicU64>::default();
         let layer = QueueLayer { lines: lines.clone(), dropped: Arc::clone(&dropped) };
@@ -67,11 +66,6 @@ impl LogThread {
         drop(self.lines.send(None));
         drop(self.thread.join());
     }
-}
-
-/// Keeps one of rclrs's own loggers quiet, which would write on the caller's thread.
-pub(super) fn silence(logger: &str) {
-    drop(Logger::new(logger).and_then(|logger| logger.set_level(LogSeverity::Fatal)));
 }
 
 fn write(node: &Node, level: Level, text: &str) {

@@ -9,7 +9,7 @@ use rosidl_runtime_rs::Service;
 use super::job_store::JobStore;
 use super::parameters::{self, read_value};
 use super::reload::{ControlThread, Refusal};
-use super::{DriverHandle, lifecycle, logging};
+use super::{DriverHandle, lifecycle};
 use crate::base::Value;
 use crate::base::printable::{clipped, printable};
 use crate::ros::error::RosError;
@@ -39,22 +39,18 @@ pub(super) fn offer_one<T: Service, F: Future<Output = T::Response> + Send + 'st
 ) -> Result<Offered, RosError> {
     let name = format!("~/{name}");
     let options = name.as_str().qos(QoSProfile::services_default().keep_last(REQUEST_DEPTH));
-    let service = node.create_async_service::<T, _>(options, answer)?;
-    logging::silence(&service.service_name());
-    Ok(Box::new(service))
+    Ok(Box::new(node.create_async_service::<T, _>(options, answer)?))
 }
 
 /// The same for a type that is chosen at run time, and under any name.
-pub(super) fn offer_raw(
+pub(in crate::ros) fn offer_raw(
     node: &Node,
     name: &str,
     support: ServiceSupport,
     answer: impl FnMut(Value) -> BoxFuture<'static, RawResponse> + Send + 'static,
 ) -> Result<RawService, RosError> {
     let qos = QoSProfile::services_default().keep_last(REQUEST_DEPTH);
-    let service = RawService::new(node, name, support, qos, answer)?;
-    logging::silence(&service.name);
-    Ok(service)
+    Ok(RawService::new(node, name, support, qos, answer)?)
 }
 
 /// Offers all services that need no tree. An operator's commands act at once, and are

@@ -81,8 +81,6 @@ impl<const WORDS: usize> rosidl_runtime_rs::Service for OwnedBlock<WORDS> {
 /// Answers requests for as long as it lives.
 pub(in crate::ros) struct RawService {
     _entity: Box<dyn Any + Send + Sync>,
-    /// After expansion and remapping.
-    pub name: String,
 }
 
 impl RawService {
@@ -115,6 +113,6 @@ impl RawService {
             answer(request.into_value()).map(move |response| OwnedBlock::new(support, response))
         };
         let entity = node.create_async_service::<OwnedBlock<WORDS>, _>(name.qos(qos), callback)?;
-        Ok(Self { name: entity.service_name(), _entity: Box::new(entity) })
+        Ok(Self { _entity: Box::new(entity) })
     }
 }
