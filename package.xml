@@ -40,11 +40,11 @@
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
 
   <test_depend>ament_cmake</test_depend>
-  <test_depend>nav_msgs</test_depend>
   <test_depend>python3-numpy</test_depend>
   <test_depend>python3-pip</test_depend>
   <test_depend>python3-yaml</test_depend>

@@ -41,6 +41,8 @@
     # Seconds between an active node's heartbeats on Nav2's bond, if the package bond is
     # installed; 0 is off. (fixed)
     bond_heartbeat_period: 0.1
+    # Publish Nav2's topic of this name. It needs the package nav2_msgs. (fixed)
+    behavior_tree_log: false
 
     # Where the flight record is kept, which `bt why` and `bt replay` read.
     # By default, bt_executor/records under $ROS_HOME. (fixed)

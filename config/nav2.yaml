@@ -10,6 +10,8 @@ parameters:
     min: 0.0
     description: Seconds after which the robot's pose in TF counts as unknown; 0 is never
   goal_reached_tol: {default: 0.25, description: Metres within which GoalReached holds}
+  odom_topic: {default: odom, description: Where the robot's speed comes from. Read at a load.}
+  goal_updater_topic: {default: goal_update, description: What GoalUpdater hears. Read at a load.}
   filter_duration: {default: 0.3, description: Seconds of odometry that the speed is the mean of}
 
 topics:
@@ -657,7 +659,7 @@ decorators:
     no_value: default
     ports: {min_rate: 0.1, max_rate: 1.0, min_speed: 0.0, max_speed: 0.5, <<: *goals}
     topics:
-      odom: {type: nav_msgs/msg/Odometry, history: 32, optional: true}
+      odom: {topic: "{odom_topic}", type: nav_msgs/msg/Odometry, history: 32, optional: true}
     memory: {since: 0.0, period: 0.0}
     on_start: *goal_memory
     on_tick:
@@ -681,7 +683,7 @@ decorators:
     description: Pass on the goal, or a later one from the topic goal_update.
     ports: {input_goal: null}
     topics:
-      update: {topic: goal_update, type: geometry_msgs/msg/PoseStamped, optional: true}
+      update: {topic: "{goal_updater_topic}", type: geometry_msgs/msg/PoseStamped, optional: true}
     outputs:
       output_goal: >-
         {default(seconds(update), 0) > default(seconds(input_goal), 0) ? update : input_goal}

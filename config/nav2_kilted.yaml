@@ -3,6 +3,9 @@
 version: 1
 include: nav2.yaml
 
+parameters:
+  goals_updater_topic: {default: goals_update, description: What GoalUpdater hears. Read at a load.}
+
 # Every action gains `error_msg`, and has a code for a goal that its server does not answer.
 actions:
   NavigateToPose:
@@ -91,7 +94,7 @@ scripts:
     no_value: default
     ports: {velocity_threshold: 0.01, duration_stopped: 1000}
     topics:
-      odom: {type: nav_msgs/msg/Odometry}
+      odom: {topic: "{odom_topic}", type: nav_msgs/msg/Odometry}
     on_start: &forget {since: .nan}
     on_tick:
       speed: >-
@@ -164,7 +167,7 @@ decorators:
     no_value: default
     ports: {input_goal: {}, input_goals: *no_goals}
     topics:
-      updates: {topic: goals_update, type: nav_msgs/msg/Goals, optional: true}
+      updates: {topic: "{goals_updater_topic}", type: nav_msgs/msg/Goals, optional: true}
     outputs:
       output_goal: >-
         {default(seconds(update), 0) >= max(default(seconds(input_goal), 0), 1e-9) ? update :

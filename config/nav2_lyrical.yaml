@@ -172,3 +172,25 @@ scripts:
         along(path, first, reach), first)}
       remaining: "{len(path.poses) == 0 ? far : path_length(path, closest)}"
     success_if: remaining < proximity_threshold
+
+controls:
+  PauseResumeController:
+    description: Run the first child, or the second while paused. The third and the fourth run at a pause and at a resume.
+    ports: {pause_service_name: null, resume_service_name: null}
+    topics:
+      pause: {topic: "{pause_service_name}", type: std_srvs/srv/Trigger, optional: true}
+      resume: {topic: "{resume_service_name}", type: std_srvs/srv/Trigger, optional: true}
+    memory: {RESUMED: 0, PAUSED: 1, ON_PAUSE: 2, ON_RESUME: 3}
+    on_start: {since: "{now()}", branch: "{RESUMED}"}
+    on_tick:
+      is_paused: "{age(pause) < min(age(resume), now() - since + 1e-6)}"
+      branch: >-
+        {is_paused && (branch == RESUMED || branch == ON_RESUME) ?
+        (children > ON_PAUSE ? ON_PAUSE : PAUSED) :
+        !is_paused && branch == PAUSED ? (children > ON_RESUME ? ON_RESUME : RESUMED) : branch}
+    child: branch
+    otherwise: running
+    on_success:
+      is_done: "{branch == RESUMED}"
+      branch: "{branch == ON_PAUSE ? PAUSED : branch == ON_RESUME ? RESUMED : branch}"
+    running_if: "!is_done"

@@ -38,7 +38,7 @@ use self::format::serve::ServeSpec;
 pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer};
 pub use self::goal_client::{GoalClient, GoalProgress};
-use self::nodes::{cancel, condition, publisher, request, scripted, subscriber};
+use self::nodes::{cancel, chooser, condition, publisher, request, scripted, subscriber};
 use self::root::Root;
 use self::serve::ServeBinding;
 pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
@@ -78,7 +78,20 @@ impl Manifest {
         describe: Option<Describe>,
         found: &mut Diagnostics,
     ) -> Arc<Self> {
-        Self::from_sources(includes::read_all(files), describe, found)
+        Self::load_after(&[], files, describe, found)
+    }
+
+    /// The same after manifests that are built in. A file with the text of one of these is left out.
+    pub fn load_after(
+        built_in: &[Arc<Source>],
+        files: &[PathBuf],
+        describe: Option<Describe>,
+        found: &mut Diagnostics,
+    ) -> Arc<Self> {
+        let is_built_in = |file: &Arc<Source>| built_in.iter().any(|own| own.text() == file.text());
+        let files = includes::read_all(files).into_iter();
+        let files = files.filter(|file| !file.as_ref().is_ok_and(is_built_in));
+        Self::from_sources(built_in.iter().cloned().map(Ok).chain(files), describe, found)
     }
 
     pub fn from_sources(
@@ -145,6 +158,10 @@ impl Manifest {
                     let leaf = if is_question { NodeKind::Condition } else { NodeKind::Action };
                     let kind = if spec.has_child { NodeKind::Decorator } else { leaf };
                     registry.register_stepwise(kind, model, factory.of(scripted::build));
+                }
+                Job::Chooser(_) => {
+                    let factory = factory.of(chooser::build);
+                    registry.register_stepwise(NodeKind::Control, model, factory);
                 }
                 Job::Cancel(_) => registry.register_action(model, factory.of(cancel::build)),
                 Job::Serve => {}

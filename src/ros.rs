@@ -19,7 +19,7 @@ use std::time::Instant;
 
 #[doc(hidden)]
 pub use floors::{bare_listener, bare_relay};
-pub use node::run;
+pub use node::{run, run_navigator};
 #[doc(hidden)]
 pub use raw::tree_with_messages;
 pub(crate) use raw::{installed_defaults, installed_types};

@@ -7,6 +7,7 @@
 | `tree` | A whole file if it starts with `<root`; otherwise the body of a version 4 tree |
 | `sub` | The body of a second tree, `Sub` |
 | `nodes` | A manifest, or a list of them |
+| `config` | A manifest in `config/` to read first. No interface type is then looked up. |
 | `scenario` | `bt simulate` must meet it |
 | `check` | `bt check` must be `clean`, or it `warns`, or it `refuses` |
 | `says` | Text that `bt check` must give in a message or a fix, or a list of such texts |
@@ -14,6 +15,7 @@
 """
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -21,7 +23,18 @@ import yaml
 
 from harness import ROOT, binary
 
-KEYS = {"id", "from", "tree", "sub", "nodes", "scenario", "check", "says", "allow_unknown"}
+KEYS = {
+    "id",
+    "from",
+    "tree",
+    "sub",
+    "nodes",
+    "config",
+    "scenario",
+    "check",
+    "says",
+    "allow_unknown",
+}
 CASES = [
     pytest.param(case, id=f"{file.stem}: {case['id']}")
     for file in sorted((ROOT / "test/cases").glob("*.yaml"))
@@ -53,12 +66,18 @@ def test_case(case, tmp_path):
         return name
 
     files = [saved("tree.xml", tree_file(case))]
+    env = dict(os.environ)
+    if "config" in case:
+        files += ["--nodes", ROOT / "config" / case["config"]]
+        env.pop("AMENT_PREFIX_PATH", None)
     for index, manifest in enumerate(listed(case.get("nodes", []))):
         files += ["--nodes", saved(f"nodes{index}.yaml", manifest)]
 
     def bt(command, *options):
         line = [binary("bt"), command, *files, *options]
-        return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60)
+        return subprocess.run(
+            line, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60
+        )
 
     if "scenario" in case:
         run = bt("simulate", "--scenario", saved("scenario.yaml", case["scenario"]))

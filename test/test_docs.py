@@ -139,6 +139,8 @@ class Reader:
         uses = [f'<ScriptCondition code="age({key}) > 0"/>' for key in document.get("topics", {})]
         for section in NODE_SECTIONS:
             for node, entry in document.get(section, {}).items():
+                if entry is None:
+                    continue
                 names = str([entry.get(key) for key in ("server", "topic", "resource")])
                 required = [port for port, it in entry.get("ports", {}).items() if it is None]
                 ports = {it: it if f"{{{it}}}" in names else f"{{some_{it}}}" for it in required}

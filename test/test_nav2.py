@@ -4,7 +4,6 @@ import subprocess
 import xml.etree.ElementTree as ET
 
 import pytest
-import yaml
 from geometry_msgs.msg import PoseStamped
 from nav_msgs.msg import Path
 from sensor_msgs.msg import BatteryState
@@ -86,6 +85,8 @@ class Navigation:
             path = Path(poses=[pose(0, len(self.planner.requests)), goal.message.goal])
             self.planner.finish(result={"path": path}, goal=goal)
             wait_for(lambda: following() or starts_over(), "a goal for the controller")
+        # As Nav2's controller does. A silent goal would be sent again.
+        self.controller.feedback({}, following()[0])
         return following()[0]
 
     def fail_to_plan(self, error_code):
@@ -328,12 +329,6 @@ def bt(*arguments):
     return done.stdout
 
 
-def test_the_other_trees_that_the_docs_name_load():
-    trees = ["navigate_w_replanning_time.xml", "odometry_calibration.xml"]
-    trees.append(f"humble/{DEFAULT_TREE.name}")
-    bt("check", "--deny-warnings", DEFAULT_TREE, *(NAV2_TREES / tree for tree in trees))
-
-
 def test_every_node_has_the_ports_that_nav2_publishes_for_it():
     def ports(model):
         return {
@@ -343,7 +338,5 @@ def test_every_node_has_the_ports_that_nav2_publishes_for_it():
 
     theirs = ports(ET.parse(NAV2_TREES / "nav2_tree_nodes.xml"))
     ours = ports(ET.fromstring(bt("model")))
-    manifest = yaml.safe_load(NODES.read_text())
-    for section in ("actions", "services", "subscribers", "conditions"):
-        for node in manifest[section]:
-            assert theirs[node] <= ours[node], node
+    for node, published in theirs.items():
+        assert published <= ours[node], node

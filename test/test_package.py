@@ -13,7 +13,8 @@ def test_package_xml_names_every_interface_package_that_is_compiled_in_or_shippe
     used = set(re.findall(r"ros_env::(\w+)", (ROOT / "src/ros/messages.rs").read_text()))
     for manifest in ROOT.glob("config/*.yaml"):
         used |= set(re.findall(r"type: (\w+)/", manifest.read_text()))
-    assert used - declared == {"bt_executor_sim"}, "only the example robot in sim/ is optional"
+    optional = {"bt_executor_sim", "btcpp_ros2_interfaces"}
+    assert used - declared == optional, "only sim/ and execute_tree.yaml need more"
 
 
 def test_no_program_has_required_features_for_colcon_to_skip_it_over():
@@ -23,4 +24,5 @@ def test_no_program_has_required_features_for_colcon_to_skip_it_over():
     assert {it["name"]: it.get("required-features") for it in programs} == {
         "bt": None,
         "bt_executor": None,
+        "bt_navigator": None,
     }

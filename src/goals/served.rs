@@ -3,6 +3,7 @@
 //! This decides whose turn it is and what clients are told. It knows no tree: whoever runs one asks
 //! for the [goals to stop](ServedGoals::next_stop), and gives each its result.
 
+mod arrival;
 mod clients;
 mod feedback;
 mod results;
@@ -16,8 +17,8 @@ use std::time::Duration;
 use feedback::SentFeedback;
 use results::KeptResults;
 pub(crate) use terms::{
-    CancelCode, ClientReply, Ending, GoalStatus, GoalTree, ListedGoal, NewGoalPolicy, Offer,
-    Rejection, RequestNumber, ServedJob, ServedNews, ServedNotice,
+    CancelCode, ClientReply, Conflict, Ending, GoalStatus, GoalTree, ListedGoal, NewGoalPolicy,
+    Offer, Rejection, RequestNumber, ServedJob, ServedNews, ServedNotice,
 };
 
 use super::{GoalId, Prefix};
@@ -49,6 +50,8 @@ struct ServedGoal {
     stage: ServedStage,
     /// Whether its nodes have been ticked for it, or for a goal that it has taken over from.
     has_begun: bool,
+    /// Whether it has taken over, and its nodes have not started afresh since.
+    has_taken_over: bool,
     is_canceling: bool,
     /// As clients were last told.
     shown: Option<GoalStatus>,
@@ -60,6 +63,8 @@ struct ServedGoal {
 
 #[derive(Clone, Debug, Default)]
 enum ServedStage {
+    /// Its keys need data that may come until this time.
+    Lacking(Time),
     /// Its tree is being loaded.
     Loading,
     #[default]
@@ -91,7 +96,7 @@ pub(crate) struct StoppedGoal {
 impl ServedGoal {
     /// Whether its end is not yet decided.
     fn is_open(&self) -> bool {
-        matches!(self.stage, ServedStage::Loading | ServedStage::Waiting | ServedStage::Current)
+        !matches!(self.stage, ServedStage::Stopping(..) | ServedStage::Ending { .. })
     }
 
     fn is_current(&self) -> bool {
@@ -129,73 +134,6 @@ impl ServedGoals {
         let mut id = prefix.goal(self.accepted + 1);
         id.0[0] = !id.0[0];
         id
-    }
-
-    /// Whether the goals that are here leave room for this one.
-    pub fn admit(&self, offer: &Offer, id: GoalId) -> Result<(), Rejection> {
-        let is_kept = self.results.get(&offer.action).is_some_and(|kept| kept.has(id));
-        if is_kept || self.live.iter().any(|goal| goal.job.id == id) {
-            return Err(Rejection::RepeatedId);
-        }
-        let mut waiting = 0;
-        for goal in self.live.iter().filter(|goal| goal.is_open()) {
-            if goal.offer.action != offer.action {
-                if goal.offer.runs_trees || offer.runs_trees {
-                    return Err(Rejection::Excluded(Arc::clone(&goal.offer.action)));
-                }
-            } else if offer.policy == NewGoalPolicy::Reject {
-                return Err(Rejection::Busy);
-            } else if !goal.is_current() {
-                waiting += 1;
-            }
-        }
-        if waiting < MAX_WAITING { Ok(()) } else { Err(Rejection::Full) }
-    }
-
-    /// Takes on a goal that has been [admitted](Self::admit). It disturbs no other goal until it is
-    /// [ready](Self::make_ready).
-    pub fn accept(&mut self, offer: &Offer, job: ServedJob) {
-        self.accepted += 1;
-        let offer = offer.clone();
-        let number = self.accepted;
-        self.live.push(ServedGoal {
-            job,
-            offer,
-            number,
-            stage: ServedStage::Loading,
-            ..Default::default()
-        });
-    }
-
-    /// The accepted goal has all that it needs to run, so its action's policy applies.
-    pub fn make_ready(&mut self, id: GoalId) {
-        let is_it =
-            |goal: &ServedGoal| goal.job.id == id && matches!(goal.stage, ServedStage::Loading);
-        let Some(index) = self.live.iter().position(is_it) else { return };
-        let (older, [new, ..]) = self.live.split_at_mut(index) else { return };
-        new.stage = ServedStage::Waiting;
-        if !matches!(new.offer.policy, NewGoalPolicy::Replace | NewGoalPolicy::Update) {
-            return;
-        }
-        for old in older.iter_mut().filter(|old| old.offer.action == new.offer.action) {
-            let is_same_work = new.offer.policy == NewGoalPolicy::Update
-                && old.is_current()
-                && old.job.tree == new.job.tree;
-            if is_same_work && old.has_begun {
-                new.stage = ServedStage::Current;
-                new.has_begun = true;
-                new.caused = std::mem::take(&mut old.caused);
-            }
-            old.stop(Ending::Replaced, "a new goal has taken its place");
-        }
-    }
-
-    /// The goals that wait for `tree` to be loaded, oldest first.
-    pub fn loading(&self, tree: &GoalTree) -> Vec<GoalId> {
-        let waits = |goal: &&ServedGoal| {
-            matches!(goal.stage, ServedStage::Loading) && goal.job.tree.as_ref() == Some(tree)
-        };
-        self.live.iter().filter(waits).map(|goal| goal.job.id).collect()
     }
 
     /// The trees of the goals that are yet to end.
@@ -250,7 +188,10 @@ impl ServedGoals {
 
     /// The goals of `action` whose end is not yet decided, oldest first, and whether each has begun.
     pub fn open(&self, action: &str) -> impl Iterator<Item = (&ServedJob, bool)> {
-        let is_it = move |goal: &&ServedGoal| goal.is_open() && *goal.offer.action == *action;
+        let is_it = move |goal: &&ServedGoal| {
+            let has_keys = !matches!(goal.stage, ServedStage::Lacking(_));
+            goal.is_open() && has_keys && *goal.offer.action == *action
+        };
         self.live.iter().filter(is_it).map(|goal| (&goal.job, goal.has_begun))
     }
 
@@ -273,6 +214,14 @@ impl ServedGoals {
         if let Some(goal) = self.find(id) {
             goal.has_begun = true;
         }
+    }
+
+    /// Has the nodes start afresh for a goal that has taken them over, and tells whether it had.
+    pub fn begin_again(&mut self, id: GoalId) -> bool {
+        let Some(goal) = self.find(id).filter(|goal| goal.has_taken_over) else { return false };
+        goal.has_taken_over = false;
+        goal.has_begun = false;
+        true
     }
 
     /// Says for which goal nodes are ticked from now on, and returns for which they were.
@@ -306,7 +255,7 @@ impl ServedGoals {
     /// When [`Self::advance`] must next be called, if nothing happens before.
     pub fn next_deadline(&self) -> Option<Time> {
         let deadline = |goal: &ServedGoal| match goal.stage {
-            ServedStage::Ending { deadline, .. } => Some(deadline),
+            ServedStage::Ending { deadline, .. } | ServedStage::Lacking(deadline) => Some(deadline),
             _ => None,
         };
         self.live.iter().filter_map(deadline).min()

@@ -1,6 +1,7 @@
 //! The nodes that a manifest defines.
 
 pub(super) mod cancel;
+pub(super) mod chooser;
 pub(super) mod condition;
 pub(super) mod latch;
 pub(super) mod publisher;

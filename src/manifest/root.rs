@@ -31,7 +31,11 @@ impl Root {
             |has_max_age| options.topics.push(TopicKey { key: key.to_owned(), has_max_age });
         match self {
             Self::Value { value, .. } | Self::Constant(value) => give(value.clone()),
-            Self::Parameter(parameter) => give(parameter.default_in("")),
+            Self::Parameter(parameter) => {
+                let given = options.parameters.iter().find(|(name, _)| name == key);
+                let given = given.and_then(|(_, value)| parameter.fit(value).ok());
+                give(given.unwrap_or_else(|| parameter.default_in("")));
+            }
             Self::Topic(Topic { max_age, .. }) | Self::Frame(Frame { max_age, .. }) => {
                 follow(max_age.is_some());
             }

@@ -5,6 +5,7 @@ mod reply;
 mod trees;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -13,6 +14,7 @@ use reply::ReplyTemplate;
 pub(crate) use trees::TreeList;
 
 use super::Manifest;
+use super::bind::own::Assignments;
 use super::bind::template::{MessageTemplate, Template, requests};
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Span, Value};
@@ -63,16 +65,21 @@ pub(crate) struct ServedAction {
     /// Its `Serve`. An action without one has its goals run a whole tree.
     pub node: Option<NodeId>,
     takes_topics: bool,
-    /// The hidden entries that the names `goal` and `ending` stand for.
+    /// The hidden entries that the names `goal`, `ending` and `has_begun` stand for.
     goal_slot: Slot,
     ending_slot: Slot,
+    has_begun_slot: Slot,
     /// A script is not `Sync`. Only the thread that has the tree ever takes this lock.
     scripts: Mutex<ServeScripts>,
 }
 
 struct ServeScripts {
+    on_goal: Assignments,
     keys: Vec<GoalKey>,
+    data_timeout: Option<Template>,
     accept_if: Option<Script>,
+    again_if: Option<Script>,
+    reload_if: Option<Script>,
     tree: Option<Template>,
     default_tree: Option<Template>,
     feedback: Option<ReplyTemplate>,
@@ -97,6 +104,8 @@ struct GoalKey {
 pub(crate) enum GoalMisfit {
     #[error("the goal gives `{key}` no value: {why}")]
     Key { key: String, why: NodeError },
+    #[error("the goal cannot be worked out: {0}")]
+    Assignment(NodeError),
     #[error("cannot tell the goal's tree: {0}")]
     Tree(NodeError),
     #[error("the goal names no tree")]
@@ -105,7 +114,15 @@ pub(crate) enum GoalMisfit {
 
 impl GoalMisfit {
     pub fn ending(&self) -> Ending {
-        if matches!(self, Self::Key { .. }) { Ending::BadGoal } else { Ending::NoTree }
+        match self {
+            Self::Key { .. } | Self::Assignment(_) => Ending::BadGoal,
+            Self::Tree(_) | Self::Unnamed => Ending::NoTree,
+        }
+    }
+
+    /// Whether a topic or TF may yet make up for it.
+    pub fn lacks_data(&self) -> bool {
+        matches!(self, Self::Key { why, .. } | Self::Assignment(why) if why.is_no_data())
     }
 }
 
@@ -152,12 +169,28 @@ impl ServedAction {
                 let named = named.map(|name| self.goal_tree(name, false));
                 job.tree = Some(named.or(usual).ok_or(GoalMisfit::Unnamed)?);
             }
+            job.keys.clear();
+            scripts.on_goal.run(cx).map_err(GoalMisfit::Assignment)?;
             for GoalKey { slot, value } in &scripts.keys {
                 let misfit = |why| GoalMisfit::Key { key: cx.blackboard().key(*slot).into(), why };
                 job.keys.push(value.evaluate(cx).map_err(misfit)?);
             }
             Ok(())
         })
+    }
+
+    pub fn data_timeout(&self, cx: &Context) -> Option<Duration> {
+        self.scripts.lock().data_timeout.as_ref()?.seconds(cx).ok()
+    }
+
+    /// Applies `reload_if`.
+    pub fn reloads(&self, cx: &Context) -> bool {
+        holds(self.scripts.lock().reload_if.as_ref(), cx)
+    }
+
+    /// Applies `again_if`: whether the work that has succeeded was for an earlier goal.
+    pub fn is_stale(&self, cx: &Context) -> bool {
+        holds(self.scripts.lock().again_if.as_ref(), cx)
     }
 
     /// The tree that the manifest itself names: the only one, or else the default.
@@ -241,10 +274,15 @@ impl ServedAction {
         }
         lent.push((self.goal_slot, job.message.clone()));
         lent.push((self.ending_slot, ending.as_str().into()));
+        lent.push((self.has_begun_slot, unset.is_none().into()));
         let reason_slot = cx.blackboard().root_slot(&Fact::Reason.to_string());
         lent.extend(reason_slot.map(|slot| (slot, reason.into())));
         with_lent(cx, lent, |cx| template.build(cx).message)
     }
+}
+
+fn holds(test: Option<&Script>, cx: &Context) -> bool {
+    test.is_some_and(|test| matches!(test.decide(cx.blackboard(), cx.now()), Ok(Some(true))))
 }
 
 fn tree_name(template: &Template, cx: &Context) -> Result<Option<Arc<str>>, NodeError> {
@@ -270,21 +308,32 @@ impl GoalSource for Arc<ServedAction> {
         }
     }
 
-    fn serve(&self, cx: &mut Context, tick: &mut dyn FnMut(&mut Context) -> Option<WorkEnd>) {
-        let Some(goals) = served_goals(cx) else { return };
+    fn serve(
+        &self,
+        cx: &mut Context,
+        tick: &mut dyn FnMut(&mut Context) -> Option<WorkEnd>,
+    ) -> bool {
+        let Some(goals) = served_goals(cx) else { return false };
         let id = goals.current(&self.offer.action).map(|(job, _)| job.id);
         let outer = goals.tick_for(id);
         let end = tick(cx);
         if let Some(goals) = served_goals(cx) {
             goals.tick_for(outer);
         }
-        let Some((ending, reason)) = end.map(ending_of) else { return };
-        let Some(job) = self.current_job(cx) else { return };
+        let Some((ending, reason)) = end.map(ending_of) else { return false };
+        let Some(job) = self.current_job(cx) else { return false };
+        if ending == Ending::Success
+            && self.is_stale(cx)
+            && served_goals(cx).is_some_and(|goals| goals.begin_again(job.id))
+        {
+            return true;
+        }
         // Later nodes of this tick may write what the result reads.
         let result = self.result(&job, ending, &reason, None, cx);
         if let Some(goals) = served_goals(cx) {
             goals.conclude(job.id, ending, reason, result);
         }
+        false
     }
 }
 

@@ -4,11 +4,13 @@
 mod groot;
 pub(crate) mod listener;
 mod topics;
+mod tree_log;
 
 use std::io;
 use std::net::SocketAddr;
 
 use self::topics::Topics;
+pub(super) use self::tree_log::TreeLog;
 use crate::report::{Reporter, Sink};
 
 /// Why a [`Reporter`] cannot start.
@@ -25,7 +27,16 @@ pub enum StartError {
 impl Reporter {
     /// Reports on topics under `node`, and with an address to Groot2.
     pub fn start(node: &rclrs::Node, groot: Option<SocketAddr>) -> Result<Self, StartError> {
-        let mut sinks: Vec<Box<dyn Sink>> = Vec::new();
+        Self::start_with(node, groot, None)
+    }
+
+    /// The same, and to one more receiver.
+    pub(super) fn start_with(
+        node: &rclrs::Node,
+        groot: Option<SocketAddr>,
+        other: Option<Box<dyn Sink>>,
+    ) -> Result<Self, StartError> {
+        let mut sinks = Vec::from_iter(other);
         if let Some(address) = groot {
             let groot = serve_groot(address).map_err(|why| StartError::Groot(address, why))?;
             sinks.push(groot);

@@ -11,6 +11,7 @@ mod job_store;
 mod journal;
 mod lifecycle;
 mod logging;
+mod navigator;
 mod parameters;
 mod reload;
 mod servers;
@@ -37,16 +38,18 @@ use self::job_store::JobStore;
 use self::journal::Journal;
 use self::lifecycle::Lifecycle;
 use self::logging::LogThread;
-use self::parameters::Parameters;
+use self::parameters::{Overrides, Parameters};
 use self::reload::ControlThread;
+pub(super) use self::services::offer_raw;
 use super::error::RosError;
+use super::monitor::TreeLog;
 use super::names::Names;
 use super::raw::check_distribution;
 use super::threads::ThreadGuard;
-use crate::base::{Diagnostic, Diagnostics, package};
+use crate::base::{Diagnostic, Diagnostics, Source, package};
 use crate::goals::Prefix;
-use crate::report::Reporter;
 use crate::report::record::{RecordSettings, default_folder};
+use crate::report::{Reporter, Sink};
 use crate::run::RunInput;
 use crate::tree::Registry;
 
@@ -57,17 +60,36 @@ Usage: bt_executor --ros-args -p tree_file:=TREE -p node_files:=[MANIFEST,...] [
 
 config/bt_executor.yaml explains every parameter. `bt check` finds mistakes without a robot.";
 
+/// What sets one program apart from another.
+struct Role {
+    name: &'static str,
+    usage: &'static str,
+    /// Changes the values that parameters are given, and gives the manifests that are built in.
+    adapt: fn(&mut Overrides, &mut Diagnostics) -> Vec<Arc<Source>>,
+}
+
 /// Runs the ROS node with the node types of `registry`, until a signal or the tree ends it.
 ///
 /// It reads the process's arguments, and handles SIGINT, SIGTERM and SIGHUP. Nodes are ticked by
 /// one thread at a time, but not always by the same one. If a thread is still blocked when the
 /// last goal has ended, this ends the process and does not return.
 pub fn run(registry: Registry) -> ExitCode {
+    run_as(&Role { name: "bt_executor", usage: USAGE, adapt: |_, _| Vec::new() }, registry)
+}
+
+/// As [`run`], in the place of Nav2's `bt_navigator`: a managed node with Nav2's nodes, actions and
+/// parameters.
+pub fn run_navigator(registry: Registry) -> ExitCode {
+    let role = Role { name: "bt_navigator", usage: navigator::USAGE, adapt: navigator::adapt };
+    run_as(&role, registry)
+}
+
+fn run_as(role: &Role, registry: Registry) -> ExitCode {
     let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     match words.get(1).map(String::as_str) {
-        Some("-h" | "--help") => println!("{USAGE}"),
-        Some("-V" | "--version") => println!("bt_executor {}", env!("CARGO_PKG_VERSION")),
-        _ => match join_ros(words, registry) {
+        Some("-h" | "--help") => println!("{}", role.usage),
+        Some("-V" | "--version") => println!("{} {}", role.name, env!("CARGO_PKG_VERSION")),
+        _ => match join_ros(role, words, registry) {
             Ok(deadline) => return deadline.met(),
             Err(why) => {
                 eprintln!("error: {why}");
@@ -78,16 +100,16 @@ pub fn run(registry: Registry) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn join_ros(words: Vec<String>, registry: Registry) -> Result<ExitDeadline, RosError> {
+fn join_ros(role: &Role, words: Vec<String>, registry: Registry) -> Result<ExitDeadline, RosError> {
     check_distribution()?;
     let signals = Signals::catch()?;
     let arguments = Arguments::split(words);
     let context = Context::new(arguments.for_rcl.clone(), InitOptions::new())?;
     let spinner = context.create_basic_executor();
     // rclrs's own parameter services could neither refuse a request whole nor wait for a load.
-    let node = spinner.create_node("bt_executor".start_parameter_services(false))?;
+    let node = spinner.create_node(role.name.start_parameter_services(false))?;
     let log = LogThread::start(&node)?;
-    let deadline = serve(&node, spinner, &signals, &arguments, registry);
+    let deadline = serve(role, &node, spinner, &signals, &arguments, registry);
     log.finish();
     deadline
 }
@@ -97,6 +119,7 @@ fn join_ros(words: Vec<String>, registry: Registry) -> Result<ExitDeadline, RosE
 /// Whatever is wrong with the parameters or the tree, the node gets as far as cancelling what
 /// earlier processes have left, and fails only then.
 fn serve(
+    role: &Role,
     node: &Node,
     mut spinner: Executor,
     signals: &Signals,
@@ -104,8 +127,10 @@ fn serve(
     registry: Registry,
 ) -> Result<ExitDeadline, RosError> {
     let mut mistakes = Diagnostics::default();
-    let parameters =
-        Parameters::read(&arguments.overrides, &node.fully_qualified_name(), &mut mistakes);
+    let full_name = node.fully_qualified_name();
+    let mut overrides = Overrides::read(&arguments.overrides, &full_name, &mut mistakes);
+    let built_in = (role.adapt)(&mut overrides, &mut mistakes);
+    let parameters = Parameters::new(overrides, built_in, &full_name, &mut mistakes);
     let config = parameters.config();
     let prefix = Prefix::random();
     let state_dir = config.state_dir.clone();
@@ -113,7 +138,10 @@ fn serve(
         own_folder(node, state_dir.unwrap_or_else(|| package::ros_home().join("bt_executor")));
     let jobs = JobStore::new(folder.clone());
     let (journal, inheritance) = Journal::open(folder, prefix);
-    let reporter = Reporter::start(node, config.groot()).or_else(|why| {
+    let refusal = |why| Diagnostic::error(format!("cannot publish behavior_tree_log: {why}"));
+    let tree_log = config.behavior_tree_log.then(|| TreeLog::new(node).map_err(refusal));
+    let tree_log = tree_log.and_then(|made| Some(Box::new(mistakes.keep(made)?) as Box<dyn Sink>));
+    let reporter = Reporter::start_with(node, config.groot(), tree_log).or_else(|why| {
         mistakes.push(Diagnostic::error(why.to_string()));
         Reporter::start(node, None)
     })?;

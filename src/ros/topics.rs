@@ -2,6 +2,7 @@
 
 mod arrivals;
 mod publisher;
+mod requests;
 mod subscription;
 mod transforms;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 
 pub(super) use publisher::{PublisherWatch, TopicPublisher};
 use rclrs::QoSProfile;
+pub(super) use requests::offer_as_topic;
 pub(super) use subscription::TopicSubscription;
 pub(super) use transforms::{ClockJumps, TransformListener};
 

@@ -54,7 +54,11 @@ impl ProgramFiles {
         found: &mut Diagnostics,
     ) -> Option<Program> {
         let mut options = self.options.clone();
-        let source = found.keep(self.manifest.find_tree(tree, self.main.as_ref(), &mut options))?;
+        options.wrapper = self.main.clone().filter(|main| {
+            Catalog::of(main, &self.options, &mut Diagnostics::default()).has_goal_tree
+        });
+        let main = self.main.as_ref().filter(|_| options.wrapper.is_none());
+        let source = found.keep(self.manifest.find_tree(tree, main, &mut options))?;
         Program::load(&source, &self.manifest, self.registry.clone(), options, adapt, found)
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{Peer, PeerRole, Program};
 use crate::base::interface::Describe;
-use crate::base::{Diagnostics, Source};
+use crate::base::{Diagnostics, Source, Value};
 use crate::manifest::{KnownTypes, Manifest};
 use crate::tree::{LoadOptions, Registry, Tree};
 
@@ -25,6 +25,10 @@ pub(crate) struct Recipe {
     has_types: bool,
     /// As [`LoadOptions::serves`].
     pub serves: Option<Arc<str>>,
+    /// As [`LoadOptions::wrapper`].
+    pub wrapper: Option<Arc<Source>>,
+    /// As [`LoadOptions::parameters`].
+    pub parameters: Vec<(String, Value)>,
     /// What the names, as they are written, were connected to.
     pub peers: Vec<(PeerRole, String, Peer)>,
     /// The IDs of the nodes that are written in Rust, and so are no part of this.
@@ -51,6 +55,8 @@ impl Recipe {
             types: manifest.known_types(),
             has_types: manifest.has_types(),
             serves: options.serves.clone(),
+            wrapper: options.wrapper.clone(),
+            parameters: options.parameters.clone(),
             peers: Vec::new(),
             rust_nodes,
         }
@@ -58,7 +64,7 @@ impl Recipe {
 
     /// The tree's files, and then the manifests.
     pub fn sources(&self) -> impl Iterator<Item = &Arc<Source>> {
-        self.library.iter().map(|(source, _)| source).chain(&self.manifests)
+        self.library.iter().map(|(source, _)| source).chain(&self.wrapper).chain(&self.manifests)
     }
 
     /// What loads its tree, with no look at the disk.
@@ -67,6 +73,8 @@ impl Recipe {
             tree_id: Some(self.tree.clone()),
             library: Some(Arc::clone(&self.library)),
             serves: self.serves.clone(),
+            wrapper: self.wrapper.clone(),
+            parameters: self.parameters.clone(),
             ..LoadOptions::default()
         }
     }

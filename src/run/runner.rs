@@ -1,5 +1,6 @@
 //! Runs one tree at a time: starts it, ticks it, halts it, swaps it and shuts down.
 
+mod arrival;
 mod jobs;
 mod lifecycle;
 mod news;

@@ -1,11 +1,12 @@
 //! What the parameters say.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::Value;
+use crate::base::{Source, Value};
 use crate::goals::USUAL_GAP;
 
 /// How trees are run.
@@ -76,5 +77,7 @@ pub(crate) struct TreeFiles {
     pub tree_xml: String,
     pub tree_id: String,
     pub tree_dirs: Vec<PathBuf>,
+    /// The manifests that come before those of `node_files`.
+    pub built_in: Vec<Arc<Source>>,
     pub node_files: Vec<PathBuf>,
 }

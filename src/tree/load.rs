@@ -35,8 +35,9 @@ impl Tree {
             return Err(diagnostics);
         }
         let library = Library::read(source, options, &mut diagnostics);
-        let tree = library.and_then(|library| {
+        let tree = library.and_then(|mut library| {
             let main = diagnostics.keep(library.main(options))?;
+            diagnostics.keep(library.wrap(main))?;
             Loader::new(&library, registry, options).build(main, true, &mut diagnostics)
         });
         let diagnostics = diagnostics.sorted();

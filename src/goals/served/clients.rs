@@ -18,7 +18,9 @@ impl ServedGoal {
     fn status(&self) -> GoalStatus {
         match self.stage {
             _ if self.is_canceling => GoalStatus::Canceling,
-            ServedStage::Loading | ServedStage::Waiting => GoalStatus::Accepted,
+            ServedStage::Lacking(_) | ServedStage::Loading | ServedStage::Waiting => {
+                GoalStatus::Accepted
+            }
             ServedStage::Current | ServedStage::Stopping(..) | ServedStage::Ending { .. } => {
                 GoalStatus::Executing
             }

@@ -36,6 +36,7 @@ impl State for ServedGoal {
             number,
             stage,
             has_begun,
+            has_taken_over,
             is_canceling,
             shown,
             caused,
@@ -46,6 +47,7 @@ impl State for ServedGoal {
         visitor.field(offer);
         visitor.field(stage);
         visitor.field(has_begun);
+        visitor.field(has_taken_over);
         visitor.field(is_canceling);
         visitor.field(caused);
         visitor.unhashed(|visitor| {
@@ -83,10 +85,11 @@ impl State for GoalTree {
 impl State for Offer {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         use NewGoalPolicy::{Queue, Reject, Replace, Update};
-        let Self { action, policy, runs_trees, result_timeout } = self;
+        let Self { action, policy, runs_trees, is_exclusive, result_timeout } = self;
         visitor.field(action);
         visitor.variant(policy, [Replace, Update, Queue, Reject]);
         visitor.field(runs_trees);
+        visitor.field(is_exclusive);
         visitor.field(result_timeout);
     }
 }
@@ -95,6 +98,7 @@ impl State for ServedStage {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let ending = Ending::Success;
         let blanks = [
+            Self::Lacking(Time::ZERO),
             Self::Loading,
             Self::Waiting,
             Self::Current,
@@ -107,6 +111,9 @@ impl State for ServedStage {
             },
         ];
         visitor.variant(self, blanks);
+        if let Self::Lacking(deadline) = self {
+            visitor.deadline(deadline);
+        }
         if let Self::Stopping(ending, reason) | Self::Ending { ending, reason, .. } = self {
             visitor.variant(ending, Ending::ALL);
             visitor.unhashed(|visitor| visitor.field(reason));

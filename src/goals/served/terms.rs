@@ -27,6 +27,8 @@ pub(crate) struct Offer {
     pub policy: NewGoalPolicy,
     /// Whether each goal runs a tree of its own, and so excludes the goals of all other actions.
     pub runs_trees: bool,
+    /// Whether a goal that has a [`Conflict`] is accepted and aborted.
+    pub is_exclusive: bool,
     /// How long a result is kept after its goal's end.
     pub result_timeout: Duration,
 }
@@ -82,6 +84,15 @@ pub(crate) enum Rejection {
     Unacceptable(String),
 }
 
+/// Why a goal of an exclusive action has to leave an older one alone.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Conflict {
+    #[error("a goal of `{0}` is running; cancel it first")]
+    OtherAction(Arc<str>),
+    #[error("a goal with another tree is running; cancel it first")]
+    OtherTree,
+}
+
 /// Why a goal has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
@@ -97,10 +108,12 @@ pub(crate) enum Ending {
     NoTree,
     /// Its keys could not be worked out.
     BadGoal,
+    /// It has a [`Conflict`].
+    Refused,
 }
 
 impl Ending {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Success,
         Self::Failure,
         Self::Skipped,
@@ -110,6 +123,7 @@ impl Ending {
         Self::Interrupted,
         Self::NoTree,
         Self::BadGoal,
+        Self::Refused,
     ];
 
     /// As a result's template sees it.
@@ -124,6 +138,7 @@ impl Ending {
             Self::Interrupted => "interrupted",
             Self::NoTree => "no_tree",
             Self::BadGoal => "bad_goal",
+            Self::Refused => "refused",
         }
     }
 

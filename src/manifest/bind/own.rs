@@ -3,7 +3,7 @@
 use super::binder::{Binder, Local};
 use super::template::Template;
 use super::wiring::{CachedTopic, Endpoint};
-use crate::base::interface::Part;
+use crate::base::interface::{Part, Sort};
 use crate::base::yaml::Entry;
 use crate::base::{Diagnostic, Value};
 use crate::manifest::format::spec::{Peer, Topic};
@@ -22,15 +22,37 @@ struct Assignment {
 
 impl Assignments {
     pub fn run(&self, context: &mut Context) -> Result<(), NodeError> {
-        for Assignment { slot, is_own, value } in &self.0 {
-            let value = value.evaluate(context)?;
-            // Only a template that nests values can make one larger than those that it reads.
-            if matches!(value, Value::List(_) | Value::Map(_))
-                && !value.is_same(context.blackboard().value(*slot))
-            {
-                value.check_size().map_err(NodeError::new)?;
+        self.0.iter().try_for_each(|assignment| assignment.run(context))
+    }
+
+    /// Goes on after an error, and leaves that name without a value. Gives the first error.
+    pub fn run_all(&self, context: &mut Context) -> Result<(), NodeError> {
+        let mut outcome = Ok(());
+        for assignment in &self.0 {
+            let ran = assignment.run(context);
+            if ran.is_err() && assignment.is_own {
+                context.set_hidden(assignment.slot, Value::Empty);
             }
-            if *is_own { context.set_hidden(*slot, value) } else { context.set(*slot, value) }
+            outcome = outcome.and(ran);
+        }
+        outcome
+    }
+}
+
+impl Assignment {
+    fn run(&self, context: &mut Context) -> Result<(), NodeError> {
+        let Self { slot, is_own, value } = self;
+        let value = value.evaluate(context)?;
+        // Only a template that nests values can make one larger than those that it reads.
+        if matches!(value, Value::List(_) | Value::Map(_))
+            && !value.is_same(context.blackboard().value(*slot))
+        {
+            value.check_size().map_err(NodeError::new)?;
+        }
+        if *is_own {
+            context.set_hidden(*slot, value)
+        } else {
+            context.set(*slot, value)
         }
         Ok(())
     }
@@ -52,7 +74,9 @@ impl<'a> Binder<'a, '_, '_> {
         }
         for (entry, topic) in &own.topics {
             self.check_is_free(entry);
-            let of = self.type_of(&topic.peer, Part::Whole).map(|of| topic.type_of_key(of));
+            let is_service = topic.peer.type_name.sort == Sort::Service;
+            let part = if is_service { Part::Request } else { Part::Whole };
+            let of = self.type_of(&topic.peer, part).map(|of| topic.type_of_key(of));
             let Some(slot) = self.own_topic(topic) else { continue };
             self.builder.assembly.blackboard.mark_topic(slot);
             self.locals.push(Local { name: &entry.key, slot, of });

@@ -67,7 +67,8 @@ fn leave_out(keys: &mut [Entry], without: &Node) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// `base` with `changes` in the place of its entries, or after them.
+/// `base` with `changes` in the place of its entries, or after them. At the top, where maps are
+/// merged, null removes a key.
 fn merge<'e>(
     base: &[Entry],
     changes: impl Iterator<Item = &'e Entry>,
@@ -76,6 +77,9 @@ fn merge<'e>(
     let mut merged: IndexMap<_, _> =
         base.iter().map(|entry| (Arc::clone(&entry.key), entry.clone())).collect();
     for mut change in changes.cloned() {
+        if merges_maps && change.value.is_null() && merged.shift_remove(&change.key).is_some() {
+            continue;
+        }
         let old = merged.get(&change.key).map(|old| &old.value.content);
         if let (Some(Content::Map(old)), Content::Map(new)) = (old, &change.value.content)
             && merges_maps

@@ -144,6 +144,7 @@ pub(crate) const FILE: &[Key] = &[
         Shape::Entries(DECORATORS),
         "Nodes that decide whether their child is ticked.",
     ),
+    key("controls", Shape::Entries(CONTROLS), "Nodes that choose one of their children."),
     key("port_defaults", Shape::Values, "For built-in nodes, other defaults of their ports."),
 ];
 
@@ -338,6 +339,23 @@ pub(crate) const DECORATORS: &[Key] = &[
     WITHOUT,
 ];
 
+pub(crate) const CONTROLS: &[Key] = &[
+    DESCRIPTION,
+    PORTS,
+    ON_START,
+    ON_TICK,
+    required("child", Shape::Expression, "The index of the child to tick."),
+    key("otherwise", Shape::Word(&STATUSES), "The answer if there is no such child."),
+    ON_SUCCESS,
+    ON_END,
+    key("running_if", Shape::Expression, "If this holds after a child's success, it is RUNNING."),
+    IF_NO_VALUE,
+    MEMORY,
+    NODE_TOPICS,
+    EXTENDS,
+    WITHOUT,
+];
+
 pub(crate) const SERVE: &[Key] = &[
     EXTENDS,
     WITHOUT,
@@ -349,10 +367,27 @@ pub(crate) const SERVE: &[Key] = &[
     key("feedback", Shape::Anything, "The feedback's fields. Without this, none is sent."),
     key("result", Shape::Anything, "The result's fields. They may use `reason()` and `ending`."),
     key("on_new_goal", Shape::Word(&POLICIES), "What a goal does to the one that is running."),
+    key("exclusive", Shape::Flag, "Abort a goal while one of another tree or entry is running."),
+    key(
+        "again_if",
+        Shape::Expression,
+        "A goal that took over starts afresh, in place of a success.",
+    ),
+    key(
+        "data_timeout",
+        Shape::ComputedSeconds,
+        "How long a goal waits for data that its keys need.",
+    ),
+    key("on_goal", Shape::Values, "Assignments before the keys of `goal` are worked out."),
+    key("on_feedback", Shape::Values, "Assignments before the feedback is built."),
+    key("on_result", Shape::Values, "Assignments before the result is built."),
+    MEMORY,
+    NODE_TOPICS,
     key("result_timeout", Shape::Seconds, "How long a result is kept for its client. Default 60."),
     key("goal_from", Shape::Values, "Keys of topics, and the goal that each message becomes."),
     key("tree", Shape::Text, "The ID or file that each goal runs. It may use `{goal.FIELD}`."),
     key("default_tree", Shape::Text, "The tree of a goal that names none."),
+    key("reload_if", Shape::Expression, "A goal's tree is read again, though it is loaded."),
     key("allow", Shape::Texts, "More folders whose files a goal may name."),
     key("list_trees", Shape::Fields(LIST_TREES), "A service that lists the IDs of the trees."),
 ];

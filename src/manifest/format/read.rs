@@ -26,7 +26,7 @@ const MAX_HISTORY: u64 = 1000;
 
 type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
 
-const NODE_SECTIONS: [(&str, &[Key], ReadJob); 8] = [
+const NODE_SECTIONS: [(&str, &[Key], ReadJob); 9] = [
     ("conditions", keys::CONDITIONS, |reader, _, fields| reader.condition(fields)),
     ("actions", keys::ACTIONS, |reader, entry, fields| reader.request(entry, fields, Sort::Action)),
     ("services", keys::SERVICES, |reader, entry, fields| {
@@ -37,6 +37,7 @@ const NODE_SECTIONS: [(&str, &[Key], ReadJob); 8] = [
     ("cancels", keys::CANCELS, |reader, entry, fields| reader.cancel(entry, fields)),
     ("scripts", keys::SCRIPTS, |reader, _, fields| reader.scripted(fields, false)),
     ("decorators", keys::DECORATORS, |reader, _, fields| reader.scripted(fields, true)),
+    ("controls", keys::CONTROLS, |reader, _, fields| reader.control(fields)),
 ];
 
 /// Adds the entries of `document` to `manifest`.
@@ -173,14 +174,14 @@ impl Reader<'_> {
 
     fn topic(&mut self, entry: &Entry) -> Option<Root> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
-        let topic = self.cached_topic(entry, fields)?;
+        let topic = self.cached_topic(entry, fields, Sort::Message)?;
         if fields.get("queue").is_some() {
             return Queue::read(fields, topic.peer, topic.restarts, self.found).map(Root::Queue);
         }
         Some(Root::Topic(topic))
     }
 
-    fn cached_topic(&mut self, entry: &Entry, fields: Fields) -> Option<Topic> {
+    fn cached_topic(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Topic> {
         let history = fields.read("history", self.found, |node| match node.count()? {
             count @ 1..=MAX_HISTORY => Ok(count as usize),
             _ => Err(node.expected(&format!("a count from 1 to {MAX_HISTORY}"))),
@@ -192,17 +193,14 @@ impl Reader<'_> {
             optional: flag("optional"),
             max_age: fields.read("max_age", self.found, frame::max_age),
             history,
-            peer: self.peer(entry, fields, Sort::Message)?,
+            peer: self.peer(entry, fields, sort)?,
         })
     }
 
     fn peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
         let qos = fields.get("qos").and_then(|node| self.qos(node));
-        let name = fields.get(if sort == Sort::Message { "topic" } else { "server" }).cloned();
-        let name = name.unwrap_or_else(|| Node {
-            span: entry.key_span.clone(),
-            content: Content::Scalar { text: Arc::clone(&entry.key), plain: false },
-        });
+        let name = fields.get("topic").or(fields.get("server"));
+        let name = name.cloned().unwrap_or_else(|| key_as_text(entry));
         let (type_name, type_span) = fields.read("type", self.found, |node| {
             let name = TypeName::parse(node.text()?, sort).map_err(|why| why.at(&node.span))?;
             Ok((name, node.span.clone()))
@@ -355,6 +353,11 @@ fn output_part(value: &Node, message: &'static str) -> Result<OutputPart, Diagno
             value.expected("a field path, `.` for the whole message, or an \"{expression}\"")
         })?),
     })
+}
+
+fn key_as_text(entry: &Entry) -> Node {
+    let content = Content::Scalar { text: Arc::clone(&entry.key), plain: false };
+    Node { span: entry.key_span.clone(), content }
 }
 
 /// A key that only scripts and ports can reach needs a name that they can spell.

@@ -10,10 +10,15 @@ use crate::goals::served::Offer;
 pub(crate) struct ServeSpec {
     pub peer: Peer,
     pub offer: Offer,
-    /// Root keys, and the part of the goal that each gets.
-    pub keys: Vec<Output>,
+    pub on_goal: Vec<Entry>,
+    /// The names of root keys, which may use parameters, and the part of the goal that each gets.
+    pub keys: Vec<(Node, Output)>,
+    pub data_timeout: Option<Node>,
     pub accept_if: Option<Node>,
+    pub again_if: Option<Node>,
+    pub on_feedback: Vec<Entry>,
     pub feedback: Option<Node>,
+    pub on_result: Vec<Entry>,
     pub result: Option<Node>,
     /// Keys of topics, and the goal that each of their messages becomes.
     pub goal_from: Vec<Entry>,
@@ -27,6 +32,7 @@ pub(crate) struct ServeSpec {
 pub(crate) struct TreeChoice {
     pub tree: Node,
     pub default: Option<Node>,
+    pub reload_if: Option<Node>,
     /// Where else the files that goals name may be.
     pub allow: Vec<PathBuf>,
     /// The service that lists the IDs of the trees.

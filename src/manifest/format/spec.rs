@@ -74,6 +74,7 @@ pub(crate) enum Job {
     Publisher(Publisher),
     Subscriber(Subscriber),
     Scripted(Box<Scripted>),
+    Chooser(Box<Chooser>),
     Cancel(Peer),
     /// An entry of `serve`, which is no node type.
     Serve,
@@ -135,6 +136,18 @@ pub(crate) struct Scripted {
     pub outputs: Vec<Entry>,
     pub on_success: Vec<Entry>,
     pub on_end: Vec<Entry>,
+}
+
+/// An entry of `controls`.
+#[derive(Debug)]
+pub(crate) struct Chooser {
+    pub on_start: Vec<Entry>,
+    pub on_tick: Vec<Entry>,
+    pub child: Node,
+    pub otherwise: Status,
+    pub on_success: Vec<Entry>,
+    pub on_end: Vec<Entry>,
+    pub running_if: Option<Node>,
 }
 
 #[derive(Debug)]

@@ -8,7 +8,7 @@ use crate::base::yaml::Node;
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::own::Assignments;
 use crate::manifest::format::spec::Job;
-use crate::tree::engine::{Stepwise, Visit};
+use crate::tree::engine::{Choice, Stepwise, Visit};
 use crate::tree::script::Script;
 use crate::tree::{Blackboard, Context, NodeError, Status};
 
@@ -46,20 +46,20 @@ pub(crate) fn build(binder: &mut Binder) -> Option<ScriptedNode> {
 }
 
 /// Whether the test holds, if there is one. What is unknown does not hold.
-fn holds(test: &Option<Script>, context: &Context) -> Result<Option<bool>, NodeError> {
+pub(super) fn holds(test: &Option<Script>, context: &Context) -> Result<Option<bool>, NodeError> {
     let decide =
         |test: &Script| Ok(test.decide(context.blackboard(), context.now())? == Some(true));
     test.as_ref().map(decide).transpose()
 }
 
 impl Stepwise for ScriptedNode {
-    fn enter(&self, visit: Visit, context: &mut Context) -> Result<Option<Status>, NodeError> {
+    fn enter(&self, visit: Visit, context: &mut Context) -> Result<Choice, NodeError> {
         if visit == Visit::Fresh {
             self.on_start.run(context)?;
         }
         self.on_tick.run(context)?;
         if holds(&self.running_if, context)? == Some(true) {
-            return Ok(Some(Status::Running));
+            return Ok(Choice::Answer(Status::Running));
         }
         let proceeds = match visit {
             Visit::ChildRuns => holds(&self.halt_if, context)? != Some(true),
@@ -69,17 +69,17 @@ impl Stepwise for ScriptedNode {
             self.outputs.run(context)?;
         }
         if self.has_child {
-            return Ok((!proceeds).then_some(self.otherwise));
+            return Ok(if proceeds { Choice::Child(0) } else { Choice::Answer(self.otherwise) });
         }
-        self.finish(proceeds.into(), context)?;
-        Ok(Some(proceeds.into()))
+        self.finish(proceeds.into(), context).map(Choice::Answer)
     }
 
-    fn finish(&self, status: Status, context: &mut Context) -> Result<(), NodeError> {
+    fn finish(&self, status: Status, context: &mut Context) -> Result<Status, NodeError> {
         if status == Status::Success {
             self.on_success.run(context)?;
         }
-        self.on_end.run(context)
+        self.on_end.run(context)?;
+        Ok(status)
     }
 
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {

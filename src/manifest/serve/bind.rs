@@ -102,29 +102,43 @@ impl<'a> Binder<'a, '_, '_> {
     fn served_action(
         &mut self,
         name: &str,
-        spec: &ServeSpec,
+        spec: &'a ServeSpec,
         goal_type: Option<&'a Type>,
     ) -> ServedAction {
+        self.bind_own_keys();
         let goal_slot = self.builder.write_root("goal()");
         let ending_slot = self.builder.write_root("ending()");
+        let has_begun_slot = self.builder.write_root("has_begun()");
         let goal_from = spec.goal_from.iter().filter_map(|entry| self.topic_goal(entry, spec));
         let goal_from = goal_from.collect();
         let default_tree = spec.trees.as_ref().and_then(|trees| trees.default.as_ref());
         let default_tree = default_tree.map(|node| self.template(node, Some(&TEXT)));
 
+        let reload_if = spec.trees.as_ref().and_then(|trees| self.test(trees.reload_if.as_ref()?));
+        let data_timeout = spec.data_timeout.as_ref().map(|node| self.seconds(node));
+        let again_if = spec.again_if.as_ref().and_then(|node| self.test(node));
+
+        let without_goal = self.locals.len();
         self.locals.push(Local { name: "goal", slot: goal_slot, of: goal_type.cloned() });
-        let keys = spec.keys.iter().filter_map(|key| self.goal_key(key, goal_slot, goal_type));
-        let keys = keys.collect();
         let accept_if = spec.accept_if.as_ref().and_then(|node| self.test(node));
         let tree = spec.trees.as_ref().and_then(|trees| self.tree_choice(trees));
+        let on_goal = self.assignments(&spec.on_goal);
+        let keys = spec.keys.iter();
+        let keys = keys.filter_map(|(name, key)| self.goal_key(name, key, goal_slot, goal_type));
+        let keys: Vec<_> = keys.collect();
 
         // As in Nav2's trees, a root key may be called `goal`.
-        if spec.keys.iter().any(|key| key.port == "goal") {
-            self.locals.clear();
-        }
-        let feedback = self.reply(spec.feedback.as_ref(), spec, Part::Feedback);
+        let root_goal = self.builder.assembly.blackboard.root_slot("goal");
+        let is_hidden = keys.iter().any(|key| Some(key.slot) == root_goal);
+        let shared = if is_hidden { without_goal } else { without_goal + 1 };
+        self.locals.truncate(shared);
+        let feedback = self.reply(&spec.on_feedback, spec.feedback.as_ref(), spec, Part::Feedback);
+        self.locals.truncate(shared);
         self.locals.push(Local { name: "ending", slot: ending_slot, of: None });
-        let result = self.reply(spec.result.as_ref(), spec, Part::Result);
+        if !self.is_declared("has_begun") {
+            self.locals.push(Local { name: "has_begun", slot: has_begun_slot, of: None });
+        }
+        let result = self.reply(&spec.on_result, spec.result.as_ref(), spec, Part::Result);
         ServedAction {
             name: name.to_owned(),
             offer: spec.offer.clone(),
@@ -135,9 +149,14 @@ impl<'a> Binder<'a, '_, '_> {
             takes_topics: !spec.goal_from.is_empty(),
             goal_slot,
             ending_slot,
+            has_begun_slot,
             scripts: Mutex::new(ServeScripts {
+                on_goal,
                 keys,
+                data_timeout,
                 accept_if,
+                again_if,
+                reload_if,
                 tree,
                 default_tree,
                 feedback,
@@ -147,7 +166,14 @@ impl<'a> Binder<'a, '_, '_> {
         }
     }
 
-    fn goal_key(&mut self, key: &Output, goal: Slot, of: Option<&Type>) -> Option<GoalKey> {
+    fn goal_key(
+        &mut self,
+        name: &Node,
+        key: &Output,
+        goal: Slot,
+        of: Option<&Type>,
+    ) -> Option<GoalKey> {
+        let name = self.fixed_text(name)?;
         if let Some((
             _,
             Root::Topic(_)
@@ -155,14 +181,14 @@ impl<'a> Binder<'a, '_, '_> {
             | Root::Constant(_)
             | Root::Parameter(_)
             | Root::Frame(_),
-        )) = self.manifest.roots.get(&key.port)
+        )) = self.manifest.roots.get(&name)
         {
-            let error = Diagnostic::error(format!("a goal cannot write `{}`", key.port));
+            let error = Diagnostic::error(format!("a goal cannot write `{name}`"));
             let help = "a topic, constant, parameter or frame has that name; use another key";
             self.found.push(error.with_help(help).at(&key.span));
             return None;
         }
-        let slot = self.builder.write_root(&key.port);
+        let slot = self.builder.write_root(&name);
         let value = match &key.part {
             OutputPart::Path(path) => {
                 let error = of.and_then(|of| of.at(path).err());
@@ -199,6 +225,7 @@ impl<'a> Binder<'a, '_, '_> {
 
     fn reply(
         &mut self,
+        before: &'a [Entry],
         node: Option<&Node>,
         spec: &ServeSpec,
         part: Part,
@@ -207,6 +234,7 @@ impl<'a> Binder<'a, '_, '_> {
         let of = self.manifest.type_of(&spec.peer, part).ok().flatten();
         self.reads.clear();
         let undeclared = self.needs.undeclared.len();
+        let before = self.assignments(before);
         let template = self.template(node, of.as_ref());
         let is_local = |slot: &Slot| self.locals.iter().any(|local| local.slot == *slot);
         let reads: Vec<_> =
@@ -220,6 +248,7 @@ impl<'a> Binder<'a, '_, '_> {
             }
         }
         Some(ReplyTemplate {
+            before,
             template,
             of,
             reads,

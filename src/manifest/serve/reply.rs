@@ -4,10 +4,12 @@ use std::cell::Cell;
 
 use crate::base::interface::Type;
 use crate::base::{Diagnostic, Map, Span, Value};
+use crate::manifest::bind::own::Assignments;
 use crate::manifest::bind::template::{Template, requests};
 use crate::tree::{Context, Slot};
 
 pub(super) struct ReplyTemplate {
+    pub before: Assignments,
     pub template: Template,
     pub of: Option<Type>,
     /// The root entries that it reads.
@@ -27,6 +29,12 @@ impl ReplyTemplate {
     /// A field that has no value, or none that fits, keeps its default.
     pub fn build(&self, cx: &mut Context) -> BuiltReply {
         let mut built = BuiltReply::default();
+        if let Err(why) = self.before.run_all(cx) {
+            built.lacks_data = why.is_no_data();
+            if !built.lacks_data && !self.has_warned.replace(true) {
+                tracing::warn!("{}: an assignment before this has no value: {why}", self.span);
+            }
+        }
         let message = self.part(&self.template, self.of.as_ref(), "", &mut built, cx);
         BuiltReply { message: message.unwrap_or_else(|| Map::new().into()), ..built }
     }
@@ -55,7 +63,8 @@ impl ReplyTemplate {
             (Err(why), _) => {
                 built.lacks_data |= why.is_no_data();
                 // That a key is not yet written is no fault.
-                if self.reads.iter().any(|slot| cx.blackboard().value(*slot).is_empty()) {
+                let is_unset = |slot: &Slot| cx.blackboard().value(*slot).is_empty();
+                if built.lacks_data || self.reads.iter().any(is_unset) {
                     return None;
                 }
                 why.to_string()

@@ -103,7 +103,12 @@ fn foreseen_trees(
 
 impl Simulation {
     /// There is a simulation if the tree could be built, but it must not run if `found` has errors.
-    pub fn load(files: ProgramFiles, scenario: Scenario, found: &mut Diagnostics) -> Option<Self> {
+    pub fn load(
+        mut files: ProgramFiles,
+        scenario: Scenario,
+        found: &mut Diagnostics,
+    ) -> Option<Self> {
+        files.options.parameters = scenario.opening.parameter_values();
         let stage = SharedStage::default();
         let scenario = Rc::new(scenario);
         let mut maker = ProgramMaker {

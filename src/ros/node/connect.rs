@@ -16,7 +16,6 @@ use crate::base::{Diagnostic, Diagnostics, Severity, Source, Value};
 use crate::goals::Address;
 use crate::manifest::Manifest;
 use crate::ros::error::RosError;
-use crate::ros::installed_types;
 use crate::run::{Program, ProgramFiles, RunInput, TreeFiles};
 use crate::tree::{LoadOptions, Registry};
 
@@ -63,11 +62,16 @@ impl Loader {
         }
     }
 
-    /// Reads and checks everything, without a word to the robot. All findings are logged.
-    pub fn read(&self, files: &TreeFiles) -> Result<(Program, ProgramFiles), Diagnostics> {
-        let mut found = Diagnostics::default();
-        let manifest = Manifest::load(&files.node_files, installed_types(), &mut found);
+    /// Reads and checks the tree, without a word to the robot. All that has been `found` is logged.
+    pub fn read(
+        &self,
+        files: &TreeFiles,
+        manifest: Arc<Manifest>,
+        parameters: Vec<(String, Value)>,
+        mut found: Diagnostics,
+    ) -> Result<(Program, ProgramFiles), Diagnostics> {
         let options = LoadOptions {
+            parameters,
             tree_id: Some(files.tree_id.clone()).filter(|id| !id.is_empty()),
             dirs: files.tree_dirs.clone(),
             waker: Some(self.driver.tick_waker()),

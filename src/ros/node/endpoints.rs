@@ -15,16 +15,18 @@ use rclrs::{IntoPrimitiveOptions, Node, WorkerSubscription};
 
 use super::DriverHandle;
 use super::effects::Recipient;
-use crate::base::interface::TypeName;
+use crate::base::interface::{Sort, TypeName};
 use crate::goals::{Record, ServerId};
 use crate::manifest::{Endpoint, Qos};
 use crate::ros::clients::{ActionClient, ActionWatch, ServiceClient};
 use crate::ros::error::RosError;
 use crate::ros::messages::ClockMessage;
 use crate::ros::names::{NameKind, Names};
+use crate::ros::raw::RawService;
 use crate::ros::threads::Workers;
 use crate::ros::topics::{
     ClockJumps, PublisherWatch, TopicPublisher, TopicSubscription, TransformListener,
+    offer_as_topic,
 };
 use crate::ros::wall_time;
 use crate::run::{Peer, PeerRole, Presence, RunInput};
@@ -49,6 +51,10 @@ struct EntityKey {
 enum Entity {
     Subscription(Box<TopicSubscription>),
     Transforms(TransformListener),
+    /// A service whose requests the tree reads as a topic.
+    Requests {
+        _service: RawService,
+    },
     Publisher(PublisherWatch),
     Service(Arc<ServiceClient>),
     Action(ActionWatch),
@@ -149,12 +155,9 @@ impl Endpoints {
         role: PeerRole,
         endpoint: &Endpoint,
     ) -> Result<(Peer, Lease), RosError> {
-        let kind = match role {
-            PeerRole::Subscription
-            | PeerRole::Queue
-            | PeerRole::Transforms
-            | PeerRole::Publisher => NameKind::Topic,
-            PeerRole::Service | PeerRole::Action => NameKind::Service,
+        let kind = match endpoint.type_name.sort {
+            Sort::Message => NameKind::Topic,
+            Sort::Service | Sort::Action => NameKind::Service,
         };
         let key = EntityKey {
             role,
@@ -182,7 +185,7 @@ impl Endpoints {
                     &self.driver,
                 )?;
             }
-            Entity::Transforms(_) | Entity::Publisher(_) | Entity::Service(_) => {}
+            _ => {}
         }
         Ok((held.peer.clone(), held.lease(endpoint.qos)))
     }
@@ -199,6 +202,10 @@ impl Endpoints {
         endpoint: &Endpoint,
     ) -> Result<Entity, RosError> {
         Ok(match role {
+            PeerRole::Subscription if endpoint.type_name.sort == Sort::Service => {
+                let service = offer_as_topic(&self.node, peer.id(), endpoint, &self.driver)?;
+                Entity::Requests { _service: service }
+            }
             PeerRole::Subscription | PeerRole::Queue => {
                 let topic =
                     TopicSubscription::new(role, peer, endpoint, &mut self.workers, &self.driver)?;
@@ -240,7 +247,7 @@ impl Endpoints {
     /// Keeps a new entity, and lets the driver send to it.
     fn hold(&mut self, key: EntityKey, peer: Peer, entity: Entity) {
         let recipient = match &entity {
-            Entity::Subscription(_) | Entity::Transforms(_) => None,
+            Entity::Subscription(_) | Entity::Transforms(_) | Entity::Requests { .. } => None,
             Entity::Publisher(watch) => {
                 Some(Recipient::Publisher(Arc::downgrade(&watch.publisher)))
             }

@@ -14,13 +14,12 @@ use parking_lot::Mutex;
 pub(super) use self::declared::Declarations;
 pub(super) use self::definitions::NodeConfig;
 use self::definitions::{DEFINITIONS, Expected, TakesEffect};
-use self::overrides::Overrides;
+pub(super) use self::overrides::{Override, Overrides};
 pub(super) use self::services::offer;
 pub(super) use self::values::read_value;
-use super::arguments::OverrideSource;
 use crate::base::diagnostic::near_match;
 use crate::base::printable::printable;
-use crate::base::{Diagnostic, Diagnostics, Map, Value};
+use crate::base::{Diagnostic, Diagnostics, Map, Source, Value};
 use crate::manifest::{Parameter, ParameterMisfit};
 
 #[derive(Debug, thiserror::Error)]
@@ -72,9 +71,14 @@ pub(super) struct ParameterDraft {
 
 impl Parameters {
     /// The values at the start of the node `node`. A wrong one leaves its default in place.
-    pub fn read(sources: &[OverrideSource], node: &str, found: &mut Diagnostics) -> Self {
-        let overrides = Overrides::read(sources, node, found);
+    pub fn new(
+        overrides: Overrides,
+        built_in: Vec<Arc<Source>>,
+        node: &str,
+        found: &mut Diagnostics,
+    ) -> Self {
         let mut config = NodeConfig::default();
+        config.files.built_in = built_in;
         let table = ParameterTable::default();
         for definition in DEFINITIONS {
             let name = definition.name;

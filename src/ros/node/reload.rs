@@ -16,7 +16,9 @@ use super::parameters::{Declarations, ParameterError, ParameterTable, Parameters
 use super::{DriverHandle, services};
 use crate::base::{Diagnostic, Diagnostics, Severity, Value};
 use crate::goals::served::GoalTree;
+use crate::manifest::Manifest;
 use crate::ros::error::RosError;
+use crate::ros::installed_types;
 use crate::ros::threads::ThreadGuard;
 use crate::run::{RunInput, TreeFiles};
 
@@ -102,13 +104,12 @@ impl Control {
         files: &TreeFiles,
         changes: &[(String, Value)],
     ) -> Result<(PreparedProgram, Declarations), Diagnostics> {
-        let (program, files) = self.loader.read(files)?;
         let mut found = Diagnostics::default();
-        let declared = self.parameters.plan(&program.wiring.parameters, changes, &mut found);
-        connect::log(&found);
-        if found.has_errors() {
-            return Err(found);
-        }
+        let manifest =
+            Manifest::load_after(&files.built_in, &files.node_files, installed_types(), &mut found);
+        let specs: Vec<_> = manifest.parameters().cloned().collect();
+        let declared = self.parameters.plan(&specs, changes, &mut found);
+        let (program, files) = self.loader.read(files, manifest, declared.values(), found)?;
         Ok((self.loader.connect(program, files, &declared.values())?, declared))
     }
 

@@ -127,7 +127,7 @@ impl MessageSupport {
 pub(in crate::ros) struct ServiceSupport {
     pub(super) handle: usize,
     pub request: MessageSupport,
-    pub(super) response: MessageSupport,
+    pub response: MessageSupport,
 }
 
 impl ServiceSupport {

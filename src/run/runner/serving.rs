@@ -1,125 +1,14 @@
-//! How the runner takes in clients' goals, stops them, and tells of their progress.
-//!
-//! All this happens between ticks, so a cancel works while a higher branch has taken over, while
-//! the tree is paused, and while simulated time stands still.
+//! How the runner stops served goals, and tells of their progress.
 
-use std::sync::Arc;
-
-use super::{RunPhase, Runner};
+use super::Runner;
 use crate::base::Value;
 use crate::goals::requests::HALTED;
-use crate::goals::served::{ClientReply, Ending, Rejection, RequestNumber, ServedJob, StoppedGoal};
-use crate::goals::{GoalId, PeerId};
+use crate::goals::served::{Ending, StoppedGoal};
 use crate::manifest::ServedAction;
-use crate::run::{ClientRequest, ClientWish, Effect, RunState, TickWish};
-use crate::tree::{LogLevel, NodeId};
+use crate::run::{Effect, RunState, TickWish};
+use crate::tree::LogLevel;
 
 impl Runner {
-    pub(super) fn hear_client(&mut self, request: ClientRequest, effects: &mut Vec<Effect>) {
-        let ClientRequest { number, action, id, wish } = request;
-        match wish {
-            ClientWish::Goal(goal) => self.take_goal(Some(number), &action, id, goal, effects),
-            ClientWish::Cancel(stamp) => self.requests.served.cancel(number, &action, id, stamp),
-            ClientWish::Result => self.requests.served.ask_result(number, &action, id),
-        }
-    }
-
-    /// Makes goals of a topic's new message, where an entry's `goal_from` says so.
-    pub(super) fn take_topic_goals(&mut self, topic: PeerId, effects: &mut Vec<Effect>) {
-        let Some(program) = &mut self.program else { return };
-        if !program.wiring.served.takes_topics() {
-            return;
-        }
-        let slots = program.topics().filter(|(_, peer)| peer.id() == topic);
-        let slots: Vec<_> = slots.map(|(topic, _)| topic.slot).collect();
-        let mut goals = Vec::new();
-        program.tree.between_ticks(self.now.tree, &mut self.requests, |cx| {
-            for served in &program.wiring.served.actions {
-                let built = slots.iter().filter_map(|slot| served.goal_from(*slot, cx));
-                goals.extend(built.map(|goal| (Arc::clone(&served.offer.action), goal)));
-            }
-        });
-        for (action, goal) in goals {
-            let id = self.requests.served.own_id(self.requests.ledger.prefix());
-            match goal {
-                Ok(goal) => self.take_goal(None, &action, id, goal, effects),
-                Err(why) => {
-                    let text = format!("A message cannot become a goal of {action}: {why}");
-                    effects.push(Effect::remark(NodeId::ROOT, LogLevel::Warn, text));
-                }
-            }
-        }
-    }
-
-    fn take_goal(
-        &mut self,
-        request: Option<RequestNumber>,
-        action: &Arc<str>,
-        id: GoalId,
-        message: Value,
-        effects: &mut Vec<Effect>,
-    ) {
-        let stamp = self.now.ros.unwrap_or(0);
-        let verdict = self.judge_goal(action, id, &message);
-        let goals = &mut self.requests.served;
-        if let Some(request) = request {
-            let reply = if verdict.is_ok() {
-                ClientReply::Accepted { stamp }
-            } else {
-                ClientReply::Rejected
-            };
-            goals.reply(request, reply);
-        }
-        let served = match verdict {
-            Ok(served) => served,
-            Err(why) => return goals.note_rejection(action, id, message, &why),
-        };
-        let Some(program) = &mut self.program else { return };
-        let mut job =
-            ServedJob { id, stamp, message, has_client: request.is_some(), ..ServedJob::default() };
-        let fit = program
-            .tree
-            .between_ticks(self.now.tree, &mut self.requests, |cx| served.work_out(&mut job, cx));
-        let missing_tree = job.tree.clone().filter(|tree| !self.has_tree(tree));
-        let goals = &mut self.requests.served;
-        goals.accept(&served.offer, job);
-        match (fit, missing_tree) {
-            // A rejection could not carry the reason.
-            (Err(why), _) => goals.stop(id, why.ending(), &why.to_string()),
-            (Ok(()), Some(tree)) => {
-                if goals.loading(&tree) == [id] {
-                    effects.push(Effect::PrepareTree(tree));
-                }
-            }
-            (Ok(()), None) => goals.make_ready(id),
-        }
-    }
-
-    fn judge_goal(
-        &mut self,
-        action: &str,
-        id: GoalId,
-        goal: &Value,
-    ) -> Result<Arc<ServedAction>, Rejection> {
-        if self.is_inactive {
-            return Err(Rejection::Inactive);
-        }
-        let program = self.program.as_mut().ok_or(Rejection::NotServed)?;
-        let served = Arc::clone(program.wiring.served.find(action).ok_or(Rejection::NotServed)?);
-        match self.phase {
-            RunPhase::Held => return Err(Rejection::Halted),
-            RunPhase::Broken if served.node.is_some() => return Err(Rejection::Broken),
-            phase if phase.is_ending() => return Err(Rejection::Closing),
-            _ => {}
-        }
-        self.requests.served.admit(&served.offer, id)?;
-        program.refresh(self.now);
-        program
-            .tree
-            .between_ticks(self.now.tree, &mut self.requests, |cx| served.judge(goal, cx))?;
-        Ok(served)
-    }
-
     /// Aborts every goal that is served or waiting. It is due once the tree has been halted.
     pub(super) fn abort_served(&mut self, reason: &str, effects: &mut Vec<Effect>) {
         self.shelf.main_is_over = false;
@@ -142,6 +31,7 @@ impl Runner {
         if self.requests.served.is_quiet() {
             return;
         }
+        self.place_lacking_goals(effects);
         let has_stopped = self.stop_served(effects);
         let ledger = &self.requests.ledger;
         let may_run = |sent| ledger.wants(sent) || ledger.live().any(|(id, _)| id == sent);

@@ -8,7 +8,7 @@ use crate::goals::served::{Ending, GoalTree};
 use crate::manifest::ending_of;
 use crate::run::{Effect, Program, ProgramPlace};
 use crate::tree::engine::WorkEnd;
-use crate::tree::{Blackboard, Slot, Status, TickError, Tree};
+use crate::tree::{Blackboard, Context, Slot, Status, TickError, Tree};
 
 /// How many trees are kept, besides those that goals wait for.
 const MAX_TREES: usize = 32;
@@ -100,6 +100,12 @@ impl Runner {
         self.shelf.in_use == key || self.shelf.programs.contains_key(&key)
     }
 
+    /// Whether it is the turn of a goal that names this tree.
+    pub(super) fn runs(&self, tree: &GoalTree) -> bool {
+        let current = self.requests.served.current_with_tree();
+        current.is_some_and(|(_, job, _)| job.tree.as_ref() == Some(tree))
+    }
+
     /// Whether the tree runs only for goals and has none, or is about to make way for a goal's.
     pub(super) fn is_resting(&self) -> bool {
         match self.requests.served.current_with_tree() {
@@ -112,7 +118,8 @@ impl Runner {
         self.program.as_ref().is_some_and(|program| program.wiring.served.is_for_goals)
     }
 
-    /// Takes in a tree that goals may be waiting for, or why there is none.
+    /// Takes in a tree that goals may be waiting for, or why there is none. It replaces an
+    /// earlier version, unless that is running.
     pub(super) fn shelve(
         &mut self,
         tree: GoalTree,
@@ -127,7 +134,9 @@ impl Runner {
             }
         }
         let Ok(program) = loaded else { return };
-        if self.has_tree(&tree) {
+        let key = Some(tree);
+        let is_in_use = self.shelf.in_use == key;
+        if is_in_use && !self.is_resting() {
             return effects.push(Effect::DropTree(program));
         }
         let shelf = &mut self.shelf;
@@ -142,7 +151,12 @@ impl Runner {
         {
             effects.push(Effect::DropTree(dropped));
         }
-        shelf.programs.insert(Some(tree), program);
+        effects.extend(shelf.programs.insert(key.clone(), program).map(Effect::DropTree));
+        if is_in_use {
+            self.take_globals();
+            self.put_in_use(key.clone(), effects);
+            effects.extend(self.shelf.programs.shift_remove(&key).map(Effect::DropTree));
+        }
     }
 
     /// Lets go of the trees of manifests that have been replaced.
@@ -173,9 +187,7 @@ impl Runner {
     pub(super) fn switch_tree(&mut self, effects: &mut Vec<Effect>) {
         let goal = self.requests.served.current_with_tree();
         let goal = goal.map(|(action, job, _)| (action.clone(), job.clone()));
-        if let Some(program) = &self.program {
-            self.shelf.take_globals(program.tree.blackboard());
-        }
+        self.take_globals();
         if self.shelf.in_use.is_none() {
             self.shelf.main_is_over = !self.phase.is_active();
         }
@@ -201,10 +213,17 @@ impl Runner {
         self.begin_run(effects);
     }
 
+    fn take_globals(&mut self) {
+        if let Some(program) = &self.program {
+            self.shelf.take_globals(program.tree.blackboard());
+        }
+    }
+
     /// Exchanges the present program, which has been halted, for one from the shelf.
     fn put_in_use(&mut self, key: ProgramPlace, effects: &mut Vec<Effect>) {
         let Some(mut program) = self.shelf.programs.shift_remove(&key) else { return };
         program.tree.forget_answers();
+        self.shelf.give_globals(program.tree.blackboard_mut(), self.now.tree);
         effects.push(Effect::Loaded(None));
         let old = self.install(program, effects);
         let old_key = std::mem::replace(&mut self.shelf.in_use, key);
@@ -213,15 +232,23 @@ impl Runner {
 
     /// Ends the goal whose tree has given its last answer.
     pub(super) fn finish_goal_tree(&mut self, answer: Result<Status, Box<TickError>>) {
-        let Some(program) = &self.program else { return };
+        let Some(program) = &mut self.program else { return };
+        let Some((action, job, _)) = self.requests.served.current_with_tree() else { return };
+        let id = job.id;
+        let served = program.wiring.served.find(action);
+        let is_stale = |cx: &mut Context| served.is_some_and(|served| served.is_stale(cx));
+        if matches!(answer, Ok(Status::Success))
+            && program.tree.between_ticks(self.now.tree, &mut (), is_stale)
+            && self.requests.served.begin_again(id)
+        {
+            return;
+        }
         let (ending, reason) = ending_of(match answer {
             Ok(Status::Success) => WorkEnd::Success,
             Ok(Status::Skipped) => WorkEnd::Skipped,
             Ok(_) => WorkEnd::Failure(program.tree.failure_reason().unwrap_or_default()),
             Err(error) => WorkEnd::Error(error.to_string()),
         });
-        if let Some(id) = self.requests.served.current_with_tree().map(|(_, job, _)| job.id) {
-            self.requests.served.stop(id, ending, &reason);
-        }
+        self.requests.served.stop(id, ending, &reason);
     }
 }

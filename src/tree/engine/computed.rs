@@ -66,14 +66,16 @@ impl NodeBuilder<'_, '_> {
         }
         let Some(default) = self.default_of(port) else { return self.input(port) };
         let default_key = default.as_str().and_then(|text| key_in(text, port));
-        let default = default_key.map_or(Input::Default(default.clone()), |text| {
-            // A tree that has no use for the key gets no warning that nothing writes it.
-            let key = self.split_key(port, text);
-            self.assembly.mentions.of(key.slot).is_read = true;
-            Input::Key(key)
-        });
+        let default = match default_key {
+            Some(text) => Input::Key(self.split_key(port, text)),
+            None => Input::Default(default.clone()),
+        };
         let is_given = |text: &str| default_key.is_none() || !text.trim().is_empty();
         let Some(given) = self.attribute(port).filter(|given| is_given(given.value())) else {
+            // A tree that has no use for the key gets no warning that nothing writes it.
+            if let Input::Key(key) = &default {
+                self.assembly.mentions.of(key.slot).is_read = true;
+            }
             return default;
         };
         match self.input(port) {

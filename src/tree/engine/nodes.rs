@@ -5,6 +5,7 @@ mod catch_error;
 mod constant;
 mod delay;
 mod for_each;
+pub(super) mod goal_tree;
 mod goal_updated;
 mod guarded_sequence;
 mod if_then_else;
@@ -105,6 +106,7 @@ pub(super) fn register_own(registry: &mut Registry) {
     pop::register(registry);
     resumable::register(registry);
     serve::register(registry);
+    goal_tree::register(registry);
 }
 
 /// The nodes of Nav2 that need no ROS.

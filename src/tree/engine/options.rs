@@ -8,7 +8,7 @@ use std::task::Waker;
 
 use super::{Registry, ServeHooks, Tree};
 use crate::base::interface::Type;
-use crate::base::{Diagnostics, Map, Source};
+use crate::base::{Diagnostics, Map, Source, Value};
 use crate::tree::blackboard::ReadOnly;
 
 type TopicType = dyn Fn(&str) -> Option<Type> + Send + Sync;
@@ -52,6 +52,10 @@ pub struct LoadOptions {
     pub(crate) serve: Option<Arc<dyn ServeHooks>>,
     /// The action whose goals the tree is loaded for, if it runs only for goals.
     pub(crate) serves: Option<Arc<str>>,
+    /// A file whose main tree runs in the place of the loaded one, and calls that as `GoalTree`.
+    pub(crate) wrapper: Option<Arc<Source>>,
+    /// The values of the manifests' parameters, for the names that are fixed at a load.
+    pub(crate) parameters: Vec<(String, Value)>,
 }
 
 /// A root entry that holds the latest message of a topic.

@@ -14,13 +14,18 @@ pub(crate) enum Visit {
     ChildRuns,
 }
 
-/// A leaf, or a node with one child.
-pub(crate) trait Stepwise: Send {
-    /// Gives `None` to tick the child. With an answer, a running child is halted instead.
-    fn enter(&self, visit: Visit, cx: &mut Context) -> Result<Option<Status>, NodeError>;
+/// What a node does in a tick. Any child that it does not tick is halted.
+pub(crate) enum Choice {
+    Answer(Status),
+    Child(usize),
+}
 
-    /// The child has succeeded or failed, and so does the node.
-    fn finish(&self, status: Status, cx: &mut Context) -> Result<(), NodeError>;
+/// A node that ticks one child at most.
+pub(crate) trait Stepwise: Send {
+    fn enter(&self, visit: Visit, cx: &mut Context) -> Result<Choice, NodeError>;
+
+    /// The child has succeeded or failed. Gives the node's answer.
+    fn finish(&self, status: Status, cx: &mut Context) -> Result<Status, NodeError>;
 
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String>;
 }
@@ -40,7 +45,15 @@ impl<T: Stepwise> Behavior for StepwiseNode<T> {
             1.. if at.child(0).is_running() => Visit::ChildRuns,
             _ => Visit::Again,
         };
-        let Some(status) = self.0.enter(visit, cx)? else { return Ok(Next::Tick(0)) };
+        let status = match self.0.enter(visit, cx)? {
+            Choice::Answer(status) => status,
+            Choice::Child(chosen) => {
+                for other in (0..at.child_count()).filter(|other| *other != chosen) {
+                    at.child(other).reset(cx);
+                }
+                return Ok(Next::Tick(chosen));
+            }
+        };
         if status == Status::Failure {
             at.blame(cx);
         }
@@ -49,10 +62,11 @@ impl<T: Stepwise> Behavior for StepwiseNode<T> {
 
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         cx.node = at.node.id;
-        if reply.status.is_finished() {
-            self.0.finish(reply.status, cx)?;
+        if !reply.status.is_finished() {
+            return Ok(Next::Answer(reply.status));
         }
-        at.pass_up(reply.status, cx)
+        let status = self.0.finish(reply.status, cx)?;
+        at.finish(status, cx)
     }
 
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Library;
 use crate::base::{Diagnostics, Source};
 use crate::tree::LoadOptions;
+use crate::tree::engine::GOAL_TREE;
 use crate::tree::xml::Element;
 
 #[derive(Default)]
@@ -13,6 +14,8 @@ pub(crate) struct Catalog {
     pub ids: Vec<String>,
     /// Whether a tree of the file or of its includes has a `Serve`.
     pub has_serve: bool,
+    /// The same for `GoalTree`, unless that is the ID of a tree.
+    pub has_goal_tree: bool,
 }
 
 impl Catalog {
@@ -20,17 +23,22 @@ impl Catalog {
         let Some(library) = Library::read(source, options, found) else {
             return Self::default();
         };
+        let has = |is_it: fn(Element) -> bool| {
+            library.own_trees().any(|tree| has_node(library.tree(tree).element, is_it))
+        };
         Self {
             ids: library.ids().map(str::to_owned).collect(),
-            has_serve: library.own_trees().any(|tree| has_serve(library.tree(tree).element)),
+            has_serve: has(|node| node.type_id() == "Serve" && node.attribute("action").is_some()),
+            has_goal_tree: library.find(GOAL_TREE).is_none()
+                && has(|node| node.type_id() == GOAL_TREE),
         }
     }
 }
 
-fn has_serve(top: Element) -> bool {
+fn has_node(top: Element, is_it: fn(Element) -> bool) -> bool {
     let mut pending = vec![top];
     while let Some(element) = pending.pop() {
-        if element.type_id() == "Serve" && element.attribute("action").is_some() {
+        if is_it(element) {
             return true;
         }
         pending.extend(element.children());

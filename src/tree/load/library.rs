@@ -1,6 +1,7 @@
 //! The trees and node models of a file, of what it includes, and of the folders to search.
 
 mod read;
+mod wrapper;
 
 use std::sync::Arc;
 
@@ -19,6 +20,8 @@ pub(super) struct Library {
     trees: IndexMap<String, Definition, FxBuildHasher>,
     /// The entries of `<TreeNodesModel>`.
     models: FxHashMap<String, Address>,
+    /// The document of [`LoadOptions::wrapper`].
+    pub wrapper: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use super::{Reader, check_key_name, check_port_name, word};
 use crate::base::Diagnostic;
 use crate::base::interface::Sort;
 use crate::base::yaml::{Entry, Fields, Node};
-use crate::manifest::format::spec::{Job, OwnKeys, RequestHooks, Scripted, Topic};
+use crate::manifest::format::spec::{Chooser, Job, OwnKeys, RequestHooks, Scripted, Topic};
 use crate::manifest::format::{keys, queue};
 use crate::tree::Status;
 
@@ -21,13 +21,16 @@ impl Reader<'_> {
         OwnKeys { takes_defaults: no_value == Some("default"), topics: topics.collect(), memory }
     }
 
+    /// With the type of a service, the node offers that, and its requests are the messages.
     fn own_topic(&mut self, entry: &Entry) -> Option<Topic> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::OWN_TOPICS);
-        self.cached_topic(entry, fields)
+        let type_name = fields.get("type").and_then(|node| node.text().ok()).unwrap_or_default();
+        let sort = if type_name.contains("/srv/") { Sort::Service } else { Sort::Message };
+        self.cached_topic(entry, fields, sort)
     }
 
     /// Names, each with `@` before it if it is a root key, and the values that they get.
-    fn assignments(&mut self, fields: Fields, key: &str) -> Vec<Entry> {
+    pub(super) fn assignments(&mut self, fields: Fields, key: &str) -> Vec<Entry> {
         let entries = self.ports(fields, key);
         for entry in entries {
             let name = entry.key.strip_prefix('@').unwrap_or(&entry.key);
@@ -41,7 +44,6 @@ impl Reader<'_> {
         for output in &outputs {
             self.found.keep(check_port_name(&output.key, &output.key_span));
         }
-        let otherwise = fields.read("otherwise", self.found, |node| word(node, &keys::STATUSES));
         Some(Job::Scripted(Box::new(Scripted {
             has_child,
             on_start: self.assignments(fields, "on_start"),
@@ -49,15 +51,31 @@ impl Reader<'_> {
             running_if: self.expression(fields, "running_if"),
             proceed_if: self.expression(fields, if has_child { "tick_if" } else { "success_if" }),
             halt_if: self.expression(fields, "halt_if"),
-            otherwise: match otherwise {
-                Some("success") => Status::Success,
-                Some("running") => Status::Running,
-                _ => Status::Failure,
-            },
+            otherwise: self.otherwise(fields),
             outputs,
             on_success: self.assignments(fields, "on_success"),
             on_end: self.assignments(fields, "on_end"),
         })))
+    }
+
+    pub(super) fn control(&mut self, fields: Fields) -> Option<Job> {
+        Some(Job::Chooser(Box::new(Chooser {
+            on_start: self.assignments(fields, "on_start"),
+            on_tick: self.assignments(fields, "on_tick"),
+            otherwise: self.otherwise(fields),
+            on_success: self.assignments(fields, "on_success"),
+            on_end: self.assignments(fields, "on_end"),
+            running_if: self.expression(fields, "running_if"),
+            child: self.expression(fields, "child")?,
+        })))
+    }
+
+    fn otherwise(&mut self, fields: Fields) -> Status {
+        match fields.read("otherwise", self.found, |node| word(node, &keys::STATUSES)) {
+            Some("success") => Status::Success,
+            Some("running") => Status::Running,
+            _ => Status::Failure,
+        }
     }
 
     pub(super) fn cancel(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Reader, check_key_name, output_part, word};
+use super::{Reader, check_key_name, key_as_text, output_part, word};
 use crate::base::Diagnostic;
 use crate::base::interface::Sort;
 use crate::base::yaml::{Entry, Fields, Node};
@@ -39,10 +39,16 @@ impl Reader<'_> {
                 action,
                 policy,
                 runs_trees: trees.is_some(),
+                is_exclusive: fields.read("exclusive", self.found, Node::boolean).unwrap_or(false),
                 result_timeout: result_timeout.unwrap_or(DEFAULT_RESULT_TIMEOUT),
             },
             peer,
+            on_goal: self.assignments(fields, "on_goal"),
             keys: goal_keys,
+            data_timeout: fields.get("data_timeout").cloned(),
+            again_if: self.expression(fields, "again_if"),
+            on_feedback: self.assignments(fields, "on_feedback"),
+            on_result: self.assignments(fields, "on_result"),
             accept_if,
             feedback: fields.get("feedback").cloned(),
             result: fields.get("result").cloned(),
@@ -51,7 +57,7 @@ impl Reader<'_> {
             owner: NodeSpec {
                 description: String::new(),
                 ports: Vec::new(),
-                own: Default::default(),
+                own: self.own_keys(fields),
                 job: Job::Serve,
             },
         })
@@ -68,7 +74,7 @@ impl Reader<'_> {
     fn tree_choice(&mut self, entry: &Entry, fields: Fields) -> Option<TreeChoice> {
         let scalar = |node: &Node| node.text().map(|_| node.clone());
         if fields.get("tree").is_none() {
-            for key in ["default_tree", "allow", "list_trees"] {
+            for key in ["default_tree", "reload_if", "allow", "list_trees"] {
                 let error =
                     |node: &Node| node.error(format!("`{key}` is of no use without `tree`"));
                 let help = "add `tree: \"{goal.FIELD}\"`, with the field that names the tree";
@@ -83,12 +89,17 @@ impl Reader<'_> {
             let fields = self.fields(node, &node.span, keys::LIST_TREES);
             self.named_peer(entry, fields, Sort::Service)
         });
-        Some(TreeChoice { tree: fields.read("tree", self.found, scalar)?, default, allow, list })
+        let reload_if = self.expression(fields, "reload_if");
+        let tree = fields.read("tree", self.found, scalar)?;
+        Some(TreeChoice { tree, default, reload_if, allow, list })
     }
 }
 
-fn goal_key(entry: &Entry) -> Result<Output, Diagnostic> {
-    check_key_name(entry)?;
+fn goal_key(entry: &Entry) -> Result<(Node, Output), Diagnostic> {
+    if !entry.key.contains('{') {
+        check_key_name(entry)?;
+    }
     let part = output_part(&entry.value, "goal")?;
-    Ok(Output { port: entry.key.to_string(), part, span: entry.value.span.clone() })
+    let output = Output { port: entry.key.to_string(), part, span: entry.value.span.clone() };
+    Ok((key_as_text(entry), output))
 }

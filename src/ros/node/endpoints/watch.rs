@@ -25,6 +25,7 @@ impl Endpoints {
                     warnings.extend(watch.warning());
                     None
                 }
+                Entity::Requests { .. } => None,
                 Entity::Transforms(listener) => Some(listener.examine(&self.node, now)),
                 Entity::Service(client) => {
                     client.renew_if_clogged(&self.node);

@@ -24,6 +24,7 @@ pub(crate) struct NodeConfig {
     pub use_sim_time: bool,
     pub lifecycle: bool,
     pub autostart_node: bool,
+    pub behavior_tree_log: bool,
     bond_heartbeat_period: Option<Duration>,
     groot_port: u16,
     groot_address: Option<IpAddr>,
@@ -202,6 +203,13 @@ pub(super) const DEFINITIONS: &[ParameterDefinition] = &[
         default: || BOND_HEARTBEAT_PERIOD.as_secs_f64().into(),
         takes_effect: TakesEffect::AtStart,
         set: |config, value| seconds(value).map(|new| config.bond_heartbeat_period = Some(new)),
+    },
+    ParameterDefinition {
+        name: "behavior_tree_log",
+        description: "Publish Nav2's topic of this name. It needs nav2_msgs.",
+        default: || false.into(),
+        takes_effect: TakesEffect::AtStart,
+        set: |config, value| flag(value).map(|new| config.behavior_tree_log = new),
     },
     ParameterDefinition {
         name: "record_dir",

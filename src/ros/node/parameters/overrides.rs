@@ -15,7 +15,7 @@ const EVERY_NODE: &str = "/**";
 /// The key that ends a node's name and begins its parameters.
 const PARAMETERS_KEY: &str = "ros__parameters";
 
-pub(super) struct Override {
+pub(in crate::ros::node) struct Override {
     pub value: Value,
     pub span: Span,
     /// Whether a file gives it to other nodes too, so that it need not be one of ours.
@@ -23,7 +23,7 @@ pub(super) struct Override {
 }
 
 #[derive(Default)]
-pub(super) struct Overrides(IndexMap<String, Override>);
+pub(in crate::ros::node) struct Overrides(IndexMap<String, Override>);
 
 impl Overrides {
     /// The values for the node of the full name `node`.
@@ -44,6 +44,15 @@ impl Overrides {
 
     pub fn get(&self, name: &str) -> Option<&Override> {
         self.0.get(name)
+    }
+
+    pub fn take(&mut self, name: &str) -> Option<Override> {
+        self.0.shift_remove(name)
+    }
+
+    /// Gives `name` a value, unless it has one.
+    pub fn set_default(&mut self, name: &str, given: Override) {
+        self.0.entry(name.to_owned()).or_insert(given);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Override)> {

@@ -16,8 +16,13 @@ pub(crate) trait GoalSource: Send {
     /// Gives the child of a new goal what it needs.
     fn begin(&self, cx: &mut Context);
 
-    /// Calls `tick`, which gives the goal's end if it has come.
-    fn serve(&self, cx: &mut Context, tick: &mut dyn FnMut(&mut Context) -> Option<WorkEnd>);
+    /// Calls `tick`, which gives the goal's end if it has come. Tells whether the work is to
+    /// start afresh instead.
+    fn serve(
+        &self,
+        cx: &mut Context,
+        tick: &mut dyn FnMut(&mut Context) -> Option<WorkEnd>,
+    ) -> bool;
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,7 +95,7 @@ impl Behavior for Serve {
         };
         cx.traces.clear_reason(at.node.id);
         let mut answer = Status::Failure;
-        self.0.serve(cx, &mut |cx| {
+        let begins_again = self.0.serve(cx, &mut |cx| {
             // A halt earlier in this tick may have met an error, which is not this goal's.
             let earlier = cx.traces.error.take();
             if turn == GoalTurn::New {
@@ -122,7 +127,7 @@ impl Behavior for Serve {
             }
             Some(end)
         });
-        Ok(Next::Answer(answer))
+        if begins_again { at.yield_now(cx) } else { Ok(Next::Answer(answer)) }
     }
 
     fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}

@@ -39,7 +39,13 @@ impl Library {
                 found.push(Diagnostic::error(message).with_near_file(folder));
             }
         }
+        let mut wrapper = None;
+        if let Some(source) = &options.wrapper {
+            wrapper = Some(reader.documents.len() as u32);
+            reader.documents.push(found.keep(Document::parse(source).and_then(check_root))?);
+        }
         Some(Self {
+            wrapper,
             documents: reader.documents.into(),
             listing: reader.listing.into(),
             trees: reader.trees,
