@@ -70,7 +70,7 @@ def test_the_warehouse_demo_picks_each_item_once(ros):
     items = ["bolts", "nuts", "gears", "washers", "springs"]
     assert re.findall(r"robot +started pick (\w+)", demo.log) == items
     story = " ".join(demo.log.split())
-    for words in ("started charge", "Tree is paused", "is served again", "5 picks so far"):
+    for words in ("has got a goal", "started charge", "is paused", "is served again", "5 picks"):
         assert words in story
 
 

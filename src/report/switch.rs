@@ -130,7 +130,11 @@ impl Tick<'_> {
     /// The new answers that can have decided the switch, in the order in which they were given.
     fn causes(&self, fork: &Fork) -> Vec<Cause> {
         let is_telling = |change: &&Transition| match (self.node(change.node).kind, change.to) {
-            (_, NodeState::Idle | NodeState::Running) => false,
+            (_, NodeState::Idle) => false,
+            // A `Serve` is its own guard: it fails until it has a goal.
+            (_, NodeState::Running) => {
+                change.from == NodeState::Failure && self.node(change.node).type_id == "Serve"
+            }
             (NodeKind::Condition, _) | (NodeKind::Action, NodeState::Failure) => true,
             (_, NodeState::Success) => {
                 change.from == NodeState::Running && self.left.contains(&change.node)
@@ -179,6 +183,7 @@ impl Tick<'_> {
 
     fn phrase(&self, Cause { node, name, status, detail }: &Cause) -> String {
         let verb = match status {
+            NodeState::Running => return format!("{name} has got a goal"),
             NodeState::Success => "succeeded",
             NodeState::Failure => "failed",
             NodeState::Skipped => "was skipped",
