@@ -55,7 +55,9 @@ impl JobKeys {
         }
         for (key, span) in &manifest.persisted {
             found.extend(check_persisted(key, manifest, tree).err().map(|why| why.at(span)));
-            if let Some(slot) = used(key) {
+            // A plain key may be there only for those who set and read it from outside.
+            let is_plain = matches!(manifest.roots.get(key), Some((_, Root::Value { .. })));
+            if let Some(slot) = if is_plain { blackboard.root_slot(key) } else { used(key) } {
                 let initial = blackboard.value(slot).clone();
                 keys.persisted.push(PersistedKey { key: key.clone(), slot, initial });
             }

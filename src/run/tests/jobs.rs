@@ -209,11 +209,21 @@ fn a_halt_and_a_pause_hold_across_a_restart_and_a_reload() {
 
 #[test]
 fn a_tree_that_persists_nothing_forgets_a_halt() {
-    let mut depot = Depot::new(NODES, r#"<GoTo to="a"/>"#);
+    let mut depot = Depot::new(&NODES.replace(", picks, report]", "]"), r#"<GoTo to="a"/>"#);
     depot.apply(RunInput::Halt);
     depot.run(10);
     depot.restart(0);
     assert_eq!((depot.bench.runner.phase(), depot.saves), (RunPhase::Running, 0));
+}
+
+#[test]
+fn a_key_that_only_outsiders_use_is_persisted_too() {
+    let mut depot = Depot::new(NODES, r#"<GoTo to="a"/>"#);
+    depot.apply(RunInput::SetKeys(vec![("picks".into(), 7.into())]));
+    depot.apply(RunInput::Halt);
+    depot.run(10);
+    depot.restart(0);
+    assert_eq!((depot.bench.runner.phase(), depot.key("picks")), (RunPhase::Held, json!(7)));
 }
 
 #[test]
