@@ -237,6 +237,40 @@ proptest! {
     }
 }
 
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    /// Only what hears of a halt, or starts again after it, can tell that there was one.
+    #[test]
+    fn a_resumable_goes_on_as_if_nothing_had_happened(file in file(), events in events(40)) {
+        let file = file
+            .replace("<BehaviorTree ID='Main'>", "<BehaviorTree ID='Main'><Resumable>")
+            .replacen("</BehaviorTree>", "</Resumable></BehaviorTree>", 1)
+            .replace(" _onHalted='b := 0'", "")
+            .replace(" catch_on_halt='true'", "")
+            .replace("WaitForMessage topic='{a}'", "Sleep msec='30'")
+            .replace("GoalUpdated goal=", "WasEntryUpdated entry=")
+            .replace("running(Sleep)", "true");
+        let mut steady = Run::new(&file);
+        let mut halted = Run::new(&file);
+        for event in events {
+            let Event::TickAfter(millis) = event else {
+                if !matches!(event, Event::Halt) {
+                    steady.take(event);
+                    halted.take(event);
+                }
+                continue;
+            };
+            halted.now = halted.now + Duration::from_millis(millis);
+            if halted.tree.running_leaves().next().is_some() {
+                halted.take(Event::Halt);
+                halted.now = halted.now + Duration::from_secs(60);
+            }
+            prop_assert_eq!(halted.take(Event::TickAfter(0)).behavior, steady.take(event).behavior);
+        }
+    }
+}
+
 #[test]
 fn the_time_counts_once_a_script_reads_an_age() {
     for (code, is_same) in [("n := 1; n > 5", true), ("n := 1; age(n) > 5", false)] {
