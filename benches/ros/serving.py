@@ -19,6 +19,7 @@ from harness import Ros, binary, use_interfaces, wait_for
 
 from .table import print_table
 
+TARGET = 1.5
 WARM_UP = 10
 RELAY = "bench_msgs/action/Relay"
 DRIVE = '<Drive path="{path}"/>'
@@ -93,6 +94,5 @@ def run(ros: Ros, samples: int) -> None:
         ]
         for contender, own in zip(contenders, percentiles, strict=True)
     ]
-    print_table(
-        f"Served goal to first outgoing goal ({samples} samples each)", ["", "p50", "p99"], rows
-    )
+    title = "Served goal to first outgoing goal"
+    print_table(f"{title} ({samples} samples each; target: {TARGET}x)", ["", "p50", "p99"], rows)
