@@ -143,7 +143,8 @@ def test_jobs_run_with_a_warning_where_nothing_can_be_saved(ros):
     executor.wait_warning("a restart would lose them")
 
 
-def test_a_served_goal_goes_on_after_a_crash_under_its_own_id(ros):
+@pytest.mark.parametrize("names_its_tree", [False, True])
+def test_a_served_goal_goes_on_after_a_crash_under_its_own_id(ros, names_its_tree):
     work = ros.action_server("work")
     entry = {
         "type": "test_msgs/action/Fibonacci",
@@ -153,7 +154,10 @@ def test_a_served_goal_goes_on_after_a_crash_under_its_own_id(ros):
     steps = STEPS.replace("job.data", "first")
     kept = f'<Resumable persist="true"><Sequence>{steps}</Sequence></Resumable>'
     manifest = nodes() | {"persist": [], "serve": {"job": entry}}
-    executor = ros.executor(f'<Serve action="job">{kept}</Serve>', manifest, autostart=True)
+    if names_its_tree:
+        entry["tree"] = "{goal.order > 0 ? 'Main' : ''}"
+    tree = kept if names_its_tree else f'<Serve action="job">{kept}</Serve>'
+    executor = ros.executor(tree, manifest, autostart=True)
     goal = GoalClient(ros.observer, "job", Fibonacci).send(order=10)
     work.finish(goal=work.next_goal())
     work.next_goal()

@@ -136,6 +136,12 @@ impl ServedGoals {
         id
     }
 
+    /// Whether the goal is live, or `action` has its result.
+    pub fn knows(&self, action: &str, id: GoalId) -> bool {
+        self.results.get(action).is_some_and(|kept| kept.has(id))
+            || self.live.iter().any(|goal| goal.job.id == id)
+    }
+
     /// The trees of the goals that are yet to end.
     pub fn wanted_trees(&self) -> impl Iterator<Item = &GoalTree> {
         self.live.iter().filter(|goal| goal.is_open()).filter_map(|goal| goal.job.tree.as_ref())
@@ -195,10 +201,11 @@ impl ServedGoals {
         self.live.iter().filter(is_it).map(|goal| (&goal.job, goal.has_begun))
     }
 
-    /// Takes on a goal that an earlier process has accepted, as far as it had come there.
+    /// Takes on a goal that an earlier process has accepted, as far as it had come there. One
+    /// that names a tree waits for that to be loaded, and begins when it is put in place.
     pub fn take_over(&mut self, offer: &Offer, job: ServedJob, has_begun: bool) {
         self.accept(offer, job);
-        if let Some(goal) = self.live.last_mut() {
+        if let Some(goal) = self.live.last_mut().filter(|goal| goal.job.tree.is_none()) {
             goal.stage = if has_begun { ServedStage::Current } else { ServedStage::Waiting };
             goal.has_begun = has_begun;
         }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::value::Exact;
 use crate::goals::GoalId;
 use crate::goals::requests::StepRecord;
+use crate::goals::served::GoalTree;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct JobState {
@@ -14,7 +15,7 @@ pub(crate) struct JobState {
     pub keys: BTreeMap<String, SavedKey>,
     /// By the name of their persisted `Resumable`.
     pub places: BTreeMap<String, SavedPlace>,
-    /// By action: the goals of a `Serve` whose work is persisted, oldest first.
+    /// By action: the goals whose work is persisted, oldest first.
     #[serde(default)]
     pub served: BTreeMap<String, Vec<SavedGoal>>,
 }
@@ -28,6 +29,9 @@ pub(crate) struct SavedGoal {
     pub message: Exact,
     /// The root keys that it gives values.
     pub keys: Vec<(String, Exact)>,
+    /// The tree that it runs, unless a `Serve` works for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<GoalTree>,
     pub has_client: bool,
     pub has_begun: bool,
 }

@@ -7,6 +7,7 @@ mod served;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(super) use self::served::NO_PLACE;
 use super::job_state::{Hold, JobState, SavedKey, SavedPlace};
 use super::queues::Queues;
 use super::{Effect, Now, Program};
@@ -77,9 +78,9 @@ impl Keeper {
         self.state.hold
     }
 
-    /// Whether the present tree persists anything.
+    /// Whether the present tree persists anything, or a saved goal waits for a tree that does.
     pub fn persists(&self) -> bool {
-        !self.parts.is_empty() || !self.watched.is_empty()
+        !self.parts.is_empty() || !self.watched.is_empty() || !self.state.served.is_empty()
     }
 
     /// Drops all that belongs to other trees.
@@ -173,6 +174,31 @@ impl Keeper {
         effects: &mut Vec<Effect>,
     ) {
         self.follow(program, requests);
+        // A goal's tree has a place only for the goal that has left it.
+        if !program.wiring.served.is_for_goals {
+            self.restore_places(program, requests, now, effects);
+        }
+        if program.wiring.served.actions.iter().all(|served| !served.offer.runs_trees) {
+            let is_foreign = |name: &&String| self.parts.iter().all(|part| part.name != **name);
+            for name in self.state.places.keys().filter(is_foreign) {
+                let message =
+                    format!("This tree has no `{name}`, whose saved place is kept but not used");
+                effects.push(Effect::remark(NodeId::ROOT, LogLevel::Warn, message));
+            }
+        }
+        self.restore_served(program, &mut requests.served, now, effects);
+        self.restore_keys(program, queues, now, effects);
+        self.is_urgent = true;
+    }
+
+    /// Gives a tree that is not running its saved places, and tells whether it has got one.
+    pub fn restore_places(
+        &self,
+        program: &mut Program,
+        requests: &mut Requests,
+        now: Time,
+        effects: &mut Vec<Effect>,
+    ) -> bool {
         for part in &self.parts {
             let Some(saved) = self.state.places.get(&part.name) else { continue };
             let (level, outcome) = if restore_place(part, saved, program, requests, now) {
@@ -183,15 +209,7 @@ impl Keeper {
             let node = NodeId(part.nodes.start as u32);
             effects.push(Effect::remark(node, level, format!("`{}` {outcome}", part.name)));
         }
-        let is_foreign = |name: &&String| self.parts.iter().all(|part| part.name != **name);
-        for name in self.state.places.keys().filter(is_foreign) {
-            let message =
-                format!("This tree has no `{name}`, whose saved place is kept but not used");
-            effects.push(Effect::remark(NodeId::ROOT, LogLevel::Warn, message));
-        }
-        self.restore_served(program, &mut requests.served, now, effects);
-        self.restore_keys(program, queues, now, effects);
-        self.is_urgent = true;
+        self.parts.iter().any(|part| program.tree.has_place(part))
     }
 
     fn restore_keys(

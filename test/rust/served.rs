@@ -65,6 +65,56 @@ fn a_difference_or_a_mistake_is_named() {
 }
 
 #[test]
+fn a_goal_whose_tree_is_persisted_goes_on_after_a_crash() {
+    let steps = r#"<Sequence><Go to="{to}"/><Go to="home"/></Sequence>"#;
+    let kept = document(&format!(r#"<Resumable persist="true">{steps}</Resumable>"#));
+    let entry = "serve: {run: {type: a/Run, tree: goal.name, goal: {to: to}, on_new_goal: queue}}";
+    let meets = |ending: &str| {
+        let scenario = format!(
+            "
+tree_dirs: [trees]
+nodes: [n.yaml, run.yaml]
+leaves: {{Go: {{after: 1, status: SUCCESS}}}}
+steps:
+  - goals: {{run: [{{name: Kept, to: a}}, {{name: Plain, to: b}}, {{name: Kept, to: c}}]}}
+  - {{within: 1.2, expect: {{sent: {{Go: [{{to: a}}, {{to: home}}]}}}}}}{ending}"
+        );
+        let folder = Folder::with(&[
+            ("n.yaml", NODES),
+            ("run.yaml", entry),
+            ("trees/kept.xml", &kept.replace("Main", "Kept")),
+            ("trees/plain.xml", &document(steps).replace("Main", "Plain")),
+            ("s.yaml", &scenario),
+        ]);
+        folder.bt("simulate --scenario s.yaml").clean();
+    };
+    let rest = "
+  - within: 6
+    expect:
+      served: {run: [succeeded, succeeded, succeeded]}
+      sent: {Go: [{to: home}, {to: b}, {to: home}, {to: c}, {to: home}]}";
+    meets(&format!("\n  - crash: true{rest}"));
+    meets(&format!(
+        "
+  - call: pause
+  - crash: true
+  - {{advance: 1, crash: true}}
+  - {{advance: 1, expect: {{status: PAUSED, sent: {{Go: []}}}}}}
+  - call: resume{rest}"
+    ));
+    // The tree that keeps no place is not begun again, and the goal behind it starts afresh.
+    meets(
+        "
+  - {within: 1.2, expect: {sent: {Go: [{to: b}]}}}
+  - {advance: 0.1, crash: true}
+  - within: 3
+    expect:
+      served: {run: [succeeded, {status: aborted, reason: no place}, succeeded]}
+      sent: {Go: [{to: c}, {to: home}]}",
+    );
+}
+
+#[test]
 fn goals_name_their_trees_in_a_test_with_coverage() {
     let tree = |id, body| document(body).replace("Main", id);
     let scenario = "

@@ -12,8 +12,7 @@ use crate::goals::GoalId;
 impl ServedGoals {
     /// Whether the goals that are here leave room for this one.
     pub fn admit(&self, offer: &Offer, id: GoalId) -> Result<(), Rejection> {
-        let is_kept = self.results.get(&offer.action).is_some_and(|kept| kept.has(id));
-        if is_kept || self.live.iter().any(|goal| goal.job.id == id) {
+        if self.knows(&offer.action, id) {
             return Err(Rejection::RepeatedId);
         }
         let mut waiting = 0;

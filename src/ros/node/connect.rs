@@ -162,7 +162,11 @@ impl Loader {
     fn open_jobs(&self, program: &Program) {
         let remembers_halt = self.driver.ask(|runner| runner.settings().remember_halt).flatten();
         let driver = self.driver.downgrade();
-        if (program.persists() || remembers_halt == Some(true))
+        // Only the saved goals can tell whether their trees persist anything.
+        let may_have_goals =
+            program.wiring.served.actions.iter().any(|served| served.offer.runs_trees)
+                && self.jobs.exists();
+        if (program.persists() || remembers_halt == Some(true) || may_have_goals)
             && let Some(state) = self.jobs.open(move |number| driver.apply(RunInput::Saved(number)))
         {
             self.driver.apply(RunInput::InheritJobs(state));

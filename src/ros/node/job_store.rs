@@ -56,6 +56,11 @@ impl JobStore {
         Self { folder, shared: Arc::default() }
     }
 
+    /// Whether a state has ever been saved here.
+    pub fn exists(&self) -> bool {
+        JobFile::new(self.folder.clone()).exists()
+    }
+
     /// Waits for the state that the last process left. Later calls give `None` at once.
     ///
     /// `on_saved` is told the number of each save that a step need no longer wait for.

@@ -6,6 +6,7 @@ use super::{RunPhase, Runner};
 use crate::base::{Map, State, StateVisitor, Time, Value};
 use crate::goals::served::{Ending, GoalTree};
 use crate::manifest::ending_of;
+use crate::run::keeper::NO_PLACE;
 use crate::run::{Effect, Program, ProgramPlace};
 use crate::tree::engine::WorkEnd;
 use crate::tree::{Blackboard, Context, Slot, Status, TickError, Tree};
@@ -205,6 +206,12 @@ impl Runner {
                         .between_ticks(self.now.tree, &mut (), |cx| served.write_keys(&job, cx));
                 }
                 self.requests.served.begin(job.id);
+                let requests = &mut self.requests;
+                if self.keeper.has_begun(&action, job.id)
+                    && !self.keeper.restore_places(program, requests, self.now.tree, effects)
+                {
+                    requests.served.stop(job.id, Ending::Interrupted, NO_PLACE);
+                }
             }
             None if self.shelf.main_is_over => return self.phase = RunPhase::Finished,
             None => {}
@@ -241,7 +248,7 @@ impl Runner {
             && program.tree.between_ticks(self.now.tree, &mut (), is_stale)
             && self.requests.served.begin_again(id)
         {
-            return;
+            return self.keeper.begin_again(id);
         }
         let (ending, reason) = ending_of(match answer {
             Ok(Status::Success) => WorkEnd::Success,

@@ -52,6 +52,10 @@ impl JobFile {
         Self { path: folder.join("jobs.json"), folder, lock: None, is_live: false }
     }
 
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
     pub fn read(&mut self) -> Result<JobState, JobFileError> {
         // A folder that cannot be written is reported by the first save.
         if self.take_lock().is_err_and(|why| why.kind() == ErrorKind::WouldBlock) {
