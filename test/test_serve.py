@@ -153,7 +153,9 @@ def test_each_goal_runs_the_tree_that_it_names(ros):
             f"trees/{number}.xml",
             tree_xml(f'<Drive order="{number * 10}"/>').replace("Main", f"T{number}"),
         )
-    nodes = manifest(tree="T{goal.order}", list_trees={"server": "list", "type": "test_msgs/srv/Arrays"})
+    nodes = manifest(
+        tree="T{goal.order}", list_trees={"server": "list", "type": "test_msgs/srv/Arrays"}
+    )
     executor = ros.executor(None, nodes, tree_dirs=[str(ros.folder / "trees")])
     client = GoalClient(ros.observer, "job", Fibonacci)
 
