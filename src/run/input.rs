@@ -46,7 +46,7 @@ pub(crate) enum RunInput {
     Reset,
     /// What the last process has saved, ahead of the first tree that needs it. From now on the
     /// runner asks for saves, and has persisted steps wait for them.
-    InheritJobs(JobState),
+    InheritJobs(#[serde(with = "super::job_state::as_json")] JobState),
     /// The [save](super::Effect::Save) of this number and all before it need no more waiting for.
     Saved(u64),
     /// Writes root entries or, with dotted names, their fields.

@@ -63,3 +63,18 @@ pub(crate) struct SavedPlace {
     pub keys: Vec<(String, Exact)>,
     pub steps: Vec<(usize, StepRecord)>,
 }
+
+/// Nests a state as JSON text, since only a format with field names can read it back.
+pub(super) mod as_json {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
+
+    use super::JobState;
+
+    pub fn serialize<S: Serializer>(state: &JobState, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(state).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<JobState, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+    }
+}
