@@ -25,6 +25,19 @@ def test_the_tree_starts_by_itself(ros):
     assert executor.status["message"] == "running"
 
 
+def test_no_thread_of_a_resting_node_is_woken_all_the_time(ros):
+    executor = ros.launch(idle("working"), tick_rate=1)
+    executor.wait_active("working")
+
+    def is_at_rest():
+        wake_ups, reports = executor.process.wake_ups, len(executor.tick_reports)
+        began = time.monotonic()
+        wait_for(lambda: len(executor.tick_reports) > reports + 1, "two more reports")
+        return (executor.process.wake_ups - wake_ups) / (time.monotonic() - began) < 150
+
+    wait_for(is_at_rest, "fewer than 150 wake-ups a second")
+
+
 def test_the_tree_can_be_given_as_text(ros):
     ros.launch(tree_xml=tree_xml(idle("working"))).wait_active("working")
 

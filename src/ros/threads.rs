@@ -37,7 +37,11 @@ impl ThreadGuard {
 
     /// Watches the node's own thread, which takes all replies and requests, and runs its timers.
     pub fn over_node(self, node: &Node) -> Result<Timer, RclrsError> {
-        node.create_timer_oneshot(Duration::from_millis(1), move || self.stay())
+        node.create_timer_oneshot(Duration::from_millis(1), move |timer: &Timer| {
+            self.stay();
+            // A one-shot timer of rclrs would go on waking its thread in every period.
+            timer.cancel().ok();
+        })
     }
 
     /// Stays with the calling thread until that ends.

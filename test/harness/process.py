@@ -64,6 +64,13 @@ class Process:
             raise OSError(error, os.strerror(error))
         return time.clock_gettime(clock.value)
 
+    @property
+    def wake_ups(self) -> int:
+        """How often its present threads have gone to sleep, and so been woken."""
+        threads = Path(f"/proc/{self.popen.pid}/task").glob("*/status")
+        text = "".join(status.read_text() for status in threads)
+        return sum(map(int, re.findall(r"^voluntary_ctxt_switches:\s*(\d+)", text, re.MULTILINE)))
+
     def wait_log(self, pattern: str, timeout: float = PATIENCE) -> re.Match[str]:
         """Wait for output that matches a regular expression."""
         return wait_for(lambda: re.search(pattern, self.log), f"{pattern!r} in the log", timeout)
