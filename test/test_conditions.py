@@ -200,7 +200,7 @@ def test_a_qos_mismatch_is_named(ros, qos, publisher, policy):
     ros.observer.feed("level", level(0.1), publisher)
     executor = ros.executor(ASK, nodes({"qos": qos}))
     executor.wait_warning("level", "qos", policy)
-    assert executor.is_active("answer_no")
+    keeps(executor, "answer_no")
 
 
 def test_a_qos_preset_is_used(ros):
