@@ -12,6 +12,10 @@ use crate::goals::PeerId;
 /// quiet is thus seen at once, however busy the others are.
 const TOPIC_INTERVAL: Duration = Duration::from_millis(5);
 const TOPIC_BURST: u32 = 3;
+/// A topic of which so many messages shared its last tick is a stream. Its next message will bring
+/// the tick that is due, so no thread is woken for that, unless the stream stops for this long.
+const STREAM_MESSAGES: u32 = 4;
+const STREAM_PATIENCE: Duration = Duration::from_millis(10);
 /// The mean distance between extra ticks for all events together, and likewise for wake-ups.
 const EXTRA_INTERVAL: Duration = Duration::from_millis(1);
 const EXTRA_BURST: u32 = 32;
@@ -41,11 +45,15 @@ impl Budget {
 struct TopicBudget {
     budget: Budget,
     claimed: Time,
+    /// How many messages share the tick at `claimed`.
+    sharing: u32,
+    is_stream: bool,
 }
 
 impl TopicBudget {
     fn new(now: Time) -> Self {
-        Self { budget: Budget::new(now, TOPIC_INTERVAL, TOPIC_BURST), claimed: now }
+        let budget = Budget::new(now, TOPIC_INTERVAL, TOPIC_BURST);
+        Self { budget, claimed: now, sharing: 0, is_stream: false }
     }
 
     /// When a message that has just come may be ticked for. Those that have to wait share a tick.
@@ -53,7 +61,10 @@ impl TopicBudget {
         if self.claimed <= now {
             self.claimed = self.budget.ready_at.max(now);
             self.budget.spend(self.claimed, TOPIC_INTERVAL);
+            self.is_stream = self.sharing >= STREAM_MESSAGES && self.claimed > now;
+            self.sharing = 0;
         }
+        self.sharing = self.sharing.saturating_add(1);
         self.claimed
     }
 }
@@ -79,7 +90,9 @@ pub(crate) struct TickSchedule {
     tick_on_event: bool,
     topics: FxHashMap<PeerId, TopicBudget>,
     timer_at: Time,
+    /// From when a tick for events is due, and when a thread has to be woken for it.
     event_at: Option<Time>,
+    event_alarm: Option<Time>,
     wake_up: Option<Time>,
     events: Budget,
     wake_ups: Budget,
@@ -95,6 +108,7 @@ impl TickSchedule {
             topics: FxHashMap::default(),
             timer_at: now.tree,
             event_at: None,
+            event_alarm: None,
             wake_up: None,
             events: budget,
             wake_ups: budget,
@@ -119,15 +133,18 @@ impl TickSchedule {
             TickWish::Message(topic) => {
                 let budget = self.topics.entry(topic).or_insert(TopicBudget::new(now.wall));
                 let earliest = budget.claim(now.wall);
-                self.note_event(earliest);
+                let patience = if budget.is_stream { STREAM_PATIENCE } else { Duration::ZERO };
+                self.note_event(earliest, patience);
             }
-            TickWish::Event => self.note_event(now.wall),
+            TickWish::Event => self.note_event(now.wall, Duration::ZERO),
         }
     }
 
-    /// Asks for a tick, at `earliest` or soon after.
-    fn note_event(&mut self, earliest: Time) {
+    /// Asks for a tick, at `earliest` or within `patience` after.
+    fn note_event(&mut self, earliest: Time, patience: Duration) {
+        let alarm = earliest + patience;
         self.event_at = Some(self.event_at.map_or(earliest, |other| other.min(earliest)));
+        self.event_alarm = Some(self.event_alarm.map_or(alarm, |other| other.min(alarm)));
     }
 
     pub fn due(&self, now: Now) -> Option<TickCause> {
@@ -152,6 +169,7 @@ impl TickSchedule {
     ) {
         let took = end.wall.since(start.wall);
         self.event_at = None;
+        self.event_alarm = None;
         self.wake_up = wake_up;
         self.tally.longest = self.tally.longest.max(took);
         let cost = EXTRA_INTERVAL.max(took * CORE_SHARE);
@@ -176,7 +194,7 @@ impl TickSchedule {
         let wake_up = self.wake_up.and_then(|at| clock.wall_time_of(at, now));
         let deadlines = [
             clock.wall_time_of(self.timer_at, now),
-            self.event_at.map(|at| at.max(self.events.ready_at)),
+            self.event_alarm.map(|at| at.max(self.events.ready_at)),
             wake_up.map(|at| at.max(self.wake_ups.ready_at)),
         ];
         deadlines.into_iter().flatten().min()
@@ -252,10 +270,10 @@ mod tests {
         let mut causes = Vec::new();
         for micros in (0..1_000_000).step_by(100) {
             let wall = bench.at(micros).wall;
-            bench.schedule.note_event(busy.claim(wall));
+            bench.schedule.note_event(busy.claim(wall), Duration::ZERO);
             causes.extend(bench.tick(micros, 0));
             if micros % 100_000 == 33_300 {
-                bench.schedule.note_event(quiet.claim(wall));
+                bench.schedule.note_event(quiet.claim(wall), Duration::ZERO);
                 assert_eq!(bench.tick(micros, 0), Some(TickCause::Event));
             }
         }
@@ -265,10 +283,32 @@ mod tests {
     }
 
     #[test]
+    fn a_stream_brings_its_own_ticks_and_its_last_message_is_not_forgotten() {
+        // How long after the last message a thread is woken for its tick.
+        let last_wait = |period: usize, messages: usize| {
+            let mut bench = Bench::new(0.1);
+            bench.tick(0, 0);
+            let mut last = 0;
+            for micros in (0..).step_by(period).take(messages) {
+                bench.tick(micros, 0);
+                bench.schedule.wish(TickWish::Message(PeerId(1)), bench.at(micros));
+                bench.tick(micros, 0);
+                last = micros;
+            }
+            let now = bench.at(last);
+            bench.schedule.next_deadline(now, &bench.clock).unwrap().since(now.wall)
+        };
+        assert!(last_wait(10, 100) <= TOPIC_INTERVAL, "a burst");
+        assert!(last_wait(2_000, 100) <= TOPIC_INTERVAL, "500 Hz");
+        let stream = last_wait(1_000, 102);
+        assert!(STREAM_PATIENCE < stream && stream <= STREAM_PATIENCE + TOPIC_INTERVAL);
+    }
+
+    #[test]
     fn slow_extra_ticks_take_a_quarter_of_the_time_at_most() {
         let mut bench = Bench::new(0.1);
         let ticks = (0..1_000_000).step_by(2_000).filter(|&micros| {
-            bench.schedule.note_event(bench.at(micros).wall);
+            bench.schedule.note_event(bench.at(micros).wall, Duration::ZERO);
             bench.tick(micros, 2_000).is_some()
         });
         assert!((125..=131).contains(&ticks.count()));

@@ -119,7 +119,7 @@ impl Loader {
         self.routes.clear();
         self.make_way_for(serving.programs().chain([&program]));
         // The first tick must know what there is to wait for.
-        self.endpoints.lock().examine();
+        self.endpoints.lock().examine(false);
         self.driver.update(|driver| {
             driver.apply(RunInput::Parameters(parameters));
             driver.apply(RunInput::Load(Box::new(program)));

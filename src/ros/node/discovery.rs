@@ -55,7 +55,8 @@ impl GraphWatch {
             while !is_stopped.load(Ordering::Relaxed) {
                 let mut endpoints = endpoints.lock();
                 let began = Instant::now();
-                let longest = if endpoints.examine() { MATCHING_PAUSE } else { LONGEST_PAUSE };
+                let is_matching = endpoints.examine(pause == LONGEST_PAUSE);
+                let longest = if is_matching { MATCHING_PAUSE } else { LONGEST_PAUSE };
                 endpoints.tidy();
                 drop(endpoints);
                 thread::sleep((began.elapsed() * CORE_SHARE).min(LONGEST_PAUSE / 4));

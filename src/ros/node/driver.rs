@@ -59,6 +59,8 @@ pub(crate) struct Driver {
     effects: Vec<Effect>,
     /// What is slow to free, and so waits until the lock is released.
     garbage: Vec<Effect>,
+    /// Whether the last input was a message, from which nothing follows before the next tick.
+    awaits_tick: bool,
     health_at: Time,
     /// When the timer's thread will next look in.
     alarm: Time,
@@ -69,6 +71,7 @@ impl Driver {
     /// Gives the runner one input, and carries out its effects.
     pub fn apply(&mut self, input: RunInput) {
         let is_configuring = matches!(input, RunInput::Configure(_));
+        let is_message = matches!(input, RunInput::Message(..));
         match &mut self.recorder {
             Some(recorder) => recorder.apply(&mut self.runner, self.now, input, &mut self.effects),
             None => self.runner.apply(self.now, input, &mut self.effects),
@@ -76,6 +79,9 @@ impl Driver {
         if is_configuring {
             self.schedule.configure(self.runner.settings(), self.now);
         }
+        let is_plain =
+            |effect: &Effect| matches!(effect, Effect::WantsTick(_) | Effect::Discard(_));
+        self.awaits_tick = is_message && self.effects.iter().all(is_plain);
         // Sending comes first, since reporting wakes a thread that would compete for a core.
         for effect in &mut self.effects {
             match effect {
@@ -116,12 +122,14 @@ impl Driver {
             self.schedule.wish(TickWish::Event, self.now);
         }
         self.take_replies();
+        let awaits_tick = std::mem::take(&mut self.awaits_tick);
         match self.schedule.due(self.now).filter(|_| self.runner.is_ticking()) {
             Some(cause) => {
                 self.apply(RunInput::Tick);
                 let wake_up = self.runner.wake_up();
                 self.schedule.ticked(cause, self.now, read(&self.clock), wake_up, &self.clock);
             }
+            None if awaits_tick && self.runner.is_ticking() => {}
             None => self.apply(RunInput::Advance),
         }
         // This also asks the replies to new requests to wake the timer's thread.
@@ -295,6 +303,7 @@ impl DriverHandle {
                 jobs,
                 effects: Vec::new(),
                 garbage: Vec::new(),
+                awaits_tick: false,
                 health_at: now.wall,
                 alarm: now.wall,
                 success: false,

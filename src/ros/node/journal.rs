@@ -146,8 +146,11 @@ impl Journal {
         while Arc::strong_count(&self.0) > 1 {
             let mut contents = self.0.contents.lock();
             self.0.changed.wait_while_for(&mut contents, |now| now.written == now.changes, REPAIR);
+            let has_changed = contents.written != contents.changes;
             drop(contents);
-            thread::sleep(BATCH);
+            if has_changed {
+                thread::sleep(BATCH);
+            }
 
             let mut contents = self.0.contents.lock();
             let change = contents.changes;

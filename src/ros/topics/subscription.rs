@@ -43,7 +43,8 @@ pub(crate) struct TopicSubscription {
     small_worker: Worker<()>,
     large_worker: Worker<()>,
     inlet: Arc<TopicInlet>,
-    publishers: usize,
+    /// As the graph last showed them. Asking it takes as long as dozens of messages.
+    publishers: Option<Arc<[TopicEndpointInfo]>>,
     wished_at: Time,
     /// Until when a message of the publishers that are shown may be on its way.
     early_until: Time,
@@ -119,7 +120,7 @@ impl TopicSubscription {
                 arrivals: Mutex::default(),
                 has_been_large: AtomicBool::new(false),
             }),
-            publishers: 0,
+            publishers: None,
             wished_at: Time::ZERO,
             early_until: Time::ZERO,
         })
@@ -150,8 +151,13 @@ impl TopicSubscription {
     }
 
     /// Adapts to the topic's present publishers, and to the size of their messages.
-    pub fn examine(&mut self, node: &Node, now: Time) -> Option<Presence> {
-        let publishers = node.get_publishers_info_by_topic(&self.name).ok()?;
+    pub fn examine(&mut self, node: &Node, now: Time, is_settled: bool) -> Option<Presence> {
+        let publishers = match &self.publishers {
+            Some(known) if is_settled => Arc::clone(known),
+            _ => node.get_publishers_info_by_topic(&self.name).ok()?.into(),
+        };
+        let before =
+            self.publishers.replace(Arc::clone(&publishers)).map_or(0, |known| known.len());
         let made_before = self.subscriptions_made;
         let kinds = self.wishes.iter().flat_map(|wish| self.kinds(*wish, &publishers));
         let mut is_covered = true;
@@ -165,16 +171,15 @@ impl TopicSubscription {
                 subscription.needed_at = now;
             }
         }
-        if publishers.len() > self.publishers || self.subscriptions_made > made_before {
+        if publishers.len() > before || self.subscriptions_made > made_before {
             let is_latched = publishers.iter().any(|publisher| offer(publisher).latched)
                 && self.subscriptions.iter().any(|subscription| subscription.qos.latched);
             let wait = if is_latched { HANDSHAKE } else { FIRST_MESSAGE };
             self.early_until = self.early_until.max(now + wait);
         }
-        self.publishers = publishers.len();
         // A publisher that is shown does not prove that it is the only one, but waiting in full
         // for every silent topic would delay every start.
-        let searched_at = match self.publishers {
+        let searched_at = match publishers.len() {
             0 => discovered_at(self.wished_at),
             _ => (Time::ZERO + DISCOVERY / 2).max(self.wished_at + MATCHING),
         };

@@ -39,7 +39,10 @@ fn a_changed_default_shows_at_its_tick_with_the_values() {
     assert_eq!(difference.recorded[0], "Cancels the goal of Drive on /drive");
     assert!(difference.replayed.is_empty());
     let why = difference.why.join("\n");
-    assert!(why.contains("changed: IsLow FAILURE: battery.level = 0.15, not < (low = 0.1)"), "{why}");
+    assert!(
+        why.contains("changed: IsLow FAILURE: battery.level = 0.15, not < (low = 0.1)"),
+        "{why}"
+    );
     assert_eq!(outcome.goals_sent, 1);
 }
 

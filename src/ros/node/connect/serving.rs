@@ -130,7 +130,7 @@ impl Loader {
             }
             Err(found) => Err(Refusal::Load(found).to_string()),
         };
-        self.endpoints.lock().examine();
+        self.endpoints.lock().examine(false);
         self.driver.apply(RunInput::TreePrepared(tree, loaded));
         self.driver.ask(|runner| self.serving.leases.retain(|tree, _| runner.has_tree(tree)));
         self.graph.wake();

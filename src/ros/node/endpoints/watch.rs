@@ -11,8 +11,9 @@ use crate::run::{PeerRole, Presence, RunInput};
 const RETIRED_TOPICS: usize = 32;
 
 impl Endpoints {
-    /// Tells whether a match is still awaited, which no event would announce.
-    pub fn examine(&mut self) -> bool {
+    /// Tells whether a match is still awaited, which no event would announce. `is_settled` says that
+    /// the graph has not changed for a while.
+    pub fn examine(&mut self, is_settled: bool) -> bool {
         let now = wall_time();
         let mut news = Vec::new();
         let mut warnings = Vec::from_iter(self.namesakes());
@@ -41,7 +42,7 @@ impl Endpoints {
                         leases.iter().any(|lease| **lease == *qos && Arc::strong_count(lease) > 1)
                     };
                     subscription.retain_wishes(is_leased);
-                    subscription.examine(&self.node, now)
+                    subscription.examine(&self.node, now, is_settled)
                 }
             };
             if let Some(found) = found.filter(|found| found != presence) {
