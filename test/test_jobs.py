@@ -75,6 +75,16 @@ def test_a_goal_that_ends_in_a_pause_gives_its_result_and_is_not_sent_again(ros)
     executor.wait(lambda: executor.latched("blackboard")["values"]["last"] == [7], "the result")
 
 
+def test_so_does_one_that_refuses_its_cancel_for_longer_than_the_halt_timeout(ros):
+    work, executor = working(ros, nodes(), accept_cancel=False, result_delay=0.2)
+    assert executor.set_parameter("halt_timeout", 0.0).successful
+    executor.pause()
+    executor.wait_event(kind="goal", phase="ended", goal_id=work.wait_goal(2).goal_id)
+    executor.resume()
+    work.finish(result={"sequence": [7]})
+    executor.wait(lambda: executor.latched("blackboard")["values"].get("last") == [7], "the result")
+
+
 @pytest.mark.parametrize(("ends", "expected"), [(True, [10, 11, 20]), (False, [10, 11, 11])])
 def test_after_a_crash_the_server_is_asked_what_became_of_the_step(ros, ends, expected):
     work, executor = working(ros, nodes(once=True))

@@ -195,7 +195,9 @@ impl Goal {
     fn await_result(&mut self, end: End, server: &mut Server, outbox: &mut Outbox) {
         self.note_life(server, outbox);
         let overdue_at = outbox.now + self.server_timeout.max(RESULT_PATIENCE);
-        let deadline = self.holds_until().map_or(overdue_at, |until| until.min(overdue_at));
+        // A node that keeps its place needs the result, however late the goal has ended.
+        let needed_until = self.holds_until().filter(|_| !self.is_followed);
+        let deadline = needed_until.map_or(overdue_at, |until| until.min(overdue_at));
         self.stage = Stage::Over { end, deadline };
         self.result.repeat(Cause::Ended, outbox.now + SHORT_PAUSE);
     }
