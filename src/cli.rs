@@ -4,6 +4,7 @@ mod check;
 mod lsp;
 mod model;
 mod new;
+mod page;
 mod replay;
 mod show;
 mod simulate;
@@ -79,7 +80,7 @@ pub fn run(registry: Registry) -> ExitCode {
         Command::Replay(args) => args.run(registry),
         Command::Show(args) => args.run(registry),
         #[cfg(feature = "ros")]
-        Command::Watch(args) => args.run(),
+        Command::Watch(args) => args.run(registry),
         #[cfg(not(feature = "ros"))]
         Command::Watch { .. } => {
             eprintln!("error: `bt watch` needs ROS; build without `--no-default-features`");

@@ -17,8 +17,8 @@ mod transforms;
 pub(crate) use bag::Bag;
 pub(crate) use coverage::Coverage;
 pub(crate) use replay::{
-    Account, ChangedFiles, FirstDifference, Incident, Moment, RehearsalOptions, ReplayOutcome,
-    StoryLine, Timeline, btlog,
+    Account, ChangedFiles, CheckedStill, FirstDifference, Incident, Moment, RehearsalOptions,
+    ReplayOutcome, StoryLine, Timeline, btlog,
 };
 pub(crate) use scenario::Scenario;
 pub(crate) use simulation::Simulation;

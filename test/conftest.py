@@ -20,6 +20,15 @@ def ros(domain, tmp_path):
         print(ros.report())  # pytest shows this only for a failed test.
 
 
+@pytest.fixture(scope="module")
+def chromium():
+    """A browser for the tests of one file."""
+    from browser import launched
+
+    with launched() as browser:
+        yield browser
+
+
 @pytest.fixture(scope="session")
 def haul():
     """The action type `hauler_msgs/action/Haul`, visible to every process started later."""

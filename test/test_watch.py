@@ -15,7 +15,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
 from harness import LATCHED, RELIABLE, action, binary, tree_xml, wait_for
-from watched import ESCAPES, LEVELS, REASON, Robot, large, switchable, work
+from watched import ESCAPES, LEVELS, REASON, Depot, Robot, large, switchable, work
 
 
 class Terminal:
@@ -202,6 +202,21 @@ def test_the_terminal_shows_statuses_goals_warnings_and_reasons(ros, terminal):
     terminal.wait("battery .*stale")
     terminal.tmux("send-keys", "q")
     assert "Drive" not in terminal.wait("exit 0")
+
+
+def test_the_terminal_and_the_lines_tell_of_served_goals_queues_and_a_pause(ros, terminal):
+    watcher = ros.spawn(binary("bt"), "watch", "bt_executor")
+    terminal.open(100, 30)
+    depot = Depot(ros)
+    terminal.wait(r"job +\S+ +executing +order=31\njob +\S+ +accepted +order=32")
+    terminal.wait(r"orders +/orders +1 of 5 queued")
+    watcher.wait_log(r'Served goal \S+ of job executing: \{"order":31\}')
+    watcher.wait_log("Queue orders: 1 of 5 queued")
+    depot.pause()
+    terminal.wait(r"Main +paused")
+    watcher.wait_log("Tree is paused")
+    depot.executor.process.kill()
+    terminal.wait(r"(?s)Main +was paused.*gone quiet")
 
 
 def test_the_terminal_says_why_an_action_gave_way(ros, terminal):

@@ -1,8 +1,6 @@
 """`bt watch --web`, in headless Chromium against a running executor."""
 
-import contextlib
 import http.client
-import shutil
 import signal
 import subprocess
 import sys
@@ -10,53 +8,17 @@ from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from browser import expect_status, node, opened, serve, value
 from harness import ROOT, binary, tree_xml, use_interfaces
-from watched import LEVELS, MARKUP, REASON, Robot, large, switchable, work
-
-expect.set_options(timeout=20_000)
-
-
-def serve(ros, *options):
-    server = ros.spawn(binary("bt"), "watch", "--web", "--port", "0", *options)
-    return server, server.wait_log(r"Serving (\S+)\n")[1]
-
-
-@contextlib.contextmanager
-def opened(url):
-    """The page, open. Afterwards it must have had no error and asked no other server."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        errors, requests = [], []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(url)
-        yield page
-    assert errors == []
-    assert all(request.startswith(url) for request in requests)
+from watched import LEVELS, MARKUP, REASON, Depot, Robot, large, switchable, work
 
 
 @pytest.fixture
-def page(ros):
-    with opened(serve(ros, "bt_executor")[1]) as page:
+def page(ros, chromium):
+    with opened(chromium, serve(ros, "watch", "bt_executor")[1]) as page:
         yield page
-
-
-def node(page, name):
-    return page.locator(".node").filter(has=page.get_by_text(name, exact=True).and_(title(page)))
-
-
-def title(page):
-    return page.locator(".title")
-
-
-def expect_status(page, name, status):
-    expect(node(page, name)).to_have_attribute("data-status", status)
 
 
 def test_it_shows_the_run_and_steps_back_through_it(ros, page):
@@ -155,17 +117,70 @@ def test_it_follows_a_reload_and_says_when_the_executor_is_quiet(ros, page):
     expect(page.locator("#trouble")).to_be_hidden()
 
 
-def test_the_demo_shows_itself_in_the_page(ros):
+def test_values_are_true_or_marked_and_can_be_found(ros, page):
+    values = {"east": 5411234.56, "time": 1798226400.25, "third": 1 / 3, "waits": [9] * 20}
+    values |= {f"key{number}": number for number in range(2100)}
+    sleeps = '<Sleep name="Cut" msec="{waits[10]}"/><Sleep name="Last" msec="{key2099}"/>'
+    checks = '<ScriptCondition code="key1 == 55"/>' * 2
+    ros.executor(f"<Sequence>{work('Rest')}{sleeps}{checks}</Sequence>", {"blackboard": values})
+    page.get_by_text("Blackboard").click()
+    for key, text in [("east", "5411234.56"), ("time", "1798226400.25"), ("third", "≈0.333333")]:
+        expect(value(page, key)).to_have_text(text)
+    page.get_by_label("Filter the values").fill("key1900")
+    expect(page.locator("#entries dt")).to_have_text(["key1900"])
+    for name in ("Cut", "Last"):
+        node(page, name).click()
+        expect(page.locator("#node dd").last).to_have_text("left out of the summary")
+
+    page.get_by_label("Find a node").fill("key1 ==  55")
+    page.keyboard.press("Enter")
+    expect(page.locator("#found")).to_have_text("2 of 2")
+    page.get_by_label("Find a node").fill("key1 == 56")
+    expect(page.locator("#found")).to_have_text("Not found")
+
+
+def test_a_busy_loop_keeps_the_preemption_in_the_list_and_an_error_marks_its_node(ros, page):
+    steps = '<Sleep name="Tick" msec="5"/><Sleep name="Tock" msec="5"/>'
+    loop = f'<Repeat num_cycles="150"><Sequence>{steps}</Sequence></Repeat>'
+    tail = f'<Sequence>{loop}<Script name="Faulty" code="level := level * 2"/></Sequence>'
+    high = {"blackboard": {"level": "high", "trigger": "high"}}
+    expect(page.locator("#trouble")).to_contain_text("Waiting")
+    executor = ros.executor(switchable().replace(work("Rest"), tail), high, tick_rate=200.0)
+    expect(page.locator(".active")).to_be_visible()
+    executor.set_blackboard(level="low")
+
+    expect(page.locator(".at-fault .title")).to_have_text("Faulty")
+    assert page.locator("#timeline li").count() < 200
+    page.locator("#timeline .preempted").click()
+    expect(page.locator(".at-fault")).to_have_count(0)
+    page.get_by_role("button", name="Live").click()
+    expect(page.locator("#timeline .fault")).to_be_in_viewport()
+
+
+def test_it_shows_served_goals_queues_and_a_pause(ros, page):
+    depot = Depot(ros)
+    expect(page.locator("#served .pill")).to_have_text(["executing", "accepted"])
+    expect(page.locator("#served")).to_contain_text("goal.order31")
+    expect(page.locator("#inputs")).to_contain_text("/orders: 1 of 5 queued")
+    depot.pause()
+    expect(page.locator("#state")).to_have_text("paused")
+    depot.first.cancel()
+    expect(page.locator("#served .pill")).to_have_count(1)
+    page.locator("#timeline").get_by_text("Tree is paused").click()
+    expect(page.locator("#served .pill")).to_have_count(2)
+
+
+def test_the_demo_shows_itself_in_the_page(ros, chromium):
     use_interfaces(ROOT / "sim")
     command = [sys.executable, ROOT / "scripts/demo.py", binary("bt").parent]
     demo = ros.spawn(*command, "--web", "--port=0", "--speed=4")
-    with opened(demo.wait_log(r"Serving (\S+)\n")[1]) as page:
+    with opened(chromium, demo.wait_log(r"Serving (\S+)\n")[1]) as page:
         expect(page.locator("#timeline")).to_contain_text("obstacle (Avoid) preempts Navigate")
     assert demo.stop() == 0
 
 
 def test_the_server_is_local_and_read_only_and_checks_the_host(ros):
-    server, url = serve(ros, "--allow-host", "robot.test")
+    server, url = serve(ros, "watch", "--allow-host", "robot.test")
     address = urlsplit(url)
     assert address.hostname == "127.0.0.1"
 

@@ -3,8 +3,12 @@
 from xml.sax.saxutils import quoteattr
 
 from sensor_msgs.msg import BatteryState
+from std_msgs.msg import Int32
+from std_srvs.srv import Trigger
+from test_msgs.action import Fibonacci
 
-from harness import action
+from harness import action, wait_for
+from harness.clients import GoalClient
 
 LADDER = """
 <ReactiveFallback>
@@ -55,6 +59,29 @@ class Robot:
     def recharge(self):
         self.battery.set(BatteryState(percentage=0.9))
         self.executor.wait_active("Drive")
+
+
+class Depot:
+    """An executor that serves one goal, while another waits and a message is queued."""
+
+    def __init__(self, ros):
+        job = {"type": "test_msgs/action/Fibonacci", "on_new_goal": "queue"}
+        orders = {"type": "std_msgs/msg/Int32", "queue": 5}
+        steps = f'<Sequence>{work("Haul")}<Pop from="{{orders}}" value="{{order}}"/></Sequence>'
+        manifest = {"serve": {"job": job}, "topics": {"orders": orders}}
+        self.executor = ros.executor(f'<Serve action="job">{steps}</Serve>', manifest)
+        self._observer = ros.observer
+        client = GoalClient(ros.observer, "job", Fibonacci)
+        self.first = client.send(order=31)
+        client.send(order=32)
+        publisher = ros.observer.publisher("orders", Int32)
+        wait_for(publisher.get_subscription_count, "the queue's subscription")
+        publisher.publish(Int32(data=1))
+
+    def pause(self):
+        client = self._observer.client("/bt_executor/pause", Trigger)
+        wait_for(client.service_is_ready, "~/pause")
+        assert self._observer.call(client, Trigger.Request()).success
 
 
 def work(name):

@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
+use super::page::PageArgs;
 use super::why::open_record;
 use super::{TreeArgs, counted, installed_types, print, refuse, report, simulate};
 use crate::base::printable::clipped;
@@ -40,8 +41,10 @@ pub(super) struct Args {
     /// Print all that happens, as is always done for a bag
     #[arg(long)]
     story: bool,
+    #[command(flatten)]
+    page: PageArgs,
     /// Print JSON lines, of which the last is the verdict
-    #[arg(long)]
+    #[arg(long, conflicts_with = "web")]
     json: bool,
     /// Write a scenario that repeats what happened, for `bt test`
     #[arg(long, value_name = "FILE")]
@@ -124,7 +127,8 @@ impl Args {
         let to = self
             .to
             .map_or(Ok(Moment::END), |time| Moment::named(time, span).map(|(_, last)| last))?;
-        let needs_record = kind != ReplayKind::AsRecorded && self.out.is_none() && self.exports();
+        let is_read_again = self.exports() || self.page.web;
+        let needs_record = kind != ReplayKind::AsRecorded && self.out.is_none() && is_read_again;
         let scratch = needs_record.then(TempDir::new).transpose();
         let scratch = scratch
             .map_err(|why| Diagnostic::error(format!("cannot make a temporary folder: {why}")))?;
@@ -150,12 +154,17 @@ impl Args {
         };
         report(&outcome.notes);
         let written = print(|out| teller.conclude(&outcome, out));
-        if self.exports() {
+        if is_read_again {
             let timeline = match recording {
                 Recording::Record(timeline) if kind == ReplayKind::AsRecorded => timeline,
                 _ => open_record(options.record_in.as_deref(), None, registry)?,
             };
             self.export(&timeline, from, to)?;
+            if self.page.web {
+                let difference = outcome.difference.as_ref().map(|first| Moment::Tick(first.tick));
+                let moment = self.from.map(|_| from).or(difference).unwrap_or(to);
+                self.page.show_record(timeline, moment)?;
+            }
         }
         // A rule that the robot has broken is a part of its record, and no fault of the replay.
         let is_broken = outcome.breaches > 0 && kind != ReplayKind::AsRecorded;

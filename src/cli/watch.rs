@@ -2,22 +2,28 @@
 
 mod frame;
 mod live;
+mod memory;
+mod past;
 mod plain;
 mod terminal;
 mod web;
 
 use std::io::{self, IsTerminal};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::pin::pin;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::MissedTickBehavior;
 
+use super::page::{PageArgs, PageError, stop_signal};
 use crate::base::printable::printable;
+use crate::report::record::default_folder;
 use crate::ros::monitor::listener::{self, ListenError, Listener};
+use crate::tree::Registry;
 use live::Live;
+use past::LivePast;
 
 const REFRESH_PERIOD: Duration = Duration::from_millis(50);
 
@@ -29,24 +35,17 @@ pub(crate) struct Args {
     /// Print plain lines even on a terminal
     #[arg(long, conflicts_with = "web")]
     plain: bool,
-    /// Serve a page for the browser
-    #[arg(long)]
-    web: bool,
-    /// The page's port; 0 picks a free one
-    #[arg(long, requires = "web", default_value_t = 8080)]
-    port: u16,
-    /// The address to serve on. Whoever can reach it can read the tree and its values
-    #[arg(long, requires = "web", value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
-    bind: IpAddr,
-    /// A host name by which the page may be opened, besides localhost
-    #[arg(long, requires = "web", value_name = "NAME")]
-    allow_host: Vec<String>,
+    #[command(flatten)]
+    page: PageArgs,
+    /// The node's `record_dir`, from which the page reads the past [default: the node's default]
+    #[arg(long, requires = "web", value_name = "FOLDER")]
+    record_dir: Option<PathBuf>,
 }
 
 #[derive(Debug, thiserror::Error)]
 enum Error {
-    #[error("cannot serve on {0}: {1}; choose another --port or --bind")]
-    Serve(SocketAddr, io::Error),
+    #[error(transparent)]
+    Page(#[from] PageError),
     #[error(transparent)]
     Listen(#[from] ListenError),
     #[error(transparent)]
@@ -60,9 +59,12 @@ trait Front {
 }
 
 impl Args {
-    pub(super) fn run(self) -> ExitCode {
+    pub(super) fn run(self, registry: Registry) -> ExitCode {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        match runtime.map_err(Error::from).and_then(|runtime| runtime.block_on(self.watch())) {
+        match runtime
+            .map_err(Error::from)
+            .and_then(|runtime| runtime.block_on(self.watch(registry)))
+        {
             Ok(()) => ExitCode::SUCCESS,
             Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
             Err(error) => {
@@ -72,13 +74,14 @@ impl Args {
         }
     }
 
-    async fn watch(self) -> Result<(), Error> {
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
+    async fn watch(self, registry: Registry) -> Result<(), Error> {
+        let mut signalled = pin!(stop_signal()?);
         let mut listener = Listener::open(self.node.as_deref())?;
         let mut live = Live::new(self.node);
-        let mut front: Box<dyn Front> = if self.web {
-            Box::new(web::Web::serve(SocketAddr::new(self.bind, self.port), self.allow_host).await?)
+        let mut front: Box<dyn Front> = if self.page.web {
+            let record_dir = self.record_dir.unwrap_or_else(default_folder);
+            let past = LivePast::new(record_dir, listener.domain(), registry);
+            Box::new(web::Web::serve(&self.page, past).await?)
         } else if self.plain || !io::stdout().is_terminal() {
             Box::new(plain::Plain::new(io::stdout()))
         } else {
@@ -89,8 +92,7 @@ impl Args {
         loop {
             let stop = tokio::select! {
                 _ = refresh.tick() => false,
-                _ = interrupt.recv() => true,
-                _ = terminate.recv() => true,
+                () = &mut signalled => true,
             };
             live.advance(listener.poll()?, Instant::now());
             if front.refresh(&live)?.is_break() || stop {

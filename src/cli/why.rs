@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use serde_json::{Value as Json, json};
 
+use super::page::PageArgs;
 use super::{print, refuse, report};
 use crate::base::printable::{clipped, printable};
 use crate::base::{Diagnostic, package};
@@ -28,8 +29,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "N", default_value_t = 12)]
     lines: usize,
     /// Print one JSON object
-    #[arg(long)]
+    #[arg(long, conflicts_with = "web")]
     json: bool,
+    #[command(flatten)]
+    page: PageArgs,
 }
 
 impl Args {
@@ -45,10 +48,14 @@ impl Args {
         };
         let account = timeline.why(moment, self.lines);
         report(&account.notes);
-        print(|out| match self.json {
+        let written = print(|out| match self.json {
             true => writeln!(out, "{}", to_json(&account, &timeline.run)),
             false => write(&account, &timeline.run, out),
-        })
+        });
+        match self.page.web.then(|| self.page.show_record(timeline, moment)) {
+            Some(Err(why)) => refuse(why),
+            _ => written,
+        }
     }
 }
 

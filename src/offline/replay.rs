@@ -11,9 +11,9 @@ mod laps;
 mod over_bag;
 mod playback;
 mod rehearsal;
+mod stills;
 #[cfg(test)]
 mod tests;
-#[allow(dead_code, reason = "stills and marks are for the page")]
 mod timeline;
 mod watched;
 mod why;
@@ -23,6 +23,7 @@ pub(crate) use changed::ChangedFiles;
 pub(crate) use incident::Incident;
 pub(crate) use playback::{FirstDifference, ReplayOutcome};
 pub(crate) use rehearsal::RehearsalOptions;
+pub(crate) use stills::CheckedStill;
 pub(crate) use timeline::{Moment, Timeline};
 pub(crate) use watched::StoryLine;
 pub(crate) use why::Account;

@@ -143,11 +143,9 @@ impl Events {
 
     /// Everyday events do not push the preemptions out.
     fn remember(&mut self, event: Event) {
-        let is_preemption =
-            |event: &Event| matches!(&event.what, EventKind::Switch(s) if s.preempted);
-        let sort = is_preemption(&event);
+        let sort = event.what.is_preemption();
         let mut alike =
-            (0..self.history.len()).filter(|&i| is_preemption(&self.history[i]) == sort);
+            (0..self.history.len()).filter(|&i| self.history[i].what.is_preemption() == sort);
         if let Some(oldest) = alike.nth_back(HISTORY_PER_SORT - 1) {
             self.history.remove(oldest);
         }

@@ -80,7 +80,8 @@ impl Onlooker {
 
     pub fn picture(&mut self, runner: &mut Runner) -> Picture {
         self.reporter.gauges.wants_sample.store(true, Relaxed);
-        self.reporter.health(Health::of(runner));
+        // The conditions without data would be those of the whole replay, and not of this moment.
+        self.reporter.health(Health { no_data: Vec::new(), ..Health::of(runner) });
         self.watch(&mut [Effect::Observe], runner);
         self.worker.picture()
     }

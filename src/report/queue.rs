@@ -41,6 +41,8 @@ pub(super) enum Report {
     /// Every node's status, to make up for changes that were dropped.
     Statuses(At, Vec<NodeState>),
     State(At, RunState, String),
+    /// The node whose error has ended a tick.
+    Fault(usize),
     Goal(At, GoalNews),
     Served(At, ServedNews),
     Log(At, LogLine),

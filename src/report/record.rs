@@ -13,6 +13,8 @@ mod steps;
 mod writer;
 
 pub(crate) use deed::{Deed, DeedKind};
+#[cfg(feature = "ros")]
+pub(crate) use folder::node_folder;
 pub(crate) use folder::{RecordedRun, default_folder};
 pub(crate) use format::{FileHeader, Keyframe, RELEASE};
 pub(crate) use reader::{RecordError, RecordReader};

@@ -107,6 +107,7 @@ impl Reporter {
                 (Effect::Observe, Some(tree)) => self.observe(at, tree),
                 (Effect::Loaded(_), Some(tree)) => self.tree_loaded(at, tree),
                 (Effect::State(state, reason), _) => self.state(at, *state, reason),
+                (Effect::Ticked(Err(error)), _) => self.send(Report::Fault(error.node.index())),
                 (Effect::Goal(news), _) => self.goal(at, news.clone()),
                 (Effect::Served(ServedNotice::News(news)), _) => self.served(at, news),
                 (Effect::Served(ServedNotice::Feedback(_, goal, feedback)), _) => {

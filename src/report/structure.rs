@@ -74,6 +74,12 @@ impl Structure {
         }
     }
 
+    /// A name for the content, which is the same for every load of the same files.
+    pub(crate) fn shape(&self) -> String {
+        let content = serde_json::to_vec(&(&self.tree, &self.nodes));
+        format!("{:08x}", crc32fast::hash(&content.unwrap_or_default()))
+    }
+
     /// `node`, its parent, and so on up to the root.
     pub(crate) fn lineage(&self, node: usize) -> impl Iterator<Item = usize> + '_ {
         std::iter::successors(Some(node), |&node| self.nodes[node].parent)

@@ -64,6 +64,9 @@ pub(crate) struct Snapshot {
     pub active: Vec<usize>,
     /// Why a node gave the answer that it shows, as of the tick in which it first gave it.
     pub explanations: BTreeMap<usize, String>,
+    /// In the state `error`, the node at fault.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<usize>,
     pub goals: Vec<Goal>,
     #[serde(default)]
     pub served: Vec<ServedGoalView>,
@@ -167,6 +170,10 @@ pub(crate) enum EventKind {
 }
 
 impl EventKind {
+    pub(crate) fn is_preemption(&self) -> bool {
+        matches!(self, Self::Switch(switch) if switch.preempted)
+    }
+
     /// Whether snapshots keep events of this kind, for those who join late.
     pub(crate) fn is_history(&self) -> bool {
         match self {

@@ -61,6 +61,9 @@ pub(super) struct Worker {
     state: RunState,
     /// Why the tree is in its state or, while it runs, on its branch.
     reason: String,
+    fault: Option<usize>,
+    /// When the worker was made.
+    origin: Instant,
     findings: (Vec<Input>, Vec<String>),
     status_limit: Limit,
     status_is_due: bool,
@@ -84,6 +87,8 @@ impl Worker {
             at: At::default(),
             state: RunState::Idle,
             reason: String::new(),
+            fault: None,
+            origin: now,
             findings: Default::default(),
             status_limit: Limit::per_second(STATUSES_PER_SECOND),
             status_is_due: false,
@@ -143,6 +148,7 @@ impl Worker {
             Report::State(at, state, reason) => {
                 self.record(at, EventKind::State { state, reason: reason.clone() });
                 self.state = state;
+                self.fault = self.fault.filter(|_| state == RunState::Error);
                 self.reason = reason;
                 self.status_is_due = true;
                 // Even a state that the next report ends gets its message.
@@ -150,6 +156,7 @@ impl Worker {
                     self.publish_status();
                 }
             }
+            Report::Fault(node) => self.fault = Some(node),
             Report::Goal(at, news) => self.goal(at, news),
             Report::Served(at, news) => {
                 let view = self.served.note(news);
@@ -164,8 +171,9 @@ impl Worker {
                 );
             }
             Report::Health(health) => {
-                self.health.note_health(health, Instant::now());
-                self.examine(Instant::now(), false);
+                let now = self.instant_of(self.present());
+                self.health.note_health(health, now);
+                self.examine(now, false);
             }
             Report::Close(at) => self.close(at),
         }
@@ -180,6 +188,7 @@ impl Worker {
     fn begin(&mut self, at: At, structure: Structure, sample: SharedSample) {
         self.values = Values::new(&structure, sample);
         self.run = Run::new(structure);
+        self.fault = None;
         self.sink.tree(&self.run.structure);
         self.publish_values(true);
         let Structure { tree, nodes, .. } = &*self.run.structure;
@@ -246,7 +255,7 @@ impl Worker {
             }
         };
         let phase = goal.phase;
-        let is_alarming = self.health.note_goal(&goal, Instant::now());
+        let is_alarming = self.health.note_goal(&goal, self.instant_of(at));
         self.events.record(at, &live.instance, EventKind::Goal(goal), &*self.sink);
         self.at = at;
         self.snapshot_is_due = true;
@@ -257,7 +266,7 @@ impl Worker {
             self.goals.insert(news.id, live);
         }
         if is_alarming {
-            self.examine(Instant::now(), false);
+            self.examine(self.instant_of(at), false);
         }
     }
 
@@ -335,6 +344,7 @@ impl Worker {
             ("active", active.join(", ")),
             ("reason", self.reason.clone()),
             ("instance", structure.instance.clone()),
+            ("stamp", self.present().stamp().to_string()),
         ]);
         self.sink.status(level, &self.state.to_string(), &values);
     }
@@ -357,6 +367,7 @@ impl Worker {
             statuses: self.run.statuses.clone(),
             active: self.run.active(),
             explanations: self.run.explanations.clone(),
+            fault: self.fault.filter(|_| self.state == RunState::Error),
             goals: self.goals.values().map(goal).collect(),
             served: self.served.live(),
             inputs: self.findings.0.clone(),

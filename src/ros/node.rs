@@ -48,7 +48,7 @@ use super::raw::check_distribution;
 use super::threads::ThreadGuard;
 use crate::base::{Diagnostic, Diagnostics, Source, package};
 use crate::goals::Prefix;
-use crate::report::record::{RecordSettings, default_folder};
+use crate::report::record::{RecordSettings, default_folder, node_folder};
 use crate::report::{Reporter, Sink};
 use crate::run::RunInput;
 use crate::tree::Registry;
@@ -206,7 +206,5 @@ fn serve(
 
 /// The folder under `root` for the processes of this node's name and domain.
 fn own_folder(node: &Node, root: PathBuf) -> PathBuf {
-    // No ROS name has a dot, so no two names give one folder.
-    let name = node.fully_qualified_name().trim_start_matches('/').replace('/', ".");
-    root.join(format!("domain_{}", node.domain_id())).join(name)
+    node_folder(&root, node.domain_id(), &node.fully_qualified_name())
 }

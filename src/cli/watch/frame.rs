@@ -94,7 +94,10 @@ fn header(live: &Live, width: usize) -> Vec<Line> {
             RunState::Idle | RunState::Halted | RunState::Paused => Color::Yellow,
         };
         title.push(format!("  {}  ", clipped(&structure.tree, 30)).stylize());
-        title.push(format!(" {} ", snapshot.state).with(colour).reverse());
+        title.push(match live.contact {
+            Contact::Live => format!(" {} ", snapshot.state).with(colour).reverse(),
+            _ => format!(" was {} ", snapshot.state).dim(),
+        });
         title.push(format!("  tick {}", live.tick).dim());
         if snapshot.state != RunState::Running {
             let reason = wrapped(&snapshot.reason, width).into_iter().take(MAX_REASON_LINES);

@@ -11,6 +11,7 @@ use crate::ros::monitor::listener::Update;
 
 /// The executor publishes its status every second.
 const QUIET_AFTER: Duration = Duration::from_secs(3);
+/// The journal keeps so many preemptions, and so many other events.
 const JOURNAL_LENGTH: usize = 200;
 
 /// Whether what is shown can be trusted.
@@ -31,7 +32,6 @@ pub(super) struct Run {
     pub snapshot: Arc<Snapshot>,
 }
 
-#[derive(Clone)]
 pub(super) struct Live {
     pub name: Option<String>,
     pub contact: Contact,
@@ -42,8 +42,8 @@ pub(super) struct Live {
     pub blackboard: Arc<Blackboard>,
     /// The latest switches and changes of state, oldest first.
     pub journal: VecDeque<Arc<Event>>,
-    /// How many events the journal has ever taken.
-    pub journalled: usize,
+    /// The stamp and the tick of the last heartbeat.
+    pub beat: Option<(f64, u64)>,
     /// The events of any kind that the last [`Live::advance`] brought.
     pub news: Vec<Arc<Event>>,
     latest_structure: Option<Arc<Structure>>,
@@ -65,7 +65,7 @@ impl Live {
             run: None,
             blackboard: Arc::default(),
             journal: VecDeque::new(),
-            journalled: 0,
+            beat: None,
             news: Vec::new(),
             latest_structure: None,
             latest_snapshot: Arc::default(),
@@ -80,10 +80,14 @@ impl Live {
         updates.into_iter().for_each(|update| self.apply(update, now));
         self.news.sort_by_key(|event| event.seq);
         for event in self.news.iter().filter(|event| event.what.is_history()) {
+            let sort = event.what.is_preemption();
+            let mut alike = (0..self.journal.len())
+                .filter(|&index| self.journal[index].what.is_preemption() == sort);
+            if let Some(oldest) = alike.nth_back(JOURNAL_LENGTH - 1) {
+                self.journal.remove(oldest);
+            }
             self.journal.push_back(Arc::clone(event));
-            self.journalled += 1;
         }
-        self.journal.drain(..self.journal.len().saturating_sub(JOURNAL_LENGTH));
 
         let snapshot = &self.latest_snapshot;
         if let Some(structure) = self.latest_structure.as_ref().filter(|o| describes(snapshot, o)) {
@@ -115,7 +119,10 @@ impl Live {
             Update::Snapshot(snapshot) => self.take_snapshot(snapshot),
             Update::Blackboard(blackboard) => self.blackboard = Arc::new(blackboard),
             Update::Event(event) => self.note(event),
-            Update::Heartbeat { tick } => self.tick = tick,
+            Update::Heartbeat { tick, stamp } => {
+                self.tick = tick;
+                self.beat = stamp.map(|stamp| (stamp, tick));
+            }
         }
         self.heard.get_or_insert((now, now)).1 = now;
     }

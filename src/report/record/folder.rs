@@ -17,6 +17,13 @@ pub(crate) fn default_folder() -> PathBuf {
     package::ros_home().join("bt_executor/records")
 }
 
+/// The folder under `root` for the processes of one domain and one fully qualified name.
+#[cfg(feature = "ros")]
+pub(crate) fn node_folder(root: &Path, domain: usize, name: &str) -> PathBuf {
+    // No ROS name has a dot, so no two names give one folder.
+    root.join(format!("domain_{domain}")).join(name.trim_start_matches('/').replace('/', "."))
+}
+
 /// The number that the name of a run's folder or of a file begins with.
 fn serial(path: &Path) -> Option<u64> {
     path.file_stem()?.to_str()?.split('_').next()?.parse().ok()

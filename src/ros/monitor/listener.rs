@@ -36,6 +36,8 @@ pub(crate) enum Update {
     Event(Event),
     Heartbeat {
         tick: u64,
+        /// Earlier releases send none.
+        stamp: Option<f64>,
     },
     Unreadable(String),
 }
@@ -93,6 +95,10 @@ impl Listener {
         Ok(listener)
     }
 
+    pub(crate) fn domain(&self) -> usize {
+        self.node.domain_id()
+    }
+
     /// What has arrived since the last call.
     pub(crate) fn poll(&mut self) -> Result<Vec<Update>, ListenError> {
         let found = if self.next_search <= Instant::now() { self.search()? } else { None };
@@ -138,8 +144,12 @@ impl Listener {
         self.follow_json(format!("{executor}/blackboard"), latched_qos(), Update::Blackboard)?;
         self.follow_json(format!("{executor}/events"), events_qos(), Update::Event)?;
         self.follow(&format!("{executor}/status"), latched_qos(), |status: DiagnosticStatus| {
-            let tick = status.values.iter().find(|pair| pair.key == "tick");
-            Update::Heartbeat { tick: tick.and_then(|pair| pair.value.parse().ok()).unwrap_or(0) }
+            let value = |key| Some(&status.values.iter().find(|pair| pair.key == key)?.value);
+            let stamp = value("stamp").and_then(|stamp| stamp.parse::<f64>().ok());
+            Update::Heartbeat {
+                tick: value("tick").and_then(|tick| tick.parse().ok()).unwrap_or(0),
+                stamp: stamp.filter(|stamp| stamp.is_finite()),
+            }
         })
     }
 

@@ -1,6 +1,7 @@
 // The drawing of one tree. The server lays it out, as for `bt show`; this colours and folds it.
 
 import { svg } from "./dom.js";
+import { insist } from "./link.js";
 
 const MARKS = { RUNNING: "▶", SUCCESS: "✓", FAILURE: "✕", HALTED: "■", SKIPPED: "»" };
 /** Below this scale, text is only specks. */
@@ -11,7 +12,8 @@ export class Diagram {
   #tree;
   #descendants;
   #cells = new Map();
-  #request = new AbortController();
+  /** Counts the layouts that were asked for. Only the last is wanted. */
+  #requests = 0;
   folded = new Set();
   /** The folds that were opened to show a node, and not by the user. */
   #lent = new Set();
@@ -19,6 +21,7 @@ export class Diagram {
   constructor(world, tree) {
     this.#world = world;
     this.#tree = tree;
+    world.replaceChildren();
     this.#descendants = tree.nodes.map(() => 0);
     for (const { id, parent } of tree.nodes.toReversed()) {
       if (parent !== null) this.#descendants[parent] += this.#descendants[id] + 1;
@@ -27,12 +30,13 @@ export class Diagram {
 
   /** Folds the branches off the running path, but none so small that folding saves nothing. */
   foldIdle(statuses) {
-    const isOpen = (id) => id === 0 || statuses[id] === "RUNNING";
-    const idle = this.#tree.nodes.filter(({ id, parent }) =>
-      !isOpen(id) && isOpen(parent) && this.#descendants[id] > 1);
-    this.folded = new Set(idle.map(({ id }) => id));
-    this.#lent = new Set(this.#tree.nodes.map(({ id }) => id).filter((id) =>
-      id > 0 && isOpen(id) && this.#descendants[id] > 1));
+    const branches = this.#tree.nodes.map(({ id }) => id).filter((id) => this.#descendants[id] > 1);
+    // The trunk stays open, down to the first node with several children.
+    const isTrunk = (id) => id + this.#descendants[id] === this.#descendants[0] &&
+      this.lineage(id).length === id + 1;
+    const isOpen = (id) => statuses[id] === "RUNNING";
+    this.folded = new Set(branches.filter((id) => !isTrunk(id) && !isOpen(id)));
+    this.#lent = new Set(branches.filter((id) => !isTrunk(id) && isOpen(id)));
   }
 
   unfoldAll() {
@@ -41,6 +45,7 @@ export class Diagram {
   }
 
   toggle(id) {
+    if (!this.#descendants[id]) return;
     this.#lent.delete(id);
     if (!this.folded.delete(id)) this.folded.add(id);
   }
@@ -66,15 +71,14 @@ export class Diagram {
   }
 
   /** Lays the tree out anew, and tells whether it did: a later call or tree overrules it. */
-  async draw() {
-    this.#request.abort();
-    const { signal } = (this.#request = new AbortController());
-    const query = [encodeURIComponent(this.#tree.instance), ...this.folded].join(",");
-    const markup = await fetch(`diagram?${query}`, { signal })
-      .then((response) => (response.ok ? response.text() : ""))
-      .catch(() => "");
-    if (!markup || signal.aborted) return false;
-    const group = new DOMParser().parseFromString(markup, "image/svg+xml").documentElement;
+  async draw(onFailure) {
+    const request = ++this.#requests;
+    const body = [this.#tree.shape, ...this.folded].join(",");
+    const isWanted = () => request === this.#requests;
+    const markup = await insist("diagram", { body, isWanted, onFailure });
+    if (markup === null) return false;
+    // As an SVG document, it would be searched for its title at each node's tooltip.
+    const group = new DOMParser().parseFromString(markup, "application/xml").documentElement;
     this.#world.replaceChildren(group);
     const edges = new Map([...group.querySelectorAll(".edge")].map((e) => [e.dataset.id, e]));
     this.#cells = new Map([...group.querySelectorAll(".node")].map((node) =>
@@ -83,7 +87,11 @@ export class Diagram {
   }
 
   discard() {
-    this.#request.abort();
+    this.#requests += 1;
+  }
+
+  drawnIds() {
+    return [...this.#cells.keys()];
   }
 
   #equip(node, edge) {
@@ -93,10 +101,13 @@ export class Diagram {
     const [width, height] = [size("width"), size("height")];
     const mark = svg("text", { class: "mark", x: width - 18, y: height / 2 + 4 });
     node.append(mark);
+    // Until it is known to be in view, or the text of thousands of nodes would be laid out.
+    node.classList.add("blank");
     if (this.#descendants[id] > 0) {
       const label = this.folded.has(id) ? `+${this.#descendants[id]}` : "−";
       const span = 9 + 7 * label.length;
       node.append(svg("g", { class: "handle", transform: `translate(${width - 6} ${height / 2})` },
+        svg("rect", { class: "reach", x: -12, y: -20, width: span + 24, height: 40 }),
         svg("rect", { y: -8, width: span, height: 16, rx: 8 }),
         svg("text", { x: span / 2, y: 4 }, label)));
     }
@@ -104,7 +115,7 @@ export class Diagram {
   }
 
   /** Touches only the nodes that look different now. */
-  paint({ statuses, active, causes, halted }, selected) {
+  paint({ statuses, active, causes, halted, fault }, selected) {
     const [leading, justHalted] = [active, halted].map((ids) =>
       new Set(ids.flatMap((id) => this.lineage(id))));
     // Branches that earlier switches have halted keep their marks, but lose their colours.
@@ -114,9 +125,10 @@ export class Diagram {
       .map(({ parent }) => parent));
     for (const [id, cell] of this.#cells) {
       const status = statuses[id];
+      const mark = id === fault ? "!" : MARKS[status] ?? "";
+      if (cell.mark.textContent !== mark) cell.mark.textContent = mark;
       if (cell.status !== status) {
         cell.status = cell.node.dataset.status = status;
-        cell.mark.textContent = MARKS[status] ?? "";
         if (cell.edge) cell.edge.dataset.status = status;
         // Siblings share a trunk, on which the running edge must lie on top.
         if (status === "RUNNING") cell.edge?.parentNode.append(cell.edge);
@@ -126,6 +138,7 @@ export class Diagram {
       cell.node.classList.toggle("tinted", status !== "IDLE" && !bygone.has(id));
       cell.node.classList.toggle("active", status === "RUNNING" && leading.has(id) && !busy.has(id));
       cell.node.classList.toggle("cause", causes.includes(id));
+      cell.node.classList.toggle("at-fault", id === fault);
       cell.node.classList.toggle("selected", id === selected);
     }
   }

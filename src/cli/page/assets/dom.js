@@ -24,10 +24,17 @@ export function show(node, ...children) {
   node.hidden = !node.hasChildNodes();
 }
 
-/** A ROS time as the local time of day, or in seconds if it is a simulation's. */
-export function clock(stamp) {
-  if (stamp < 1e9) return `${stamp.toFixed(3)} s`;
-  const digits = { hour: "2-digit", minute: "2-digit", second: "2-digit" };
-  const format = { ...digits, hourCycle: "h23", fractionalSecondDigits: 3 };
-  return new Date(stamp * 1000).toLocaleTimeString([], format);
+/** Whether a time, in microseconds, is a date and not a simulation's. */
+export const isDate = (at) => at >= 1e15;
+
+/** A time as the local time of day, after its day unless that is the day of `beside`. A
+ *  simulation's is in seconds. */
+export function clock(at, beside = at) {
+  if (!isDate(at)) return `${(at / 1e6).toFixed(3)} s`;
+  const pad = (number, digits = 2) => String(number).padStart(digits, "0");
+  const day = (date) => `${date.getFullYear()}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`;
+  const date = new Date(at / 1000);
+  const time = [date.getHours(), date.getMinutes(), date.getSeconds()].map((part) => pad(part));
+  const prefix = day(date) === day(new Date(beside / 1000)) ? "" : `${day(date)} `;
+  return `${prefix}${time.join(":")}.${pad(date.getMilliseconds(), 3)}`;
 }
