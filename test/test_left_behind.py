@@ -74,7 +74,9 @@ def test_a_cancel_leaves_while_a_recorder_reads_the_request_topic(ros):
 def test_a_goal_that_one_of_two_servers_ends_is_cancelled_on_the_other(ros, quitter, driver):
     ros.action_server("drive", **quitter)
     driver = ros.action_server("drive", **driver)
-    executor = ros.executor('<Sequence><Sleep msec="1000"/><Drive/></Sequence>', DRIVE)
+    executor = ros.executor("<Drive/>", DRIVE, autostart=False)
+    executor.wait_warning("2 servers")
+    executor.start()
     goal = driver.next_goal()
     executor.wait_status("failed")
     assert driver.wait_end(goal, PROMPT) == "cancelled"

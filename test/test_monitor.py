@@ -8,7 +8,7 @@ import pytest
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, String
 
-from harness import LATCHED, binary, ladder, stays, tree_xml, wait_for
+from harness import LATCHED, action, binary, ladder, stays, tree_xml, wait_for
 from watched import LEVELS, REASON, TREE, Robot, switchable, work
 
 FLICKER = """
@@ -117,6 +117,16 @@ def test_a_stale_input_is_a_warning_until_data_returns(ros):
     wait_latched(robot.executor, "snapshot", lambda s: s["inputs"][0]["state"] == "stale")
     robot.recharge()
     robot.executor.wait(lambda: "battery" not in robot.executor.warnings, "the warning to go")
+
+
+def test_a_storm_of_goals_is_a_warning_until_it_has_passed(ros):
+    ros.action_server("drive", duration=0)
+    tree = '<Repeat num_cycles="-1"><Drive name="Hasty"/></Repeat>'
+    executor = ros.executor(tree, {"actions": {"Drive": action("drive")}})
+    executor.wait_warning("a storm of goals on /drive", "Hasty")
+    executor.process.wait_log("WARN.*a storm of goals on /drive")
+    executor.halt()
+    executor.wait(lambda: "storm" not in executor.warnings, "the warning to go")
 
 
 def test_an_error_is_the_last_state_and_nothing_stays_running(ros):
