@@ -43,7 +43,7 @@ use self::root::Root;
 use self::serve::ServeBinding;
 pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
 pub(crate) use self::types::KnownTypes;
-use crate::base::interface::{Describe, Part, Sort, Type, TypeName};
+use crate::base::interface::{Describe, Length, Part, Sort, Type, TypeName};
 use crate::base::yaml::Entry;
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
 use crate::tree::{LoadOptions, NodeBuilder, NodeKind, NodeModel, Port, Registry};
@@ -140,7 +140,7 @@ impl Manifest {
             root.add_to(key, options);
         }
         let manifest = Arc::clone(self);
-        options.topic_type = Some(Arc::new(move |key| manifest.topic_type(key)));
+        options.topic_type = Some(Arc::new(move |key| manifest.key_type(key)));
         self.set_port_defaults(registry);
         let needs = Arc::<Mutex<Needs>>::default();
         for (index, (id, (_, spec))) in self.nodes.iter().enumerate() {
@@ -208,6 +208,12 @@ impl Manifest {
         }
         let described = self.describe(&peer.type_name, part).transpose();
         Ok(described.map_err(|why| why.at(&peer.type_span))?.map(Type::Message))
+    }
+
+    /// The same as [`Self::topic_type`], and for a queue a list of its messages.
+    pub fn key_type(&self, key: &str) -> Option<Type> {
+        let (_, Root::Queue(queue)) = self.roots.get(key)? else { return self.topic_type(key) };
+        Some(Type::List(Box::new(self.type_of(&queue.peer, Part::Whole).ok()??), Length::Any))
     }
 
     /// The type of the topic under `key`. One that is not installed is reported when the load ends.

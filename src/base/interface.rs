@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use complete::FieldDefaults;
 pub(crate) use constants::installed_constants;
 pub(crate) use fit::Misfit;
 
@@ -123,6 +124,14 @@ pub(crate) struct MessageType {
     pub name: String,
     pub fields: Vec<(String, Type)>,
     pub constants: Map,
+    #[serde(default)]
+    defaults: FieldDefaults,
+}
+
+impl MessageType {
+    pub fn new(name: String, fields: Vec<(String, Type)>, constants: Map) -> Self {
+        Self { name, fields, constants, defaults: FieldDefaults::default() }
+    }
 }
 
 /// The type of a field.
@@ -239,7 +248,7 @@ pub(crate) mod samples {
 
     pub fn message(name: &str, fields: &[(&str, Type)]) -> Type {
         let fields = fields.iter().map(|(name, of)| ((*name).to_owned(), of.clone())).collect();
-        Type::Message(Arc::new(MessageType { name: name.into(), fields, constants: Map::new() }))
+        Type::Message(Arc::new(MessageType::new(name.into(), fields, Map::new())))
     }
 
     pub fn time(name: &str) -> Type {

@@ -88,7 +88,7 @@ impl Expectation {
         for Entry { key, value: node, .. } in &self.blackboard {
             let found = run.read(key);
             let expected = node.to_value();
-            if !agrees(&found, &expected) {
+            if !agrees(&found, &expected) && !is_written_as(&found, node) {
                 differs(
                     &node.span,
                     format!("`{key}` is {}, not {}", found.summary(), expected.summary()),
@@ -124,6 +124,11 @@ fn status(node: &Node) -> Result<TreeStatus, Diagnostic> {
             node.expected("SUCCESS, FAILURE, RUNNING, SKIPPED, ERROR, IDLE or PAUSED")
         }),
     }
+}
+
+/// Whether `found` is the text of a scalar that YAML takes for a number, such as `089` or `1e3`.
+fn is_written_as(found: &Value, expected: &Node) -> bool {
+    found.as_str().is_some_and(|found| expected.text().is_ok_and(|expected| found == expected))
 }
 
 /// Equality that does not mind the type of a number, as scripts turn them all into real ones.

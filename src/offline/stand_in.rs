@@ -250,7 +250,7 @@ impl StandIn {
             .inputs
             .iter()
             .filter(|(_, input)| matches!(input, Input::Literal(_) | Input::Key(_)));
-        let described = given.map(|(port, input)| match cx.get(input) {
+        let described = given.map(|(port, input)| match cx.get_as_written(input) {
             Ok(value) => format!("{port} = {value}"),
             Err(_) => format!("{port} = (no value)"),
         });

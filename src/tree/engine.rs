@@ -27,7 +27,7 @@ mod tree;
 mod walk;
 
 pub use builder::NodeBuilder;
-pub(crate) use builder::{Assembly, key_in, missing_field};
+pub(crate) use builder::{Assembly, MessagePart, key_in, missing_field};
 pub(crate) use computed::with_computed_ports;
 pub use context::Context;
 pub use custom::{Action, Condition, Decorator};

@@ -49,7 +49,10 @@ pub(crate) fn warnings(subject: &Subject, knows_all_writers: bool) -> Vec<Diagno
         ]
     });
     let of_keys = knows_all_writers.then(|| keys::unwritten(subject)).into_iter().flatten();
-    let of_values = keys::missing_fields(subject).chain(keys::digits_as_text(subject));
+    let of_values = keys::missing_fields(subject)
+        .chain(keys::fields_outside_types(subject))
+        .chain(keys::digits_as_text(subject))
+        .chain(keys::arithmetic_on_digits(subject));
     of_keys.chain(of_values).chain(of_nodes.flatten()).take(MAX_REPORTS + 1).collect()
 }
 

@@ -22,6 +22,7 @@ use std::ops::Range;
 
 use eval::{Evaluator, Store};
 use expr::Expr;
+use functions::Maker;
 use names::Constants;
 pub(crate) use names::{Fact, Name, Names, SyntaxOnly, Usage};
 
@@ -101,6 +102,18 @@ impl Script {
         matches!(self.body, Expr::Assign(..) | Expr::AssignPart(..))
     }
 
+    /// Where a statement is nothing but a call of `append`.
+    pub fn unused_append(&self) -> Option<Range<usize>> {
+        let statements = match &self.body {
+            Expr::Statements(statements) => statements,
+            only => std::slice::from_ref(only),
+        };
+        statements.iter().find_map(|statement| match statement {
+            Expr::Make(making, extent) if making.maker == Maker::Append => Some(extent.bytes()),
+            _ => None,
+        })
+    }
+
     /// Runs the statements for their effects.
     #[inline(always)]
     pub fn run(&self, blackboard: &mut Blackboard, now: Time) -> Result<(), NodeError> {
@@ -153,7 +166,7 @@ impl Script {
 
     /// Adds the value of an expression to `text`, or else why there is none.
     pub fn write_value(&self, blackboard: &Blackboard, now: Time, text: &mut String) {
-        match self.evaluator(Store::ReadOnly(blackboard), now).eval(&self.body) {
+        match self.evaluator(Store::ReadOnly(blackboard), now).as_written(&self.body) {
             Ok(operand) => calls::write_plainly(operand, text),
             Err(error) => text.push_str(&explain::describe_error(&error)),
         }

@@ -284,3 +284,46 @@
   nodes: {topics: {progress: {type: test_msgs/action/Fibonacci_Feedback}}}
   check: refuses
   says: test_msgs/action/Fibonacci_FeedbackMessage
+
+- id: a subtree's literal keeps its spelling in a log line, in text() and as a map's key
+  tree: <SubTree ID="Sub" room="007" count="089"/>
+  sub: <Sequence><Log message="to {room}"/><Say text="{text(room)}"/><Say text="{GUESTS[room]}"/><Say text="{count}"/></Sequence>
+  nodes: [*say, {constants: {GUESTS: {"007": Bond, 7: nobody}}}]
+  scenario: {steps: [{expect: {log: to 007, sent: {Say: [{data: "007"}, {data: Bond}, {data: "089"}]}}}]}
+
+- id: a subtree's truth value can be set
+  tree: <SubTree ID="Sub" done="false"/>
+  sub: <Sequence><Script code="done = true"/><ScriptCondition code="done"/></Sequence>
+  scenario: {steps: [{expect: {status: SUCCESS}}]}
+
+- id: a constant or a parameter names a topic, a queue and a server, and an empty one leaves no gap
+  tree: <Sequence><ScriptCondition code="bumper.data"/><Pop from="{orders}"/><Work/></Sequence>
+  nodes:
+    constants: {SIDE: left}
+    parameters: {robot: {default: "{namespace}"}}
+    topics:
+      bumper: {topic: "/{robot}/{SIDE}_bumper", type: std_msgs/msg/Bool}
+      orders: {topic: "/{SIDE}/orders", type: std_msgs/msg/Empty, queue: 3}
+    actions: {Work: {server: "/{robot}/work", type: test_msgs/action/Fibonacci}}
+  check: clean
+  scenario:
+    publish: {/left_bumper: {data: true}, /left/orders: {}}
+    servers: {/work: {present: true}}
+    steps: [{expect: {running: Work}}]
+
+- id: a key that the tree writes cannot name a topic
+  tree: <Sequence><Script code="side := 'right'"/><ScriptCondition code="bumper.data"/></Sequence>
+  nodes: {blackboard: {side: left}, topics: {bumper: {topic: "{side}/bumper", type: std_msgs/msg/Bool}}}
+  check: refuses
+  says: "`side` has no value that is fixed when the tree loads"
+
+- id: a count that SetBlackboard wrote is text
+  tree: <Sequence><SetBlackboard output_key="laps" value="0"/><Script code="laps += 1"/></Sequence>
+  check: warns
+  says: on which arithmetic is an error
+
+- id: a subtree's port may have the name of another topic
+  tree: <SubTree ID="Sub" scan="{odom.twist.twist}"/>
+  sub: <ScriptCondition code="scan.linear.x > 0"/>
+  nodes: {topics: {scan: {type: sensor_msgs/msg/LaserScan}, odom: {type: nav_msgs/msg/Odometry}}}
+  check: clean

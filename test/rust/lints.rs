@@ -142,6 +142,9 @@ fn a_service_that_ends_each_round_of_a_loop() {
     let looped = |body: &str| format!("<KeepRunningUntilFailure>{body}</KeepRunningUntilFailure>");
     let race = |first: &str| format!("<Parallel success_count='1'>{first}<Dock/></Parallel>");
     warns(&looped(&race("<Stop/>")), &["`Stop` ends every round", "restarts `Dock`"]);
+    let step = |before: &str| looped(&format!("<Sequence>{before}{}</Sequence>", race("<Stop/>")));
+    warns(&step("<Stop/>"), &["`Stop` ends every round"]);
+    is_sound(&step("<Sleep msec='60000'/>"));
     is_sound(&race("<Stop/>"));
     is_sound(&looped(&race(&looped("<Stop/>"))));
     is_sound(&looped(&race("<Sleep msec='60000'/>")));

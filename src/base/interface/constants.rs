@@ -131,11 +131,8 @@ mod tests {
     #[test]
     fn a_code_is_named_only_in_the_field_that_it_belongs_to() {
         let whole = |name: &str| (name.to_owned(), Type::Integer { signed: true, bits: 16 });
-        let result = MessageType {
-            name: "Go_Result".into(),
-            fields: ["error_code", "status", "count"].map(whole).into(),
-            constants: constants_in(IDL, "Go_Result"),
-        };
+        let fields = ["error_code", "status", "count"].map(whole).into();
+        let result = MessageType::new("Go_Result".into(), fields, constants_in(IDL, "Go_Result"));
         assert_eq!(result.code_name("error_code", &Value::Int(-208)), Some("NO_PATH"));
         assert_eq!(result.code_name("error_code", &Value::Int(1)), Some("BLOCKED"));
         assert_eq!(result.code_name("status", &Value::Int(1)), Some("STATUS_DONE"));

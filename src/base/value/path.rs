@@ -191,10 +191,20 @@ impl Value {
                 (Self::List(items), Step::Index(index)) => {
                     &items[Step::position(*index, items.len())?]
                 }
-                _ => return Err(PathError::at(step)),
+                _ => value.numbered_field(step)?,
             };
             path = rest;
         }
         Ok((value, path))
+    }
+
+    /// The field of a map whose key is a number, as `rooms[12]` means it.
+    #[cold]
+    fn numbered_field(&self, step: &Step) -> Result<&Value, PathError> {
+        let (Self::Map(map), Step::Index(number)) = (self, step) else {
+            return Err(PathError::at(step));
+        };
+        let field = map.iter().find(|(key, _)| key.parse() == Ok(*number));
+        field.map(|(_, field)| field).ok_or_else(|| PathError::NoField(number.to_string().into()))
     }
 }

@@ -14,7 +14,10 @@ use crate::manifest::format::spec::{Job, NodeSpec, Peer};
 use crate::manifest::{Manifest, Root};
 use crate::tree::blackboard::infer;
 use crate::tree::script::{Dialect, Names, Script};
-use crate::tree::{Input, Key, NodeBuilder, Slot};
+use crate::tree::{Input, Key, NodeBuilder, Slot, Tree};
+
+/// Beyond this no more values are put into a name, which is then refused for its braces.
+const MAX_NAME_BYTES: usize = 4096;
 
 /// A name that only one expression knows, such as `response` in `success_if`.
 pub(crate) struct Local<'a> {
@@ -173,6 +176,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     pub fn name_of(&mut self, peer: &Peer) -> Option<String> {
         let name = self.fixed_text(&peer.name)?.trim().to_owned();
         let is_literal = peer.name.text().is_ok_and(|text| text.trim() == name);
+        let name = if is_literal { name } else { without_empty_parts(&name) };
         let span = if is_literal { peer.name.span.clone() } else { self.builder.span() };
         self.found.keep(check_name(&name).map_err(|why| why.at(&span)))?;
         Some(name)
@@ -236,6 +240,38 @@ impl<'n> Placement<'n> {
             None => self.node.span.clone(),
         }
     }
+}
+
+/// The ROS name of a key of `topics`, with the values of the root keys in its braces put in.
+pub(super) fn topic_name(peer: &Peer, tree: &Tree) -> Result<String, Diagnostic> {
+    let value_of = |key: &str| {
+        let slot = tree.blackboard().root_slot(key.trim()).filter(|slot| !tree.writes(*slot));
+        let value = slot.map(|slot| tree.blackboard().value(slot));
+        value.filter(|value| !value.is_empty()).map(Value::to_string).ok_or_else(|| {
+            peer.name
+                .error(format!("`{key:.60}` has no value that is fixed when the tree loads"))
+                .with_help("declare it under `constants` or `parameters`")
+        })
+    };
+    let written = peer.name.text()?.trim();
+    let mut name = String::new();
+    let mut rest = written;
+    while let Some((before, (key, after))) =
+        rest.split_once('{').and_then(|(before, open)| Some((before, open.split_once('}')?)))
+        && name.len() <= MAX_NAME_BYTES
+    {
+        name += before;
+        name += &value_of(key)?;
+        rest = after;
+    }
+    let name = if rest == written { rest.to_owned() } else { without_empty_parts(&(name + rest)) };
+    check_name(&name).map_err(|why| why.at(&peer.name.span))?;
+    Ok(name)
+}
+
+/// In the root namespace, `/{robot}/scan` is `/scan`.
+fn without_empty_parts(name: &str) -> String {
+    name.replace("//", "/")
 }
 
 /// Checks the name of a topic or a server by the rules of ROS.

@@ -1,6 +1,6 @@
 //! The queues and the persisted keys that a tree uses.
 
-use super::binder::check_name;
+use super::binder::topic_name;
 use super::wiring::Endpoint;
 use crate::base::interface::Part;
 use crate::base::{Diagnostic, Span, Value};
@@ -41,13 +41,12 @@ impl JobKeys {
         for (key, (_, root)) in &manifest.roots {
             let (Root::Queue(queue), Some(slot)) = (root, used(key)) else { continue };
             let span = queue.peer.name.span.clone();
-            let name = queue.peer.name.text().unwrap_or_default().trim();
-            found.extend(check_name(name).err().map(|why| why.at(&span)));
+            let name = topic_name(&queue.peer, tree).map_err(|why| found.push(why));
             found.extend(manifest.type_of(&queue.peer, Part::Whole).err());
             keys.queues.push(TopicQueue {
                 key: key.clone(),
                 slot,
-                endpoint: Endpoint::of_topic(name.to_owned(), &queue.peer),
+                endpoint: Endpoint::of_topic(name.unwrap_or_default(), &queue.peer),
                 span,
                 capacity: queue.capacity,
                 restarts: queue.restarts,

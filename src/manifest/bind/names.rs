@@ -27,7 +27,7 @@ impl EntryNames<'_, '_, '_, '_> {
         match self.local(name) {
             Some(local) => local.of.clone(),
             None if self.binder.is_port(name) => None,
-            None => self.binder.manifest.topic_type(name.trim_start_matches('@')),
+            None => self.binder.manifest.key_type(name.trim_start_matches('@')),
         }
     }
 
@@ -62,6 +62,7 @@ impl EntryNames<'_, '_, '_, '_> {
         let slot = binder.builder.assembly.blackboard.ensure_root_slot(key);
         let path = (name.usage != Usage::Age).then_some(name.steps);
         binder.builder.note_part_read(slot, path, |node| node.span());
+        binder.builder.check_written_path(slot, name.steps, |_| span.clone());
         match (declared, name.steps) {
             (Some(Root::Value { value, .. } | Root::Constant(value)), [Step::Field(field)]) => {
                 if let Value::Map(fields) = value
@@ -139,7 +140,12 @@ impl Names for EntryNames<'_, '_, '_, '_> {
             let Input::Key(key) = self.binder.port_input(root) else { return Map::new() };
             return self.binder.builder.constants_beside(key.slot, &[&key.path, steps].concat());
         }
-        self.type_of(root).map(|of| of.constants_beside(steps)).unwrap_or_default()
+        if let Some(local) = self.local(root) {
+            return local.of.as_ref().map(|of| of.constants_beside(steps)).unwrap_or_default();
+        }
+        let builder = &self.binder.builder;
+        let slot = builder.assembly.blackboard.root_slot(root.trim_start_matches('@'));
+        slot.map(|slot| builder.constants_beside(slot, steps)).unwrap_or_default()
     }
 
     fn constants_of_target(&self) -> Map {

@@ -6,6 +6,7 @@ use crate::base::interface::Type;
 use crate::base::yaml::Entry;
 use crate::base::{Step, Value};
 use crate::manifest::format::spec::{self, OutputPart};
+use crate::tree::engine::MessagePart;
 use crate::tree::script::Script;
 use crate::tree::{Context, Slot};
 
@@ -44,7 +45,7 @@ impl Outputs {
     ) -> Self {
         let bound = outputs.into_iter().filter_map(|output| {
             let extract = binder.extract(output, of);
-            binder.builder.output(&output.port).zip(extract)
+            binder.output(output, of).zip(extract)
         });
         Self(bound.collect())
     }
@@ -86,6 +87,15 @@ impl HaltOutputs {
 }
 
 impl Binder<'_, '_, '_> {
+    /// The entry that gets `output` of a message of type `of`, if the tree binds the port.
+    pub fn output(&mut self, output: &spec::Output, of: Option<&Type>) -> Option<Slot> {
+        let slot = self.builder.output(&output.port);
+        if let OutputPart::Path(path) = &output.part {
+            self.builder.note_type(slot, of.map(|of| MessagePart::new(of, path)));
+        }
+        slot
+    }
+
     /// Checks what `output` reads against the message's type.
     pub fn extract(&mut self, output: &spec::Output, of: Option<&Type>) -> Option<Extract> {
         match &output.part {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::binder::check_name;
+use super::binder::topic_name;
 use super::frames::{self, FrameKey, transforms_slot};
 use super::jobs::JobKeys;
 use super::shared::SharedConstants;
@@ -222,10 +222,9 @@ impl Binding {
         let topics = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
             let Root::Topic(topic) = root else { return None };
             let slot = tree.blackboard().root_slot(key).filter(|&slot| tree.reads(slot))?;
-            let name = topic.peer.name.text().ok()?.trim();
-            errors.extend(check_name(name).err().map(|why| why.at(&topic.peer.name.span)));
+            let name = topic_name(&topic.peer, tree).map_err(|why| errors.push(why));
             errors.extend(self.manifest.type_of(&topic.peer, Part::Whole).err());
-            let endpoint = Endpoint::of_topic(name.to_owned(), &topic.peer);
+            let endpoint = Endpoint::of_topic(name.unwrap_or_default(), &topic.peer);
             let cached = CachedTopic::new(key.clone(), slot, endpoint, &topic.peer);
             let required = topic.required && !tree.writes(slot);
             Some(CachedTopic { required, ..cached.with_options(topic) })

@@ -30,7 +30,7 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
     let outputs = spec.outputs.iter().filter_map(|output| {
         let otherwise = spec.otherwise.iter().find(|entry| *entry.key == *output.port);
         Some(Output {
-            slot: binder.builder.output(&output.port),
+            slot: binder.output(output, of.as_ref()),
             extract: binder.extract(output, of.as_ref())?,
             otherwise: otherwise.map(|entry| binder.template(&entry.value, None)),
             value: Value::Empty,

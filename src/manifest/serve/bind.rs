@@ -15,7 +15,7 @@ use crate::manifest::bind::wiring::Needs;
 use crate::manifest::format::serve::{ServeSpec, TreeChoice};
 use crate::manifest::format::spec::{Output, OutputPart};
 use crate::manifest::{Manifest, Root};
-use crate::tree::engine::{GoalSource, ServeHooks};
+use crate::tree::engine::{GoalSource, MessagePart, ServeHooks};
 use crate::tree::{Input, Key, NodeBuilder, Slot};
 
 const TEXT: Type = Type::Text { bound: None, wide: false };
@@ -193,6 +193,7 @@ impl<'a> Binder<'a, '_, '_> {
             OutputPart::Path(path) => {
                 let error = of.and_then(|of| of.at(path).err());
                 self.found.extend(error.map(|why| why.at(&key.span)));
+                self.builder.note_type(Some(slot), of.map(|of| MessagePart::new(of, path)));
                 Template::Key(Input::Key(Key { slot: goal, path: path[..].into() }))
             }
             OutputPart::Computed { node, code, .. } => {

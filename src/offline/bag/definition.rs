@@ -177,7 +177,7 @@ impl Declarations {
             fields.push((field, of));
         }
         let constants = declaration.constants;
-        let built = Arc::new(MessageType { name: name.to_owned(), fields, constants });
+        let built = Arc::new(MessageType::new(name.to_owned(), fields, constants));
         self.built.insert(name.to_owned(), (Arc::clone(&built), extent));
         Ok((built, extent))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{Difference, agrees};
+use super::{Difference, agrees, is_written_as};
 use crate::base::interface::{Part, Sort, Type};
 use crate::base::yaml::{Content, Entry, Node};
 use crate::base::{Diagnostic, Diagnostics, Peek, Step, Value};
@@ -178,6 +178,7 @@ pub(super) fn mismatch(
         .filter(|_| of.is_none())
         .and_then(|text| Value::parse_number(text).or(Value::parse_truth(text).map(Value::Bool)));
     let matches = agrees(found, &written)
+        || is_written_as(found, expected)
         || fitted.is_some_and(|fitted| agrees(found, &fitted))
         || parsed.is_some_and(|parsed| agrees(&parsed, &written));
     let name = name.trim_start_matches('.');

@@ -141,8 +141,11 @@ impl Simulation {
 
     fn message(&self, key: &str, node: &Node) -> Value {
         let written = node.to_value();
-        let of = self.manifest().topic_type(key);
-        of.map_or(written.clone(), |of| with_constants(&of, &written))
+        match self.manifest().key_type(key) {
+            Some(Type::List(message, _)) => with_constants(&message, &written),
+            Some(message) => with_constants(&message, &written),
+            None => written,
+        }
     }
 
     fn publish(&mut self, key: &str, message: Value) {

@@ -9,7 +9,7 @@ use libloading::Library;
 use parking_lot::Mutex;
 
 use super::abi::{Member, Members, Resize, SupportHandle};
-use super::{TypeError, check_distribution};
+use super::{RawMessage, TypeError, check_distribution};
 use crate::base::interface::{Length, MessageType, Type, TypeName, installed_constants};
 use crate::base::package;
 
@@ -221,7 +221,7 @@ unsafe fn read_layout(
     }
     let name = format!("{}/{}", text(members.namespace).replace("__", "/"), text(members.name));
     let constants = installed_constants(&name);
-    let description = Arc::new(MessageType { name, fields: types, constants });
+    let description = Arc::new(MessageType::new(name, types, constants));
     let &Members { size, init, fini, .. } = members;
     let layout = Box::leak(Box::new(Layout {
         description,
@@ -232,6 +232,9 @@ unsafe fn read_layout(
         has_text,
         has_wide_text,
     }));
+    if size <= super::transport::LARGEST_STRUCT {
+        layout.description.take_defaults_from(&RawMessage::blank(layout).into_value());
+    }
     known.insert(handle.addr(), layout);
     Ok(layout)
 }

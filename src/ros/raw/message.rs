@@ -21,16 +21,21 @@ impl RawMessage {
     ///
     /// [`Type::fit`]: crate::base::interface::Type::fit
     pub fn build(support: &MessageSupport, value: &Value) -> Result<Self, TypeError> {
-        const INIT_ALL: i32 = 0;
         let layout = support.layout;
-        let mut words = vec![0; layout.size.div_ceil(8)];
-        // SAFETY: `words` has the struct's size and alignment.
-        unsafe { (layout.init)(words.as_mut_ptr().cast(), INIT_ALL) };
-        let mut message = Self { layout, words };
+        let mut message = Self::blank(layout);
         // SAFETY: The struct is initialised, and nothing else refers to it yet.
         let place = unsafe { PlaceMut::new(message.words.as_mut_ptr().cast(), message.form()) };
         let written = write(place, value).map(|()| message);
         written.ok_or_else(|| TypeError::Build(layout.description.name.clone()))
+    }
+
+    /// The type's defaults.
+    pub(super) fn blank(layout: &'static Layout) -> Self {
+        const INIT_ALL: i32 = 0;
+        let mut words = vec![0; layout.size.div_ceil(8)];
+        // SAFETY: `words` has the struct's size and alignment.
+        unsafe { (layout.init)(words.as_mut_ptr().cast(), INIT_ALL) };
+        Self { layout, words }
     }
 
     /// Takes over a struct that the middleware filled in. C messages can be moved bytewise.

@@ -55,6 +55,10 @@ impl Blackboard {
         !self.constants.is_empty()
     }
 
+    pub(crate) fn constant_names(&self) -> impl Iterator<Item = &str> {
+        self.constants.keys().map(|name| &**name)
+    }
+
     /// The value of the constant `name`.
     pub(crate) fn constant(&self, name: &str) -> Option<&Value> {
         self.constants.get(name.trim()).map(|slot| self.value(*slot))

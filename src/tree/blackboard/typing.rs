@@ -64,6 +64,13 @@ impl Type {
     }
 }
 
+/// The word for a truth, where it replaces such a word, as a subtree's literal is.
+#[cold]
+fn as_word(held: &Value, truth: &Value) -> Option<Value> {
+    held.as_str().filter(|word| word.trim().len() > 1).and_then(Value::parse_truth)?;
+    Some(Type::Bool.convert(truth)?.to_string().into())
+}
+
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
@@ -123,7 +130,7 @@ impl Blackboard {
             (Value::Text(_), _, Some(Type::Text)) => Some(value.clone()),
             (Value::Text(text), Some(declared), _) => declared.parse(text),
             (Value::Text(text), None, Some(_)) => Peek::Text(text).coerce().map(Value::Float),
-            (_, _, Some(held)) => held.convert(&value),
+            (_, _, Some(held)) => held.convert(&value).or_else(|| as_word(&entry.value, &value)),
             (_, _, None) => Some(value.clone()),
         };
         let converted = converted.ok_or_else(|| self.misfit(slot, &value))?;
@@ -154,6 +161,12 @@ impl Blackboard {
                 kind.convert(&value).or_else(|| kind.convert(&truth()?))
             }
             (_, Some(declared), _) if from.is_some_and(|from| from != declared) => None,
+            // A `Switch` declares text, but reads numbers too.
+            (_, Some(Type::Text), None | Some(Type::Int | Type::Float))
+                if from.is_none() && value.as_f64().is_some() =>
+            {
+                Some(value.clone())
+            }
             (_, Some(declared), _) if source.is_some() && from.is_none() => {
                 declared.convert(&value)
             }

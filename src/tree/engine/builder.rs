@@ -1,15 +1,17 @@
 //! What a factory is given to build one node: its ports, bound to the blackboard.
 
 mod known;
+mod types;
 
 use std::ops::RangeInclusive;
 use std::task::Waker;
 
 pub(crate) use known::missing_field;
+pub(crate) use types::{MessagePart, WrittenType};
 
 use super::computed::has_signs;
 use super::{Context, FactUses, Flow, Mentions, NodeId, NodeModel};
-use crate::base::{Diagnostic, Diagnostics, Span, Step, Value, interface};
+use crate::base::{Diagnostic, Diagnostics, Span, Step, Value};
 use crate::tree::blackboard::{ScopeId, Type};
 use crate::tree::xml::{Attribute, Element};
 use crate::tree::{Blackboard, Direction, Input, Key, LoadOptions, NodeKind, Slot};
@@ -287,24 +289,6 @@ impl<'b> NodeBuilder<'b, '_> {
             self.assembly.mentions.of(slot).needed_at = Some(span(self));
         }
         self.assembly.mentions.note_part(slot, path);
-    }
-
-    /// The type of the messages that the entry holds, if it is a topic's and types are known.
-    pub(super) fn topic_type(&self, slot: Slot) -> Option<interface::Type> {
-        let Assembly { options, blackboard, .. } = &*self.assembly;
-        let type_of = options.topic_type.as_ref().filter(|_| blackboard.is_topic(slot))?;
-        type_of(blackboard.key(slot))
-    }
-
-    pub(crate) fn check_path(
-        &mut self,
-        slot: Slot,
-        path: &[Step],
-        span: impl FnOnce(&Self) -> Span,
-    ) {
-        if let Some(diagnostic) = self.topic_type(slot).and_then(|message| message.at(path).err()) {
-            self.report(diagnostic.at(&span(self)));
-        }
     }
 
     pub(super) fn check_writable(&mut self, slot: Slot, span: impl FnOnce(&Self) -> Span) {

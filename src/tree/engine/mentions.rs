@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::NodeId;
+use super::builder::WrittenType;
 use crate::base::value::FieldSet;
 use crate::base::{Diagnostic, Span, Step};
 use crate::tree::Slot;
@@ -31,6 +32,12 @@ pub(crate) struct Mentions {
     pub unless_written: Vec<(Slot, Diagnostic)>,
     /// The pairs of entries that a script orders or adds, and where it first does.
     pub operands: FxHashMap<[Slot; 2], Span>,
+    /// The entries that a script computes with, and where it first does.
+    pub in_arithmetic: FxHashMap<Slot, Span>,
+    /// The entries that get parts of messages.
+    pub types: FxHashMap<Slot, WrittenType>,
+    /// Warnings about their fields, which stand unless they get values of other types too.
+    pub unless_retyped: Vec<(Slot, Diagnostic)>,
 }
 
 #[derive(Clone, Default)]

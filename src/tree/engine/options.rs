@@ -46,7 +46,7 @@ pub struct LoadOptions {
     pub(crate) read_only: Vec<(String, ReadOnly)>,
     /// Whether some of the topics' keys are kept up from TF, whose buffer then needs an entry.
     pub(crate) has_frames: bool,
-    /// The type of the messages under a topic's key.
+    /// The type of what the key of a topic, a queue or a frame holds.
     pub(crate) topic_type: Option<Arc<TopicType>>,
     /// The manifests' served actions, if they have any.
     pub(crate) serve: Option<Arc<dyn ServeHooks>>,

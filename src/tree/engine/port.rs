@@ -32,7 +32,8 @@ impl<T: PortType> Setting<T> {
             input = node.default_input(port, Some(T::TYPE)).unwrap_or(input);
         }
         if let Input::Literal(value) | Input::Default(value) = &input {
-            match T::from_value(value) {
+            let named = value.as_str().and_then(|name| node.assembly.blackboard.constant(name));
+            match T::from_value(value).or_else(|| T::from_value(named?)) {
                 Some(fixed) => return Self::Fixed(fixed),
                 None => {
                     let message = format!("`{port}` cannot be {}", value.summary());

@@ -13,7 +13,13 @@ impl<'b> NodeBuilder<'b, '_> {
     /// Compiles the script in an attribute, if the node has that attribute and it is sound.
     pub(super) fn script(&mut self, attribute: &str) -> Option<Script> {
         let attribute = self.attribute(attribute)?;
-        self.script_within(attribute, 0..attribute.value().len())
+        let script = self.script_within(attribute, 0..attribute.value().len())?;
+        if let Some(bytes) = script.unused_append() {
+            let warning = Diagnostic::warning("`append` makes a longer copy, which is lost here")
+                .with_help("assign it, as in `list = append(list, item)`");
+            self.report(warning.at(&attribute.span_within(bytes)));
+        }
+        Some(script)
     }
 
     /// Compiles a part of an attribute.
@@ -69,12 +75,6 @@ impl<'b> NodeBuilder<'b, '_> {
         (reader == self.id).then_some(slot)
     }
 
-    /// The constants beside a field of a topic's message.
-    pub(crate) fn constants_beside(&self, slot: Slot, path: &[Step]) -> Map {
-        let of = self.topic_type(slot);
-        of.map(|message| message.constants_beside(path)).unwrap_or_default()
-    }
-
     /// The root entry `key`, which the node reads if it exists.
     pub(crate) fn read_root_if_any(&mut self, key: &str, path: &[Step]) -> Slot {
         let slot = self.assembly.blackboard.ensure_root_slot(key);
@@ -105,6 +105,19 @@ impl LoadedNames<'_, '_, '_> {
         {
             let span = || self.attribute.span_within(before.start..bytes.end);
             self.node.assembly.mentions.operands.entry([left, right]).or_insert_with(span);
+        }
+    }
+
+    /// Notes a name that is used in arithmetic, which is an error for text.
+    fn note_arithmetic(&mut self, slot: Slot, bytes: Range<usize>) {
+        let text = self.attribute.value();
+        let after = text[bytes.end..].trim_start();
+        let addend = after.strip_prefix('+').map(|rest| rest.trim_start_matches(['=', ' ']));
+        if after.starts_with(['-', '*', '/'])
+            || addend.is_some_and(|addend| addend.starts_with(|c: char| c.is_ascii_digit()))
+        {
+            let span = || self.attribute.span_within(bytes);
+            self.node.assembly.mentions.in_arithmetic.entry(slot).or_insert_with(span);
         }
     }
 
@@ -148,6 +161,7 @@ impl Names for LoadedNames<'_, '_, '_> {
             node.check_path(slot, name.steps, span);
             node.check_first_value(slot, name.steps, span);
         }
+        self.note_arithmetic(slot, bytes.clone());
         self.note_operand(slot, bytes);
         slot.into()
     }

@@ -1,5 +1,7 @@
 //! Keys that will not hold what their readers need.
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::Subject;
 use crate::base::diagnostic::MAX_CANDIDATES;
 use crate::base::{Diagnostic, Value};
@@ -15,16 +17,51 @@ pub(super) fn missing_fields(subject: &Subject) -> impl Iterator<Item = Diagnost
     standing.map(|(_, warning)| warning.clone())
 }
 
-/// Numbers that `SetBlackboard` has written as text, and that a script then takes for numbers.
-pub(super) fn digits_as_text(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
-    let holds_digits = |slot: &Slot| {
-        let starts_as_text =
-            matches!(subject.blackboard.value(*slot), Value::Empty | Value::Text(_));
-        let usage = subject.mentions.keys.get(slot.index());
-        starts_as_text && usage.is_some_and(|usage| usage.gets_digits && !usage.is_created)
+/// Fields that the messages in an entry lack, where all its writers give it one type.
+pub(super) fn fields_outside_types(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
+    let mentions = subject.mentions;
+    let mut writers = FxHashMap::<Slot, usize>::default();
+    for (_, slot) in mentions.writes.iter().filter(|(_, slot)| mentions.types.contains_key(slot)) {
+        *writers.entry(*slot).or_default() += 1;
+    }
+    let has_one_type = move |slot: &Slot| {
+        let has_first_value = subject.blackboard.owner(*slot) == ScopeId::ROOT
+            && !subject.blackboard.value(*slot).is_empty();
+        !has_first_value && writers.get(slot) == mentions.types.get(slot).map(|of| &of.writers)
     };
+    let standing = mentions.unless_retyped.iter().filter(move |(slot, _)| has_one_type(slot));
+    standing.map(|(_, warning)| warning.clone())
+}
+
+/// Whether `SetBlackboard` writes a number to the entry, which then is text.
+fn holds_digits(slot: Slot, subject: &Subject) -> bool {
+    let stays_text = matches!(subject.blackboard.value(slot), Value::Empty | Value::Text(_))
+        && subject.blackboard.declared_sample(slot).is_none();
+    let usage = subject.mentions.keys.get(slot.index());
+    stays_text && usage.is_some_and(|usage| usage.gets_digits && !usage.is_created)
+}
+
+/// Such numbers in arithmetic, unless the output of another node may have replaced them.
+pub(super) fn arithmetic_on_digits(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
+    let writes = subject.mentions.writes.iter();
+    let by_outputs = writes.filter(|(node, _)| subject.outline.node(*node).built_in().is_none());
+    let by_outputs: FxHashSet<_> = by_outputs.map(|(_, slot)| *slot).collect();
+    let uses = subject.mentions.in_arithmetic.iter();
+    let uses = uses.filter(move |(slot, _)| !by_outputs.contains(slot));
+    uses.filter(|(slot, _)| holds_digits(**slot, subject)).map(|(slot, span)| {
+        let key = subject.blackboard.key(*slot);
+        let message =
+            format!("`SetBlackboard` writes `{key}` as text, on which arithmetic is an error");
+        let help = format!("write numbers with a script, as in <Script code=\"{key} := 9\"/>");
+        Diagnostic::warning(message).at(span).with_help(help)
+    })
+}
+
+/// Two such numbers that a script orders or adds.
+pub(super) fn digits_as_text(subject: &Subject) -> impl Iterator<Item = Diagnostic> {
+    let is_text = move |slot: &Slot| holds_digits(*slot, subject);
     let pairs = subject.mentions.operands.iter();
-    pairs.filter(move |(slots, _)| slots.iter().all(holds_digits)).map(|(slots, span)| {
+    pairs.filter(move |(slots, _)| slots.iter().all(is_text)).map(|(slots, span)| {
         let [left, right] = slots.map(|slot| subject.blackboard.key(slot));
         let message = format!(
             "`SetBlackboard` writes `{left}` and `{right}` as text, where 9 is above 10 and 1 + 2 is 12"

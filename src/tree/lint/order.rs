@@ -72,8 +72,15 @@ pub(super) fn race_in_a_loop(node: NodeInfo, analysis: &Analysis) -> Option<Diag
     };
     let winner = node.children().filter(is_brief).nth(successes.checked_sub(1)?)?;
     let action = node.children().find_map(|child| analysis.facts(child).long)?;
-    let passes_success_on = |above: &NodeInfo| {
-        matches!(above.flow().rule, Rule::Remaps { on_success: Status::Success, .. })
+    // Another step that takes long would pace the rounds.
+    let takes_long = |step: &NodeInfo| analysis.facts(*step).maybe_long.is_some();
+    let passes_success_on = |above: &NodeInfo| match above.flow().rule {
+        Rule::Remaps { on_success, .. } => on_success == Status::Success,
+        Rule::InOrder { proceed: Status::Success, .. } => {
+            above.children().filter(takes_long).nth(1).is_none()
+        }
+        Rule::InOrder { .. } => true,
+        _ => false,
     };
     let (Rule::Repeats { again_on: Status::Success, rounds: Some(-1), .. }
     | Rule::Remaps { on_success: Status::Running, .. }) =

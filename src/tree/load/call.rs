@@ -97,6 +97,7 @@ fn bind_port(
     let local = add_local(node, scope, port);
     node.assembly.mentions.copies.insert(local, key.slot);
     node.assembly.mentions.writes.push((node.id, local));
+    node.note_type(Some(local), node.message_part(key.slot, &key.path));
     let blackboard = &mut node.assembly.blackboard;
     blackboard.initialize(local, Value::Empty);
     if blackboard.is_topic(key.slot) {

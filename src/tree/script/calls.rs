@@ -181,7 +181,10 @@ impl Evaluator<'_> {
     }
 
     fn text(&mut self, making: &Making, value: &mut Value) -> Result<(), NodeError> {
-        let operand = self.eval(&making.arguments[0])?;
+        let operand = match &*making.arguments {
+            [only] => self.as_written(only)?,
+            arguments => self.eval(&arguments[0])?,
+        };
         let mut text = making.scratch.borrow_mut();
         text.clear();
         if let Some(decimals) = making.arguments.get(1) {
@@ -237,7 +240,7 @@ pub(super) fn write_plainly(operand: Operand, text: &mut String) {
     };
 }
 
-fn is_equal(item: Peek, wanted: Peek) -> bool {
+pub(super) fn is_equal(item: Peek, wanted: Peek) -> bool {
     match (item, wanted) {
         (Peek::Float(_), _) | (_, Peek::Float(_)) => {
             item.as_f64().zip(wanted.as_f64()).is_some_and(|(a, b)| Comparison::Equal.of(a, b))

@@ -2,7 +2,7 @@
 
 use super::expr::{Assignment, Expr, Operations};
 use super::operators::{self, Comparison, from_truth};
-use super::{Dialect, numeric};
+use super::{Dialect, calls, numeric};
 use crate::base::pose::Cursor;
 use crate::base::{Peek, Step, Time, Value};
 use crate::tree::{Blackboard, NodeError, Slot};
@@ -56,6 +56,35 @@ impl<T: Into<Value>> From<T> for Operand<'_> {
 
 pub(super) type Evaluated<'s> = Result<Operand<'s>, NodeError>;
 
+/// `==` and `!=` of two lists or two maps.
+#[cold]
+fn compare_wholes<'s>(sign: Comparison, left: Operand, right: Operand) -> Option<Operand<'s>> {
+    let is_whole = |side: &Operand| side.peek().to_scalar().is_none();
+    if !matches!(sign, Comparison::Equal | Comparison::NotEqual)
+        || !(is_whole(&left) && is_whole(&right))
+    {
+        return None;
+    }
+    let is_equal = are_equal(&left.into_value(), &right.into_value());
+    Some(f64::from(is_equal == (sign == Comparison::Equal)).into())
+}
+
+fn are_equal(left: &Value, right: &Value) -> bool {
+    match (left.shallow(), right.shallow()) {
+        (Peek::List { len }, Peek::List { len: other }) => {
+            len == other && left.items().zip(right.items()).all(|(a, b)| are_equal(&a, &b))
+        }
+        (Peek::Record, Peek::Record) => {
+            let fields = left.fields();
+            let is_in_right = |(name, field): &(&str, Value)| {
+                right.get(&[Step::field(name)]).is_ok_and(|other| are_equal(field, &other))
+            };
+            fields.len() == right.fields().len() && fields.iter().all(is_in_right)
+        }
+        (left, right) => calls::is_equal(left, right),
+    }
+}
+
 impl Evaluator<'_> {
     pub fn run(&mut self, expr: &Expr) -> Result<(), NodeError> {
         self.eval(expr).map(drop)
@@ -93,7 +122,10 @@ impl Evaluator<'_> {
             Expr::Compare(sign, sides) => {
                 let left = self.eval(&sides[0])?;
                 let right = self.eval(&sides[1])?;
-                Ok(from_truth(self.compare(*sign, left.peek(), right.peek())?).into())
+                match self.compare(*sign, left.peek(), right.peek()) {
+                    Ok(holds) => Ok(from_truth(holds).into()),
+                    Err(error) => compare_wholes(*sign, left, right).ok_or(error),
+                }
             }
             Expr::Chain(first, links) => self.chain(first, links),
             Expr::Choice(parts) => self.choice(parts),
@@ -104,6 +136,16 @@ impl Evaluator<'_> {
             Expr::AssignPart(how, slot, sides) => self.assign_part(*how, *slot, &sides.0, &sides.1),
             Expr::Statements(statements) => self.statements(statements),
         }
+    }
+
+    /// As [`Self::eval`], but the literal of a subtree's call is the text that was written.
+    pub fn as_written<'s>(&mut self, expr: &'s Expr) -> Evaluated<'s> {
+        if let Expr::Key(slot, _) = expr
+            && let Some(text) = self.blackboard().spelling(*slot)
+        {
+            return Ok(text.clone().into());
+        }
+        self.eval(expr)
     }
 
     fn both<'s>(

@@ -258,6 +258,9 @@ impl<'t> Parser<'t, '_> {
         if suffix.steps.len() > MAX_COMPUTED_PATH {
             return Err(too_long("an assignment", bytes));
         }
+        // A key in brackets is data, which need not be there yet. A field after a dot is a name.
+        let sets_a_key = how == Assignment::Set && self.text[bytes.clone()].ends_with(']');
+        let how = if sets_a_key { Assignment::Create } else { how };
         let path = suffix.into_path(Root::Entry(slot), bytes)?;
         Ok(Expr::AssignPart(how, slot, Box::new((path, value))))
     }

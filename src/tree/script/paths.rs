@@ -58,11 +58,15 @@ impl Evaluator<'_> {
     fn fill_in(&mut self, path: &Path, root: &Value) -> Result<Option<Steps>, NodeError> {
         let mut steps = [const { Step::Index(0) }; MAX_COMPUTED_PATH];
         steps[..path.steps.len()].clone_from_slice(&path.steps);
-        for (position, key) in &path.computed {
-            let key = self.eval(key)?;
+        for (position, expr) in &path.computed {
+            let key = self.eval(expr)?;
             steps[*position] = match (root.peek(&steps[..*position]), key.peek()) {
                 (_, unknown) if self.dialect.is_unknown(unknown) => return Ok(None),
                 (Ok(Peek::List { .. }), index) => Step::Index(operators::whole(index)?),
+                (_, Peek::Int(_)) => {
+                    let key = self.as_written(expr)?;
+                    self.field_step(key)?
+                }
                 _ => self.field_step(key)?,
             };
         }
@@ -145,6 +149,9 @@ fn with_part(whole: &Value, steps: &[Step], new: Value) -> Result<Value, PathErr
             let mut fields = Map::clone(fields);
             fields.insert(name.to_string(), with_part(&old, rest, new)?);
             Ok(fields.into())
+        }
+        (Value::Map(_), Step::Index(key)) => {
+            with_part(whole, &[&[Step::field(&key.to_string())], rest].concat(), new)
         }
         _ => whole.with(&steps[..1], with_part(&whole.get(&steps[..1])?, rest, new)?),
     }

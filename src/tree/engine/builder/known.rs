@@ -52,7 +52,10 @@ impl NodeBuilder<'_, '_> {
 pub(crate) fn missing_field(name: &str, value: &Value, path: &[Step]) -> Option<Diagnostic> {
     let Err(PathError::NoField(field)) = value.peek(path) else { return None };
     let sound = (0..path.len()).take_while(|last| value.peek(&path[..=*last]).is_ok()).count();
-    let Ok(Value::Map(fields)) = value.get(&path[..sound]) else { return None };
+    // An index may stand for a key that is computed.
+    let (Ok(Value::Map(fields)), Step::Field(_)) = (value.get(&path[..sound]), &path[sound]) else {
+        return None;
+    };
     let way: String = path[..sound].iter().map(Step::to_string).collect();
     let names: Vec<_> = fields.keys().take(MAX_CANDIDATES).map(String::as_str).collect();
     let warning = Diagnostic::warning(format!("`{name}{way}` has no field `{field}`"));

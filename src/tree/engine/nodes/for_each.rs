@@ -42,8 +42,8 @@ pub(super) fn register(registry: &mut Registry) {
             }
         }
         Kind::other(ForEach {
+            value: node.item_output("value", &source),
             source,
-            value: node.output("value"),
             index: node.output("index"),
             items: RefCell::default(),
             position: Cell::new(0),

@@ -32,7 +32,8 @@ pub(super) fn register(registry: &mut Registry) {
         }
         node.check_writable(from.slot, |node| node.port_span("from"));
         node.assembly.mentions.note_change(node.id, from.slot);
-        Kind::other(Pop { from, value: node.output("value") })
+        let value = node.item_output("value", &Input::Key(from.clone()));
+        Kind::other(Pop { from, value })
     });
 }
 

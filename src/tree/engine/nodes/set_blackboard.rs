@@ -35,6 +35,9 @@ pub(super) fn register(registry: &mut Registry) {
         if let (Input::Literal(Value::Text(text)), Target::Fixed(slot)) = (&value, &target) {
             node.assembly.mentions.of(*slot).gets_digits |= Value::parse_number(text).is_some();
         }
+        if let (Input::Key(key), Target::Fixed(slot)) = (&value, &target) {
+            node.note_type(Some(*slot), node.message_part(key.slot, &key.path));
+        }
         Kind::other(SetBlackboard { value, target, copies_nothing: node.element.is_version_3() })
     });
     let model = NodeModel::new("UnsetBlackboard").port(Port::input("key"));

@@ -3,7 +3,7 @@
 //! With no match or no value it is the last child. The old branch is halted before the new is ticked.
 
 use super::prelude::*;
-use crate::base::{Map, Peek, Value};
+use crate::base::{Diagnostic, Map, Peek, Value};
 use crate::tree::blackboard::Type;
 use crate::tree::{Blackboard, Input};
 
@@ -30,7 +30,7 @@ pub(super) fn register(registry: &mut Registry) {
             node.expect_children(count + 1..=count + 1, "one for each case, then the default");
             let mut input = |port| node.typed_input(port, Some(Type::Text));
             let variable = input("variable");
-            let cases = CASES[..count].iter().map(|port| input(port)).collect();
+            let cases: Vec<_> = CASES[..count].iter().map(|port| input(port)).collect();
             let constants = match &variable {
                 Input::Key(key) => node.constants_beside(key.slot, &key.path),
                 _ => Map::new(),
@@ -39,9 +39,34 @@ pub(super) fn register(registry: &mut Registry) {
             if constants.is_empty() && !node.assembly.blackboard.has_constants() {
                 return Kind::other(Switch::<false> { variable, cases, reads_numbers, constants });
             }
+            warn_of_stray_cases(node, &cases, &constants);
             Kind::other(Switch::<true> { variable, cases, reads_numbers, constants })
         });
     }
+}
+
+/// Among cases that name numbers, a word that names none is taken for a misspelling.
+fn warn_of_stray_cases(node: &mut NodeBuilder, cases: &[Input], beside: &Map) {
+    let blackboard = &node.assembly.blackboard;
+    let named = |word: &str| beside.get(word).or(blackboard.constant(word));
+    let words = CASES.iter().zip(cases).filter_map(|(port, case)| match case {
+        Input::Literal(Value::Text(word)) if word.starts_with(char::is_alphabetic) => {
+            Some((port, word.trim()))
+        }
+        _ => None,
+    });
+    if !words.clone().any(|(_, word)| named(word).is_some_and(|value| value.as_f64().is_some())) {
+        return;
+    }
+    let warn = |(port, word): (&&str, &str)| {
+        let names = beside.keys().map(String::as_str).chain(blackboard.constant_names());
+        Diagnostic::warning(format!("`{word:.60}` is no constant, so no number matches this case"))
+            .with_help("add it to a manifest's `constants`")
+            .suggest(word, names)
+            .at(&node.port_span(port))
+    };
+    let warnings: Vec<_> = words.filter(|(_, word)| named(word).is_none()).map(warn).collect();
+    node.assembly.diagnostics.extend(warnings);
 }
 
 /// Compares as text, then as numbers.
