@@ -81,5 +81,5 @@ fn a_scenario_that_names_its_tree_can_be_simulated_alone() {
 #[test]
 fn the_shipped_scenarios_pass() {
     let output = Output::of(command(ROOT).args(["test", "trees"])).clean();
-    assert!(output.stdout.ends_with("Ran 2 scenarios: 2 passed, 0 failed\n"), "{}", output.stdout);
+    assert!(output.stdout.ends_with("Ran 4 scenarios: 4 passed, 0 failed\n"), "{}", output.stdout);
 }

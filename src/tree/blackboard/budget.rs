@@ -16,7 +16,7 @@ const BYTES_BETWEEN_COUNTS: usize = 64 << 20;
 impl Blackboard {
     /// Refuses a value that a script is about to store, if it is new and the entries are full.
     #[inline]
-    pub(super) fn admit(&mut self, value: &Value) -> Result<(), NodeError> {
+    pub(crate) fn admit(&mut self, value: &Value) -> Result<(), NodeError> {
         if !matches!(value, Value::Text(_) | Value::List(_) | Value::Map(_)) {
             return Ok(());
         }

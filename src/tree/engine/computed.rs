@@ -125,7 +125,10 @@ impl Behavior for ComputesPorts {
             match source.value(cx) {
                 // An equal value is no news to a node that watches for writes.
                 Ok(value) if value == *cx.blackboard.value(*slot) => cx.set_hidden(*slot, value),
-                Ok(value) => cx.set(*slot, value),
+                Ok(value) => {
+                    cx.blackboard.admit(&value)?;
+                    cx.set(*slot, value);
+                }
                 Err(error) if error.is_no_data() => drop(cx.blackboard.clear(*slot)),
                 // Most nodes read their ports only as they start.
                 Err(_) if at.is_running() => {}

@@ -185,6 +185,11 @@ impl Evaluator<'_> {
             [only] => self.as_written(only)?,
             arguments => self.eval(&arguments[0])?,
         };
+        // Text is shared, or each call would keep a copy of it.
+        if let (Value::Text(_), [_]) = (&operand.value, &*making.arguments) {
+            *value = operand.value;
+            return Ok(());
+        }
         let mut text = making.scratch.borrow_mut();
         text.clear();
         if let Some(decimals) = making.arguments.get(1) {

@@ -111,6 +111,19 @@ fn scripts_share_a_text_that_they_copy_and_cannot_fill_the_memory_with_new_ones(
 }
 
 #[test]
+fn neither_can_calls_of_text_nor_expressions_in_ports() {
+    let nodes = format!(
+        "blackboard: {{long: {}}}\nconditions: {{Has: {{ports: {{it: null}}, when: known(it)}}}}",
+        "x".repeat(MIB - 1)
+    );
+    let calls = sequence(&"<ScriptCondition code='known(text(long))'/>".repeat(1500));
+    assert_eq!(run("simulate --quiet", &calls, &nodes).clean().stdout, "SUCCESS\n");
+    let ports = sequence(&"<Has it=\"{long + '!'}\"/>".repeat(1500));
+    let output = run("simulate --quiet", &ports, &nodes);
+    assert_one_error(output, "the blackboard outgrew the limit of 256 MiB");
+}
+
+#[test]
 fn a_message_cannot_fill_the_memory_with_text() {
     let data = "-{text}".repeat(2000);
     let nodes = format!(
