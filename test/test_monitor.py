@@ -123,7 +123,7 @@ def test_a_storm_of_goals_is_a_warning_until_it_has_passed(ros):
     ros.action_server("drive", duration=0)
     tree = '<Repeat num_cycles="-1"><Drive name="Hasty"/></Repeat>'
     executor = ros.executor(tree, {"actions": {"Drive": action("drive")}})
-    executor.wait_warning("a storm of goals on /drive", "Hasty")
+    executor.wait_warning("a storm of goals on /drive", "hasty")
     executor.process.wait_log("WARN.*a storm of goals on /drive")
     executor.halt()
     executor.wait(lambda: "storm" not in executor.warnings, "the warning to go")

@@ -6,9 +6,10 @@ import time
 import pytest
 from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
+from std_msgs.msg import Bool
 from visualization_msgs.msg import Marker
 
-from harness import ROOT, idle, wait_for
+from harness import ROOT, action, idle, wait_for
 
 PARAMETERS = {
     "low": {"default": 0.2, "min": 0.05, "max": 0.5, "description": "Dock below this charge"},
@@ -62,6 +63,26 @@ def test_parameters_are_listed_described_checked_and_logged(ros):
     executor.wait_active("dock")
     executor.wait(lambda: "Parameter low = 0.4 (was 0.2)" in executor.process.log, "the log")
     assert "there is no parameter" not in executor.process.log
+
+
+def test_a_parameter_names_a_server_and_a_topic_at_each_load(ros):
+    manifest = {
+        "parameters": {"robot": {"default": "nobody"}},
+        "topics": {"go": {"topic": "/{robot}/go", "type": "std_msgs/msg/Bool", "required": True}},
+        "actions": {"Drive": action("/{robot}/drive")},
+    }
+    left, right = ros.action_server("/left/drive"), ros.action_server("/right/drive")
+    ros.observer.latch("/left/go", Bool(data=True))
+    tree = '<Sequence><ScriptCondition code="go.data"/><Drive/></Sequence>'
+    executor = ros.executor(tree, manifest, robot="left")
+    goal = left.next_goal()
+
+    assert executor.set_parameter("robot", "right").successful
+    assert executor.trigger("reload").success
+    assert left.wait_end(goal) == "cancelled"
+    executor.wait(lambda: "/right/go" in executor.status["reason"], "the wait for the new topic")
+    ros.observer.latch("/right/go", Bool(data=True))
+    right.next_goal()
 
 
 def test_a_reload_keeps_what_was_set_while_it_fits(ros):
