@@ -79,6 +79,11 @@ def test_why_tells_of_an_abort_a_hung_server_and_a_crash(ros):
     assert "The goal of Pick on /pick has ended: aborted" in account
     assert json.loads(why(ros, "--json"))["time"] > killed - 2
 
+    down = time.time()
+    ros.executor("<Place/>", nodes).process.stop()
+    crashed, _ = runs_in(ros.records)
+    assert f"`bt why {crashed}" in bt("why", ros.records, "--at", str(down)).stderr
+
 
 def test_a_fix_is_tried_on_an_incident_which_then_becomes_a_test(ros):
     robot = Ladder(ros)

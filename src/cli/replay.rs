@@ -148,7 +148,11 @@ impl Args {
                 files.run_over(bag, &registry, settings, &options, &mut tell)?
             }
             Recording::Record(timeline) if kind == ReplayKind::AsRecorded => {
-                timeline.replay(&mut tell)?
+                let cores = std::thread::available_parallelism().map_or(1, usize::from);
+                match self.story {
+                    true => timeline.replay(&mut tell)?,
+                    false => timeline.check(cores, &mut tell)?,
+                }
             }
             Recording::Record(timeline) => timeline.replay_changed(&files, &options, &mut tell)?,
         };

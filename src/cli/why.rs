@@ -43,7 +43,13 @@ impl Args {
         };
         let moment = match self.at.map(|time| Moment::named(time, timeline.span())) {
             Some(Ok((_, last))) => last,
-            Some(Err(why)) => return refuse(why),
+            Some(Err(why)) => {
+                let [start, end] = <[i64; 2]>::from(timeline.span()).map(date::in_full);
+                let path = timeline.run.path().display();
+                return refuse(why.with_help(format!(
+                    "the nearest run goes from {start} to {end}, and `bt why {path}` tells how it ended"
+                )));
+            }
             None => Moment::END,
         };
         let account = timeline.why(moment, self.lines);
@@ -59,7 +65,8 @@ impl Args {
     }
 }
 
-/// The newest run at `path` that has `time`, or else the newest of all.
+/// The newest run at `path` that has `time`, or else the last that ended before it, or else the
+/// newest of all.
 pub(super) fn open_record(
     path: Option<&Path>,
     time: Option<NamedTime>,
@@ -81,8 +88,21 @@ pub(super) fn open_record(
         runs.into_iter().map(|run| Timeline::new(run, registry.clone())).collect();
     let has_time =
         |timeline: &Timeline| time.is_none_or(|time| Moment::named(time, timeline.span()).is_ok());
-    let chosen = timelines.iter().rposition(has_time).unwrap_or(timelines.len() - 1);
-    let timeline = timelines.remove(chosen);
+    let is_before = |timeline: &Timeline| {
+        let (start, end) = timeline.span();
+        time.and_then(|time| time.dates(start, end)).is_some_and(|(first, _)| end < first)
+    };
+    let chosen = timelines.iter().rposition(has_time);
+    let chosen = chosen.or_else(|| timelines.iter().rposition(is_before));
+    let timeline = timelines.remove(chosen.unwrap_or(timelines.len() - 1));
+    // A minute may have both a crash and the start that followed it.
+    let is_own = |other: &&Timeline| other.run.first().node == timeline.run.first().node;
+    if matches!(time, Some(NamedTime::Date(..) | NamedTime::TimeOfDay(..)))
+        && let Some(earlier) = timelines.iter().rfind(is_own).filter(|other| has_time(other))
+    {
+        let path = earlier.run.path().display().to_string();
+        eprintln!("note: an earlier run has that time too: {}\n", printable(&path));
+    }
     let mut others: Vec<_> = timelines.iter().map(|other| &*other.run.first().node).collect();
     others.retain(|other| *other != timeline.run.first().node);
     others.sort_unstable();

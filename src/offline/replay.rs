@@ -9,6 +9,7 @@ mod imitation;
 mod incident;
 mod laps;
 mod over_bag;
+mod parts;
 mod playback;
 mod rehearsal;
 mod stills;

@@ -34,6 +34,15 @@ impl Ledger {
         self.sweep();
     }
 
+    /// The statuses, by publisher, with which a server would stop listing `goal`.
+    pub fn statuses_without(
+        &self,
+        server: ServerId,
+        goal: GoalId,
+    ) -> Vec<(u64, Vec<(GoalId, Progress)>)> {
+        self.servers.get(&server).map(|server| server.listings.besides(goal)).unwrap_or_default()
+    }
+
     /// Changes whenever news of the server changes the record, other than by closing a goal.
     fn recorded_of(&self, id: ServerId) -> Option<impl PartialEq + use<>> {
         let server = self.servers.get(&id)?;

@@ -30,6 +30,16 @@ impl Listings {
         self.by_publisher.iter().flat_map(|(_, running)| running.keys().copied())
     }
 
+    /// What each publisher that lists `goal` lists besides.
+    pub fn besides(&self, goal: GoalId) -> Vec<(u64, Vec<(GoalId, Progress)>)> {
+        let listing = self.by_publisher.iter().filter(|(_, running)| running.contains_key(&goal));
+        let others = listing.map(|(publisher, running)| {
+            let others = running.iter().filter(|(id, _)| **id != goal);
+            (*publisher, others.map(|(id, progress)| (*id, *progress)).collect())
+        });
+        others.collect()
+    }
+
     /// Whether any publisher says this of the goal.
     pub fn has(&self, goal: GoalId, progress: Progress) -> bool {
         self.by_publisher.iter().any(|(_, running)| running.get(&goal) == Some(&progress))

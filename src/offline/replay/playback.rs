@@ -275,16 +275,20 @@ impl<'r> Playback<'r> {
         }
     }
 
-    /// Replays all that is left, up to the first difference.
-    pub fn check(mut self, tell: &mut dyn FnMut(StoryLine)) -> Result<ReplayOutcome, Diagnostics> {
+    /// Replays all that comes before the file `end`, up to the first difference.
+    pub fn check(
+        mut self,
+        end: usize,
+        tell: &mut dyn FnMut(StoryLine),
+    ) -> Result<ReplayOutcome, Diagnostics> {
         let mut outcome =
             ReplayOutcome { span: (self.date, self.date), ..ReplayOutcome::default() };
-        if let Some(why) = &self.run.first().gap {
-            let end = date::in_full(self.date);
+        if let Some(why) = self.run.first().gap.as_ref().filter(|_| self.file == 0) {
+            let until = date::in_full(self.date);
             self.notes
-                .push(Diagnostic::warning(format!("the record has a gap until {end}: {why}")));
+                .push(Diagnostic::warning(format!("the record has a gap until {until}: {why}")));
         }
-        while let Some(stamp) = self.next_step()? {
+        while let Some(stamp) = self.next_step()?.filter(|_| self.file < end) {
             let tick = self.watched.tick;
             let is_same = self.apply(stamp)?;
             outcome.ticks += self.watched.tick - tick;

@@ -7,10 +7,12 @@ use super::imitation::{ImitatedServers, Lives};
 use super::watched::WatchedRunner;
 use super::{ReplayOutcome, StoryLine};
 use crate::base::{Diagnostic, Time};
-use crate::goals::{Event, PeerId, Prefix, ServerId};
+use crate::goals::{Answer, Event, PeerId, Prefix, Progress, ServerId};
 use crate::report::record::{RecordSettings, Recorder};
 use crate::run::{Clock, Effect, Now, Peer, PeerRole, Presence, RunInput, TickSchedule};
 
+/// What its record has in the place of a node's name.
+pub(super) const REHEARSAL_NODE: &str = "a replay";
 /// Time passes by this much at least, so that a deadline which stays due cannot stop it.
 const LEAST_STEP: Duration = Duration::from_micros(100);
 
@@ -50,7 +52,7 @@ impl<'t> Rehearsal<'t> {
             let settings = RecordSettings {
                 folder,
                 max_bytes: u64::MAX / 2,
-                node: "a replay".to_owned(),
+                node: REHEARSAL_NODE.to_owned(),
                 run,
                 is_live: false,
             };
@@ -115,7 +117,17 @@ impl<'t> Rehearsal<'t> {
     /// Gives the runner what the model servers have to say by `now`.
     pub fn take_answers(&mut self, now: Now) {
         while let Some(input) = self.servers.take_due(now.wall) {
+            let RunInput::Answer(server, goal, Answer::Result(end), _) = input else {
+                self.apply(now, input);
+                continue;
+            };
             self.apply(now, input);
+            // The real server's last status has the goal running, for which it would be cancelled.
+            let statuses = self.watched.runner.requests().ledger.statuses_without(server, goal);
+            for (publisher, mut listed) in statuses {
+                listed.push((goal, Progress::Ended(end)));
+                self.apply(now, RunInput::Status(server, publisher, listed));
+            }
         }
     }
 

@@ -28,6 +28,12 @@ fn a_replay_does_the_same_from_the_start_and_from_each_file() {
     let outcome = timeline.replay(&mut drop).unwrap();
     assert!(outcome.difference.is_none() && outcome.notes.is_empty());
     assert_eq!(outcome.ticks + timeline.run.first().before.ticks, 6000);
+    for threads in [1, 2, 3, 50] {
+        let parts = timeline.check(threads, &mut drop).unwrap();
+        assert!(parts.difference.is_none() && parts.notes.is_empty());
+        assert_eq!((parts.ticks, parts.goals_sent), (outcome.ticks, outcome.goals_sent));
+        assert_eq!(parts.span, outcome.span);
+    }
     for file in &timeline.run.files {
         let mut alone = super::Timeline::new(timeline.run.clone(), timeline.registry.clone());
         alone.run.files = vec![file.clone()];

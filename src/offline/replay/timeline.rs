@@ -140,7 +140,7 @@ impl Timeline {
 
     /// Runs all of it again, and tells each thing that happens.
     pub fn replay(&self, tell: &mut dyn FnMut(StoryLine)) -> Result<ReplayOutcome, Diagnostics> {
-        Playback::open(&self.run, &self.registry, 0)?.check(tell)
+        Playback::open(&self.run, &self.registry, 0)?.check(self.run.files.len(), tell)
     }
 }
 

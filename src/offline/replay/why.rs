@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::fs;
 
 use super::playback::Playback;
+use super::rehearsal::REHEARSAL_NODE;
 use super::{Moment, StoryLine, Timeline};
 use crate::base::printable::clipped;
 use crate::base::{Diagnostics, Source, Time, Value};
@@ -136,7 +137,8 @@ impl Timeline {
             remarks.extend(header.gap.iter().map(|why| format!("has a gap until {until}: {why}")));
         }
         let is_end = next.is_none() && !playback.has_reached(moment, self.span().1);
-        if is_end && playback.watched.runner.phase() != RunPhase::Closed {
+        let is_real = self.run.first().node != REHEARSAL_NODE;
+        if is_end && is_real && playback.watched.runner.phase() != RunPhase::Closed {
             remarks.push(match self.run.is_live() {
                 true => "ends here for now: the executor is running".to_owned(),
                 false => "ends here with no shutdown: the process was killed or crashed, or the \

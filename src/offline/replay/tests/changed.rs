@@ -71,6 +71,18 @@ fn model_servers_go_on_as_the_real_ones_did() {
 }
 
 #[test]
+fn a_goal_that_a_model_has_ended_is_not_cancelled_again() {
+    let mut robot = TestRobot::new();
+    robot.load(NODES, LADDER);
+    robot.pass(0.1);
+    robot.list_last_goal();
+    robot.pass(2.0);
+    let outcome = replay(&robot.finish(), NODES, "<Timeout msec='500'><Drive/></Timeout>");
+    assert_eq!(outcome.difference.unwrap().replayed[0], "Cancels the goal of Drive on /drive");
+    assert!(outcome.sequel.iter().all(|line| !line.text.starts_with("Cancels")));
+}
+
+#[test]
 fn what_the_record_lacks_is_named() {
     let mut robot = TestRobot::new();
     let nodes = "topics: {camera: {type: a/Image}, bumper: {type: a/Flag}}";

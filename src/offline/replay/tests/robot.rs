@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::base::value::{FormKind, MessageForm, StoredMessage};
 use crate::base::{Diagnostics, Source, Value};
 use crate::goals::requests::Outgoing;
-use crate::goals::{Answer, Command, End, Event, PeerId, Prefix, Request, ServerId};
+use crate::goals::{Answer, Command, End, Event, PeerId, Prefix, Progress, Request, ServerId};
 use crate::manifest::Manifest;
 use crate::offline::replay::Timeline;
 use crate::offline::replay::watched::WatchedRunner;
@@ -163,6 +163,12 @@ impl TestRobot {
 
     pub fn publish(&mut self, topic: &str, message: Json) {
         self.apply_message(topic, (&message).into());
+    }
+
+    /// Has the status topic of its server list the last goal as running.
+    pub fn list_last_goal(&mut self) {
+        let Command { server, goal, .. } = self.last_goal.unwrap();
+        self.apply(RunInput::Status(server, 1, vec![(goal, Progress::Active)]));
     }
 
     pub fn end_last_goal(&mut self, end: End) {
