@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Sequence
+from typing import Any
 
 from std_msgs.msg import Bool
 from test_msgs.action import Fibonacci
@@ -80,12 +81,16 @@ class Bare(Contender):
 class Tree(Contender):
     """The executor with its default settings. With `brakes`, the emergency also sends a goal."""
 
-    def __init__(self, ros: Ros, title: str, namespace: str, *, brakes: bool) -> None:
+    def __init__(
+        self, ros: Ros, title: str, namespace: str, *, brakes: bool, **parameters: Any
+    ) -> None:
         super().__init__(ros, title, namespace)
         if brakes:
             ros.faulty_server(f"{namespace}/brake")
         tree = ladder.TREE if brakes else ladder.TREE.replace("<Brake/>", idle("Stand"))
-        executor = ros.launch(tree, ladder.manifest(), namespace=namespace, listen=False)
+        executor = ros.launch(
+            tree, ladder.manifest(), namespace=namespace, listen=False, **parameters
+        )
         self.process = executor.process
         self.sample()  # It has read its files, which the next contender overwrites.
 

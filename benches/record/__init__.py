@@ -1,0 +1,1 @@
+"""What the flight record costs, and how fast it is replayed."""
