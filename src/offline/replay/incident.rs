@@ -358,6 +358,12 @@ impl Draft {
             while let Some(life) = unchecked.next_if(|life| self.tick_at(life.sent_at) < tick) {
                 sent.insert(&*life.name, lasting_part(&life.message));
             }
+            // What is sent at about this tick may come before it in a simulation, or after.
+            let near = lives.partition_point(|life| self.tick_at(life.sent_at) + 1 < tick);
+            let is_near = |life: &&Life| self.tick_at(life.sent_at) <= tick + STEADY_TICKS;
+            for life in lives[near..].iter().take_while(is_near) {
+                sent.remove(&*life.name);
+            }
             expected.extend((!sent.is_empty()).then(|| ("sent", map(sent))));
             self.script.put_alone(tick, "expect", map(expected));
         }
