@@ -22,7 +22,7 @@ GUARD = '<ScriptCondition code="camera.header.stamp.nanosec &lt; 0"/>'
 
 
 def start(ros: Ros, namespace: str, tree: Path, manifest: Path) -> Executor:
-    robot = [sys.executable, ROOT / "sim/robot.py", "--story=repeat"]
+    robot = [sys.executable, str(ROOT / "sim/robot.py"), "--story=repeat"]
     ros.spawn(*robot, "--ros-args", "-r", f"__ns:={namespace}", label="robot")
     return ros.launch(tree, manifest, namespace=namespace, on_finish="repeat")
 
