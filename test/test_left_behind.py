@@ -144,7 +144,8 @@ def test_a_record_that_is_deleted_is_written_again(ros):
     executor.wait_goal_event("accepted", old.goal_id)
     stays(lambda: records(ros), "the last write passes", 0.3)
 
-    shutil.rmtree(ros.folder / "ros/bt_executor" / f"domain_{ros.domain}")
+    # In one step, or the removal would race with the new record.
+    (ros.folder / "ros/bt_executor" / f"domain_{ros.domain}").rename(ros.folder / "removed")
 
     wait_for(lambda: records(ros), "a new record", 10)
     executor.process.kill()
@@ -177,7 +178,7 @@ def test_a_clean_exit_keeps_an_inherited_prefix_that_it_could_not_check(ros):
     old = killed_before_the_goal_was_written(ros, drive)
     second = start_unseen_by(ros, drive).process
     second.send_signal(signal.SIGTERM)
-    assert second.wait_exit(HALT_TIMEOUT + 3) == 0
+    assert second.wait_exit() == 0
     drive.process.send_signal(signal.SIGCONT)
     ros.launch(idle("resting"))
     assert drive.wait_end(old) == "cancelled"

@@ -143,6 +143,7 @@ def test_a_goal_that_left_after_the_last_write_is_cancelled_without_the_status_t
     drive = ros.faulty_server("drive", publish_status=False)
     executor = ros.executor("<Drive/>", DRIVE, autostart=False)
     (record,) = (ros.folder / "ros/bt_executor").rglob("*.json")
+    wait_for(lambda: "/drive" in record.read_text(), "the server to be on record")
     before_the_goal = record.read_bytes()
     executor.start()
     old = drive.next_goal()
