@@ -8,10 +8,12 @@ pub(crate) mod printable;
 mod state;
 mod time;
 pub(crate) mod transforms;
+pub(crate) mod unknown;
 pub(crate) mod value;
 pub(crate) mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, Source, Span};
+pub(crate) use state::{Digest, Purpose, TimerId, TimerSighting};
 pub use state::{SavedState, State, StateError, StateVisitor};
 pub use time::Time;
 pub use value::{Map, Message, PathError, Peek, Step, Value};

@@ -9,6 +9,7 @@ mod replay;
 mod show;
 mod simulate;
 mod test;
+mod verify;
 #[cfg(feature = "ros")]
 mod watch;
 mod why;
@@ -40,6 +41,8 @@ enum Command {
     Simulate(simulate::Args),
     /// Run every scenario, with JUnit results and coverage
     Test(test::Args),
+    /// Prove the manifests' rules for every order of events, or show how they break
+    Verify(verify::Args),
     /// Tell from the flight record what the robot was doing at some time, and why
     Why(why::Args),
     /// Run a flight record again, with its own files or with changed ones, or a tree over a bag
@@ -76,6 +79,7 @@ pub fn run(registry: Registry) -> ExitCode {
         Command::Check(args) => args.run(&registry),
         Command::Simulate(args) => args.run(registry),
         Command::Test(args) => args.run(&registry),
+        Command::Verify(args) => args.run(registry),
         Command::Why(args) => args.run(registry),
         Command::Replay(args) => args.run(registry),
         Command::Show(args) => args.run(registry),

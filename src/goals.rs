@@ -51,7 +51,7 @@ pub(crate) const RESOURCE_SEPARATOR: &str = ", ";
 
 impl Route {
     /// Whether it commands any of `resources`.
-    fn shares(&self, resources: &str) -> bool {
+    pub fn shares(&self, resources: &str) -> bool {
         let is_own = |name| self.resource.split(RESOURCE_SEPARATOR).any(|own| own == name);
         *self.resource == *resources || resources.split(RESOURCE_SEPARATOR).any(is_own)
     }

@@ -6,10 +6,12 @@
 mod bind;
 mod format;
 mod goal_client;
+mod habits;
 mod includes;
 mod nodes;
 mod remote;
 mod root;
+pub(crate) mod rules;
 mod serve;
 mod standalone;
 #[cfg(test)]
@@ -34,12 +36,15 @@ pub(crate) use self::format::keys::schema;
 pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
 pub(crate) use self::format::queue::MAX_QUEUE;
 use self::format::read;
+use self::format::rule::RuleSpec;
 use self::format::serve::ServeSpec;
 pub(crate) use self::format::spec::Qos;
 use self::format::spec::{Job, NodeSpec, Peer};
 pub use self::goal_client::{GoalClient, GoalProgress};
 use self::nodes::{cancel, chooser, condition, publisher, request, scripted, subscriber};
+pub(crate) use self::habits::RequestHabits;
 use self::root::Root;
+use self::rules::RuleProbe;
 use self::serve::ServeBinding;
 pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
 pub(crate) use self::types::KnownTypes;
@@ -57,6 +62,7 @@ pub(crate) struct Manifest {
     nodes: Declared<NodeSpec>,
     /// An entry whose errors have been reported has no spec.
     served: Declared<Option<ServeSpec>>,
+    rules: Declared<RuleSpec>,
     /// The keys of `persist`.
     persisted: IndexMap<String, Span>,
     definitions: Definitions,
@@ -103,6 +109,7 @@ impl Manifest {
             roots: Declared::new(),
             nodes: Declared::new(),
             served: Declared::new(),
+            rules: Declared::new(),
             persisted: IndexMap::new(),
             definitions: Definitions::default(),
             port_defaults: Vec::new(),
@@ -175,6 +182,7 @@ impl Manifest {
             let hooks = ServeBinding { manifest: Arc::clone(self), needs: Arc::clone(&needs) };
             options.serve = Some(Arc::new(hooks));
         }
+        RuleProbe::add_to(options, self, &needs);
         let binding = Binding { manifest: Arc::clone(self), needs };
         options.binding = Some(Arc::new(binding.clone()));
         binding

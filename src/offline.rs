@@ -13,6 +13,7 @@ mod stage;
 mod stand_in;
 mod trace;
 mod transforms;
+pub(crate) mod verify;
 
 pub(crate) use bag::Bag;
 pub(crate) use coverage::Coverage;

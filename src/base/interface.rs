@@ -163,6 +163,11 @@ pub(crate) enum Length {
 }
 
 impl Type {
+    /// That of a list of these.
+    pub fn list(self) -> Self {
+        Self::List(Box::new(self), Length::Any)
+    }
+
     /// The type that `path` leads to.
     pub fn at(&self, path: &[Step]) -> Result<&Type, Diagnostic> {
         path.iter().try_fold(self, |outer, step| match (outer, step) {

@@ -4,6 +4,7 @@
 //! a field means, because the hash is to be equal for states that act alike: a deadline counts by
 //! the time that is left, an id by where else it occurs, and a reason not at all.
 
+mod digest;
 mod fields;
 mod place;
 #[cfg(test)]
@@ -14,7 +15,7 @@ use std::hash::Hasher;
 use std::time::Duration;
 use std::{mem, slice};
 
-use indexmap::IndexSet;
+pub(crate) use digest::{Digest, Purpose, TimerId, TimerSighting};
 use serde::{Deserialize, Serialize};
 
 use super::time::Time;
@@ -39,7 +40,10 @@ pub trait State {
 
     /// Feeds `hasher` all that can make a difference from the time `now` on.
     fn hash_state(&mut self, now: Time, hasher: &mut dyn Hasher) -> Result<(), StateError> {
-        StateVisitor::run(Job::Hash { hasher, now, ids: IndexSet::new() }, self)
+        let mut digest = Digest::default();
+        StateVisitor::run(Job::Hash { digest: &mut digest, now }, self)?;
+        hasher.write(&digest.bytes);
+        Ok(())
     }
 }
 
@@ -48,6 +52,11 @@ pub trait State {
 pub struct SavedState(Vec<Value>);
 
 impl SavedState {
+    /// Its memory, without that of the values which it shares.
+    pub(crate) fn bytes(&self) -> usize {
+        self.0.capacity() * size_of::<Value>()
+    }
+
     /// Puts `new` in each field that holds the very value `old`.
     pub(crate) fn replace(&mut self, old: &Value, new: &Value) {
         for field in self.0.iter_mut().filter(|field| field.is_same(old)) {
@@ -80,7 +89,7 @@ pub struct StateVisitor<'v> {
 enum Job<'v> {
     Save(&'v mut Vec<Value>),
     Restore(slice::Iter<'v, Value>),
-    Hash { hasher: &'v mut dyn Hasher, now: Time, ids: IndexSet<u128> },
+    Hash { digest: &'v mut Digest, now: Time },
 }
 
 impl<'v> StateVisitor<'v> {
@@ -124,14 +133,16 @@ impl<'v> StateVisitor<'v> {
     /// A time at which something is due. All that have passed are alike.
     pub fn deadline(&mut self, time: &mut Time) {
         match &mut self.job {
-            Job::Hash { hasher, now, .. } => hasher.write_i64(time.0.saturating_sub(now.0).max(0)),
+            Job::Hash { digest, now } => digest.word(time.since(*now).as_nanos() as u64),
             _ => self.time(time, Duration::MAX),
         }
     }
 
     /// A time at which something began. All that are `horizon` or more ago are alike.
     pub fn since(&mut self, time: &mut Time, horizon: Duration) {
-        match self.job {
+        let is_search = self.is_search();
+        match &mut self.job {
+            Job::Hash { digest, now } if is_search => digest.timer(time, horizon, *now),
             Job::Hash { .. } => self.deadline(&mut (*time + horizon)),
             _ => self.time(time, horizon),
         }
@@ -156,8 +167,8 @@ impl<'v> StateVisitor<'v> {
 
     /// A number that only tells one thing from another, such as a goal's id.
     pub fn id(&mut self, id: &mut u128) {
-        if let Job::Hash { hasher, ids, .. } = &mut self.job {
-            return hasher.write_usize(ids.insert_full(*id).0);
+        if let Job::Hash { digest, .. } = &mut self.job {
+            return digest.id(*id);
         }
         let mut high = (*id >> 64) as u64;
         let mut low = *id as u64;
@@ -177,7 +188,7 @@ impl<'v> StateVisitor<'v> {
     pub fn hashed_if(&mut self, they_matter: bool, visit: impl FnOnce(&mut Self)) {
         let mut is_listed = true;
         if matches!(self.job, Job::Hash { .. }) || self.is_place() {
-            is_listed = they_matter;
+            is_listed = they_matter || self.is_under_way();
             self.field(&mut is_listed);
         }
         if is_listed {
@@ -259,8 +270,8 @@ impl<'v> StateVisitor<'v> {
 
     /// Says that the time of day makes a difference, so that no two moments are alike.
     pub fn time_of_day(&mut self) {
-        if let Job::Hash { hasher, now, .. } = &mut self.job {
-            hasher.write_i64(now.0);
+        if let Job::Hash { digest, now } = &mut self.job {
+            digest.word(now.0.cast_unsigned());
         }
     }
 
@@ -278,7 +289,7 @@ impl<'v> StateVisitor<'v> {
         match &mut self.job {
             _ if self.error.is_some() => {}
             Job::Save(fields) => fields.push(write(field)),
-            Job::Hash { hasher, .. } => fields::hash_value(&write(field), *hasher),
+            Job::Hash { digest, .. } => digest.value(&write(field)),
             Job::Restore(rest) => match rest.next().and_then(read) {
                 Some(restored) => *field = restored,
                 None => self.refuse(),

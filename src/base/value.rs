@@ -134,7 +134,7 @@ impl Value {
             (Self::List(a), Self::List(b)) => Arc::ptr_eq(a, b),
             (Self::Map(a), Self::Map(b)) => Arc::ptr_eq(a, b),
             (Self::Message(a), Self::Message(b)) => Arc::ptr_eq(a, b),
-            (Self::List(_) | Self::Map(_) | Self::Message(_), _) => false,
+            (Self::List(_) | Self::Map(_) | Self::Message(_), _) | (_, Self::Message(_)) => false,
             (Self::Float(a), Self::Float(b)) => a.to_bits() == b.to_bits(),
             _ => self.shallow() == other.shallow(),
         }
@@ -183,6 +183,11 @@ impl Value {
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
+            (Self::Message(_), _) | (_, Self::Message(_))
+                if self.unknown().or(other.unknown()).is_some() =>
+            {
+                return self.equals_as_unknown(other);
+            }
             (Self::Message(ours), Self::Message(theirs)) => {
                 return Arc::ptr_eq(ours, theirs) || ours.equals(&**theirs);
             }

@@ -44,7 +44,7 @@ impl Args {
         let Some(mut simulation) = loaded else { return ExitCode::FAILURE };
         let written = print(|out| self.show(&mut simulation, out));
         // The verdict must not depend on how much of the output was read.
-        while simulation.has_expectations_left() && simulation.tick() {}
+        while (simulation.has_expectations_left() || simulation.has_rules()) && simulation.tick() {}
         if simulation.faults().is_empty() { written } else { refuse(simulation.faults().clone()) }
     }
 

@@ -118,7 +118,7 @@ impl Args {
         let scenario = Scenario::read(&found.keep(Source::read(file))?, found)?;
         let loaded = simulate::load(None, &self.tree, scenario, registry.clone(), found);
         let (mut simulation, manifest) = loaded.filter(|_| !found.has_errors())?;
-        if !simulation.has_expectations_left() {
+        if !simulation.has_expectations_left() && !simulation.has_rules() {
             let warning =
                 Diagnostic::warning("the scenario expects nothing, so only an error can fail it");
             found.push(warning.with_help("add `expect` to one of its `steps`"));

@@ -6,5 +6,6 @@ pub(super) mod keys;
 pub(super) mod parameter;
 pub(super) mod queue;
 pub(super) mod read;
+pub(super) mod rule;
 pub(super) mod serve;
 pub(super) mod spec;

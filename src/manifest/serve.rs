@@ -17,6 +17,7 @@ use super::Manifest;
 use super::bind::own::Assignments;
 use super::bind::template::{MessageTemplate, Template, requests};
 use crate::base::interface::{Part, Type, TypeName};
+use crate::base::unknown::{Unknown, oracle};
 use crate::base::{Span, Value};
 use crate::goals::served::{Ending, GoalTree, Offer, Rejection, ServedGoals, ServedJob};
 use crate::tree::engine::{GoalSource, GoalTurn, WorkEnd};
@@ -145,10 +146,22 @@ fn with_lent<T>(
 }
 
 impl ServedAction {
+    /// Whether a search has to allow any value of `script`, which is worked out as a goal arrives.
+    /// In a search a goal arrives when its turn comes, but a real one may have waited.
+    fn is_beyond_search(&self, script: &Script, cx: &Context) -> bool {
+        let changes = |slot: Slot| slot != self.goal_slot && !cx.blackboard().is_fixed(slot);
+        oracle::is_open()
+            && !oracle::with(|oracle| oracle.closeness.is_plain)
+            && script.slots().into_iter().any(changes)
+    }
+
     /// Applies `accept_if`. What is unknown, for lack of data, does not hold.
     pub fn judge(&self, goal: &Value, cx: &mut Context) -> Result<(), Rejection> {
         let scripts = self.scripts.lock();
         let Some(test) = &scripts.accept_if else { return Ok(()) };
+        if self.is_beyond_search(test, cx) {
+            return Ok(());
+        }
         with_lent(cx, [(self.goal_slot, goal.clone())], |cx| {
             match test.decide(cx.blackboard(), cx.now()) {
                 Ok(Some(true)) => Ok(()),
@@ -173,7 +186,12 @@ impl ServedAction {
             scripts.on_goal.run(cx).map_err(GoalMisfit::Assignment)?;
             for GoalKey { slot, value } in &scripts.keys {
                 let misfit = |why| GoalMisfit::Key { key: cx.blackboard().key(*slot).into(), why };
-                job.keys.push(value.evaluate(cx).map_err(misfit)?);
+                job.keys.push(match value {
+                    Template::Expression(script) if self.is_beyond_search(script, cx) => {
+                        Unknown::fresh(None).into()
+                    }
+                    _ => value.evaluate(cx).map_err(misfit)?,
+                });
             }
             Ok(())
         })
@@ -245,7 +263,8 @@ impl ServedAction {
     /// There is none while a topic or a frame that it reads has no data.
     pub fn feedback(&self, job: &ServedJob, cx: &mut Context) -> Option<Value> {
         let scripts = self.scripts.lock();
-        let template = scripts.feedback.as_ref()?;
+        // A search has no client to tell.
+        let template = scripts.feedback.as_ref().filter(|_| !oracle::is_open())?;
         let built = with_lent(cx, [(self.goal_slot, job.message.clone())], |cx| template.build(cx));
         (!built.lacks_data).then_some(built.message)
     }
@@ -266,7 +285,9 @@ impl ServedAction {
         cx: &mut Context,
     ) -> Value {
         let scripts = self.scripts.lock();
-        let Some(template) = &scripts.result else { return Value::Empty };
+        let Some(template) = scripts.result.as_ref().filter(|_| !oracle::is_open()) else {
+            return Value::Empty;
+        };
         let mut lent = Vec::new();
         if let Some(unset) = unset {
             lent.extend(unset.iter().map(|slot| (*slot, Value::Empty)));

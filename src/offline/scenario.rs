@@ -38,6 +38,7 @@ const KEYS: &[&str] = &[
     "servers",
     "goals",
     "halt_before",
+    "repeats_from",
     "watch",
     "steps",
 ];
@@ -74,6 +75,8 @@ pub(crate) struct Scenario {
     pub(super) opening: Changes,
     /// In ascending order.
     pub(super) halt_before: Vec<u64>,
+    /// The tick from which the run could go round for ever, so that a wait of a rule never ends.
+    pub(super) repeats_from: Option<(u64, Span)>,
     pub(super) watch: Vec<String>,
     pub(super) steps: Vec<ScenarioStep>,
 }
@@ -151,6 +154,7 @@ impl Default for Scenario {
             blackboard: Vec::new(),
             opening: Changes::default(),
             halt_before: Vec::new(),
+            repeats_from: None,
             watch: Vec::new(),
             steps: Vec::new(),
         }
@@ -190,6 +194,8 @@ impl Scenario {
             blackboard: std::mem::take(&mut opening.blackboard),
             opening,
             halt_before,
+            repeats_from: fields
+                .read("repeats_from", found, |node| Ok((tick_number(node)?, node.span.clone()))),
             watch: each(fields, "watch", found, |node, _| node.text().map(str::to_owned)),
             steps,
         })

@@ -3,6 +3,7 @@
 mod clients;
 mod load;
 mod restart;
+mod rules;
 mod steps;
 
 use std::fmt;
@@ -13,6 +14,7 @@ use serde_json::{Value as Json, json};
 pub(super) use self::clients::{ClientGoal, ModelClients};
 use self::load::ProgramMaker;
 use self::restart::Restarts;
+use self::rules::RuleLog;
 use self::steps::Progress;
 use super::expectation::SentLog;
 use super::scenario::Scenario;
@@ -54,6 +56,7 @@ pub(crate) struct Simulation {
     pub(super) scenario: Rc<Scenario>,
     progress: Progress,
     restarts: Restarts,
+    rule_log: RuleLog,
     /// The messages that arrive again before every tick, by their topics' keys.
     streams: Vec<(String, Value)>,
     broadcaster: ModelBroadcaster,
@@ -110,6 +113,7 @@ impl Simulation {
             _ => {}
         }
         if self.error.is_none() && !self.waits_for_next_tick() {
+            self.prepare_rules();
             self.apply(RunInput::Tick);
         }
         if self.error.is_some() {
@@ -121,6 +125,9 @@ impl Simulation {
             }
         }
         self.has_ended = self.judge();
+        if self.has_ended {
+            self.report_breaches();
+        }
         true
     }
 
@@ -189,6 +196,10 @@ impl Simulation {
                     has_sent = true;
                 }
                 Effect::Log(line) => self.log.push(line),
+                Effect::Breach(breach) => {
+                    self.log.push(breach.to_log_line());
+                    self.rule_log.note(breach, self.ticks);
+                }
                 Effect::Ticked(Ok(status)) => self.status = TreeStatus::Answered(status),
                 Effect::Served(notice) => self.clients.hear(notice),
                 Effect::PrepareTree(tree) => self.wanted_trees.push(tree),

@@ -165,6 +165,12 @@ impl Stage {
         Some(Arc::clone(answer))
     }
 
+    /// What the role of this ID or name is to answer next, if it has answers.
+    pub fn next_status(&self, role: &str) -> Option<Status> {
+        let role = self.roles.get(role)?;
+        Some(role.in_force.get(role.taken).or(role.in_force.last())?.status())
+    }
+
     /// When a server is next to give an answer that a node waits for.
     pub fn next_answer(&self) -> Option<Time> {
         self.waiting.iter().filter_map(|(node, cue)| self.answer_time(*node, cue)).min()

@@ -27,6 +27,8 @@ pub(crate) struct Health {
     pub no_data: Vec<String>,
     pub missing_servers: Vec<String>,
     pub warnings: Vec<String>,
+    /// Each rule by name, with how it was first broken, if it has been.
+    pub rules: Vec<(String, Option<String>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,17 +123,18 @@ impl HealthChecks {
         true
     }
 
-    pub(super) fn checks(&self, now: Instant) -> [Check; 4] {
-        [self.tick(now), self.topics(), self.goals(now), self.monitor(now)]
+    pub(super) fn checks(&self, now: Instant) -> Vec<Check> {
+        let usual = [self.tick(now), self.topics(), self.goals(now), self.monitor(now)];
+        usual.into_iter().chain(self.rules()).collect()
     }
 
     /// The findings that an operator should see beside the tree.
     pub(super) fn problems(&self, now: Instant) -> Vec<String> {
         // A stray overrun is common on a busy machine, and no news while the rate holds.
         let rate_holds = self.health.tick_rate >= 0.9 * self.health.target_rate;
-        let [mut tick, inputs, goals, monitor] = self.checks(now);
-        tick.findings.retain(|(level, _)| *level == Level::Error || !rate_holds);
-        let findings = [tick, inputs, goals, monitor].into_iter().flat_map(|check| check.findings);
+        let mut checks = self.checks(now);
+        checks[0].findings.retain(|(level, _)| *level == Level::Error || !rate_holds);
+        let findings = checks.into_iter().flat_map(|check| check.findings);
         findings.map(|(_, text)| text).collect()
     }
 
@@ -189,6 +192,17 @@ impl HealthChecks {
             ("unconfirmed", self.unconfirmed.0.total.to_string()),
         ]);
         Check { name: "goals", findings, values }
+    }
+
+    fn rules(&self) -> Option<Check> {
+        let rules = &self.health.rules;
+        let breaches = rules.iter().filter_map(|(_, breach)| breach.clone());
+        let findings = breaches.map(|breach| (Level::Error, breach)).collect();
+        let value = |(name, breach): &(String, Option<String>)| {
+            (name.clone(), if breach.is_some() { "broken" } else { "kept" }.to_owned())
+        };
+        let values = rules.iter().map(value).collect();
+        (!rules.is_empty()).then_some(Check { name: "rules", findings, values })
     }
 
     fn monitor(&self, now: Instant) -> Check {

@@ -6,7 +6,7 @@ use super::Health;
 use super::wire::{Input, InputState, QueueFill};
 use crate::goals::ServerId;
 use crate::manifest::CachedTopic;
-use crate::run::{Mismatch, Peer, PeerRole, Presence, Program, Runner};
+use crate::run::{Breach, Mismatch, Peer, PeerRole, Presence, Program, Runner};
 use crate::tree::Blackboard;
 
 impl Health {
@@ -34,6 +34,7 @@ impl Health {
                 .collect(),
             warnings: overflows(runner, program),
             no_data: take_blind(program),
+            rules: rules(runner, program),
             missing_servers: missing_servers(runner, program),
             ..health
         }
@@ -64,6 +65,12 @@ fn overflows(runner: &Runner, program: &Program) -> Vec<String> {
     let keys = program.queues().map(|(queue, _)| &queue.key);
     let overflowed = keys.filter(|key| runner.queues().dropped(key, runner.now().wall).1);
     overflowed.map(|key| format!("the queue `{key}` was full, and has dropped messages")).collect()
+}
+
+fn rules(runner: &Runner, program: &Program) -> Vec<(String, Option<String>)> {
+    let breach = |name| runner.breaches().iter().find(|breach| breach.rule == name);
+    let names = program.wiring.rules.all.iter().map(|rule| rule.name.clone());
+    names.map(|name| (name.to_string(), breach(name).map(Breach::to_string))).collect()
 }
 
 fn frames(program: &Program) -> impl Iterator<Item = Input> {

@@ -114,6 +114,7 @@ impl Reporter {
                     self.feedback(*goal, feedback.clone())
                 }
                 (Effect::Log(line), _) => self.log(at, line),
+                (Effect::Breach(breach), _) => self.log(at, &breach.to_log_line()),
                 (Effect::Feedback(goal, feedback), _) => self.feedback(*goal, feedback.clone()),
                 _ => {}
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{JobState, KeyOutcome, Program};
+use super::{Breach, JobState, KeyOutcome, Program};
 use crate::base::Value;
 use crate::goals::requests::Outgoing;
 use crate::goals::served::{GoalTree, ServedNotice};
@@ -27,6 +27,7 @@ pub(crate) enum Effect {
     Save(u64, Arc<JobState>),
     /// What a `Log` node has said, or the runner says of a node.
     Log(LogLine),
+    Breach(Breach),
     /// The feedback of a goal that a node still waits for.
     Feedback(GoalId, Value),
     /// What the clients or the watchers of a served action are to be told.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::peers::Peers;
-use super::{Now, Recipe};
+use super::{Judge, Now, Recipe};
 use crate::base::interface::{MessageType, Sort};
 use crate::base::value::FieldSet;
 use crate::base::{Diagnostic, Diagnostics, Source, Span, State, StateVisitor, Time, Value};
@@ -23,6 +23,7 @@ pub(crate) struct Program {
     pub recipe: Arc<Recipe>,
     pub tree: Tree,
     pub wiring: Wiring,
+    pub judge: Judge,
     /// In the order of the wiring's topics.
     topics: Vec<Peer>,
     /// In the order of the wiring's queues.
@@ -90,6 +91,7 @@ impl Program {
             recipe: Arc::new(Recipe::of(&tree, source, manifest, &options)),
             tree,
             wiring,
+            judge: Judge::default(),
             reply_types,
             topics: Vec::new(),
             queues: Vec::new(),
@@ -138,7 +140,13 @@ impl Program {
 
     /// What it may read of the messages of `topic`.
     pub fn fields_read(&self, topic: &CachedTopic) -> FieldSet {
-        let mut fields = self.tree.parts_read(topic.slot);
+        let mut fields = match topic.is_for_rules {
+            true => FieldSet::NONE,
+            false => self.tree.parts_read(topic.slot),
+        };
+        for key in self.wiring.rules.reads().iter().filter(|key| key.slot == topic.slot) {
+            fields.add(&key.path);
+        }
         // The entry is then a list of messages.
         if topic.history.is_some() {
             fields.add(&[]);
@@ -276,7 +284,7 @@ impl Program {
     pub(super) fn early_until(&self, peers: &Peers) -> Option<Time> {
         let topics = self.silent_topics().filter_map(|(topic, peer)| {
             let presence = peers.presence(peer.id());
-            (presence.is_there || !topic.optional).then_some(presence)
+            ((presence.is_there || !topic.optional) && !topic.is_for_rules).then_some(presence)
         });
         let publishers = self.endpoints(PeerRole::Publisher);
         let publishers = publishers.map(|(_, peer)| peers.presence(peer.id()));
@@ -289,6 +297,10 @@ impl State for Program {
         visitor.field(&mut self.tree);
         for frame in &mut self.wiring.frames {
             visitor.unhashed(|visitor| visitor.field(frame));
+        }
+        if !self.wiring.rules.all.is_empty() {
+            visitor.field(&mut self.wiring.rules);
+            visitor.field(&mut self.judge);
         }
     }
 }

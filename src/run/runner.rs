@@ -4,6 +4,7 @@ mod arrival;
 mod jobs;
 mod lifecycle;
 mod news;
+mod rules;
 mod serving;
 mod shelf;
 mod state;
@@ -303,6 +304,7 @@ impl Runner {
             missing.push("/clock".into());
         }
         program.wiring.latches.begin_run();
+        program.judge.begin_run();
         if self.early_until().is_some() {
             return;
         }
@@ -366,6 +368,7 @@ impl Runner {
                 }
             }
         }
+        self.judge_rules(effects);
         self.send_feedback();
     }
 

@@ -8,10 +8,12 @@ mod literals;
 mod read_only;
 mod renewal;
 mod scope;
+mod scratch;
 mod state;
 mod typing;
 
 use std::mem;
+use std::ops::Range;
 
 pub(crate) use convert::infer;
 pub use error::NodeError;
@@ -55,6 +57,10 @@ pub struct Blackboard {
     fresh: Vec<renewal::FreshEntry>,
     /// Whether anything may read the time, or how old an entry is.
     pub(crate) clock_is_read: bool,
+    /// The entries that only lend values to the scripts of the tree's owner.
+    scratch: Range<usize>,
+    /// The entries that have been named lately, while a load keeps track of that.
+    resolved: Option<Vec<Slot>>,
 }
 
 #[derive(Debug)]
@@ -100,6 +106,8 @@ impl Blackboard {
             loaded: 0,
             fresh: Vec::new(),
             clock_is_read: false,
+            scratch: 0..0,
+            resolved: None,
         }
     }
 

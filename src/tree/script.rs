@@ -7,6 +7,7 @@ mod expr;
 mod functions;
 mod lexer;
 mod lists;
+mod logic;
 mod names;
 mod numeric;
 mod operands;
@@ -17,12 +18,14 @@ mod poses;
 #[cfg(test)]
 mod tests;
 mod tracks;
+mod unknown;
 
 use std::ops::Range;
 
 use eval::{Evaluator, Store};
 use expr::Expr;
 use functions::Maker;
+pub(crate) use logic::Logic;
 use names::Constants;
 pub(crate) use names::{Fact, Name, Names, SyntaxOnly, Usage};
 
@@ -78,7 +81,7 @@ impl Script {
         names: &mut dyn Names,
     ) -> Result<Self, SyntaxError> {
         let constants = Constants::of(text, dialect, names);
-        let body = parser::parse(text, dialect, names, &constants)?;
+        let body = parser::parse(text, dialect, names, &constants)?.opened();
         Ok(Self { body, text: text.into(), dialect })
     }
 
@@ -99,12 +102,12 @@ impl Script {
     }
 
     pub fn assigns(&self) -> bool {
-        matches!(self.body, Expr::Assign(..) | Expr::AssignPart(..))
+        matches!(self.body.unopened(), Expr::Assign(..) | Expr::AssignPart(..))
     }
 
     /// Where a statement is nothing but a call of `append`.
     pub fn unused_append(&self) -> Option<Range<usize>> {
-        let statements = match &self.body {
+        let statements = match self.body.unopened() {
             Expr::Statements(statements) => statements,
             only => std::slice::from_ref(only),
         };
@@ -166,6 +169,10 @@ impl Script {
 
     /// Adds the value of an expression to `text`, or else why there is none.
     pub fn write_value(&self, blackboard: &Blackboard, now: Time, text: &mut String) {
+        // Nobody reads the log of a search.
+        if matches!(self.body, Expr::Open(_)) {
+            return;
+        }
         match self.evaluator(Store::ReadOnly(blackboard), now).as_written(&self.body) {
             Ok(operand) => calls::write_plainly(operand, text),
             Err(error) => text.push_str(&explain::describe_error(&error)),

@@ -45,6 +45,9 @@ impl Type {
     /// `value` with every part in the form of its field and within its range. A received
     /// message of this very type passes untouched, whatever its size. `now` is ROS time.
     pub fn fit(&self, value: &Value, now: i64) -> Result<Value, Misfit> {
+        if value.unknown().is_some() {
+            return Ok(value.clone());
+        }
         let refuse = || match value {
             Value::Empty => Misfit::new(format!("there is no value for `{self}`")),
             _ => Misfit::new(format!("`{:.60}` does not fit `{self}`", value.to_string())),

@@ -1,6 +1,5 @@
 //! The state of numbers, text and other common fields.
 
-use std::hash::Hasher;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{State, StateVisitor};
-use crate::base::value::{Peek, Value};
+use crate::base::value::Value;
 
 impl StateVisitor<'_> {
     /// A small field that is saved as it stands, and that no search tells states apart by.
@@ -86,7 +85,10 @@ impl State for String {
 impl State for Arc<str> {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let write = |text: &Self| Value::Text(Arc::clone(text));
-        visitor.plain(self, write, |value| value.as_str().map(Self::from));
+        let read = |value: &Value| {
+            if let Value::Text(text) = value { Some(Arc::clone(text)) } else { None }
+        };
+        visitor.plain(self, write, read);
     }
 }
 
@@ -99,30 +101,5 @@ impl<T: State + Default> State for Option<T> {
 impl<T: State + Default> State for Vec<T> {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         visitor.list(self, T::default, StateVisitor::field);
-    }
-}
-
-/// Hashes by content, so that a message is like a map of the same fields.
-pub(super) fn hash_value(value: &Value, hasher: &mut dyn Hasher) {
-    let (kind, number) = match value.shallow() {
-        Peek::Empty => (0, 0),
-        Peek::Bool(truth) => (1, truth.into()),
-        Peek::Int(number) => (2, number.cast_unsigned()),
-        Peek::UInt(number) => (3, number),
-        Peek::Float(number) => (4, number.to_bits()),
-        Peek::Text(text) => (5, text.len() as u64),
-        Peek::List { len } => (6, len as u64),
-        Peek::Record => (7, value.fields().len() as u64),
-    };
-    hasher.write_u8(kind);
-    hasher.write_u64(number);
-    hasher.write(value.as_str().unwrap_or_default().as_bytes());
-    for item in value.items() {
-        hash_value(&item, hasher);
-    }
-    for (name, field) in value.fields() {
-        hasher.write_usize(name.len());
-        hasher.write(name.as_bytes());
-        hash_value(&field, hasher);
     }
 }

@@ -60,6 +60,9 @@ impl Tally {
 
 /// The first element of an array stands for all.
 fn rough_bytes(value: &Value) -> usize {
+    if value.unknown().is_some() {
+        return 1;
+    }
     match value.shallow() {
         Peek::Text(text) => text.len(),
         Peek::Record => value.fields().iter().map(|(_, field)| rough_bytes(field)).sum(),

@@ -18,6 +18,11 @@ impl Ledger {
         }
     }
 
+    /// Whether a goal is wanted, and has yet to leave.
+    pub fn has_queued_goals(&self) -> bool {
+        self.goals.iter().any(Goal::is_queued)
+    }
+
     /// When a queued goal can leave, unless news lets it go sooner. Its server has to be ready.
     pub(super) fn departure(&self, goal: &Goal) -> Option<Time> {
         if !goal.is_queued() || goal.is_held {

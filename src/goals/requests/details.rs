@@ -1,16 +1,29 @@
-//! What a reason tells of a result or a response.
+//! What reasons and rules are told of requests, results and responses.
 
-use super::{Connection, Target};
+use super::{Connection, Requests, Target, Ticket};
 use crate::base::Value;
-use crate::goals::Route;
+use crate::goals::{GoalId, Route};
 
 const MAX_FIELDS: usize = 4;
 /// The fields whose names have one of these come first.
 const TELLING_WORDS: [&str; 5] = ["error", "code", "msg", "message", "reason"];
 
+impl Requests {
+    /// The goals that nodes wait for, each with its node.
+    pub fn pending_goals(&self) -> impl Iterator<Item = (GoalId, usize)> {
+        self.runs.iter().filter_map(|(ticket, run)| match ticket {
+            Ticket::Goal(id) => Some((*id, run.node)),
+            Ticket::Call(_) => None,
+        })
+    }
+}
+
 impl Connection {
     /// The reply's own scalars, as in ` (error_code = 208 NO_VALID_PATH, error_msg = "blocked")`.
     pub fn details(&self, reply: &Value) -> String {
+        if reply.unknown().is_some() {
+            return String::new();
+        }
         let mut fields = reply.fields();
         fields.retain(|(_, value)| {
             value.as_f64().is_some() || value.as_str().is_some_and(|text| !text.is_empty())

@@ -73,6 +73,10 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         self.spec.ports.iter().any(|port| *port.key == *name)
     }
 
+    pub fn has_rules(&self) -> bool {
+        !self.manifest.rules.is_empty()
+    }
+
     pub fn is_declared(&self, name: &str) -> bool {
         self.is_inner(name) || self.manifest.roots.contains_key(name)
     }
@@ -198,7 +202,9 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
             required: matches!(&self.spec.job, Job::Publisher(publisher) if publisher.required),
             resource: resource.and_then(|node| self.resources(node)),
         };
-        Some(EndpointId(self.needs.endpoints.insert_full(endpoint, peer.name.span.clone()).0))
+        let id = EndpointId(self.needs.endpoints.insert_full(endpoint, peer.name.span.clone()).0);
+        self.needs.senders.push((self.builder.id, id));
+        Some(id)
     }
 }
 
@@ -215,7 +221,7 @@ pub(crate) fn compile(
 }
 
 /// Where a text that is all or part of a scalar is in its file.
-pub(super) struct Placement<'n> {
+pub(in crate::manifest) struct Placement<'n> {
     node: &'n Node,
     /// There is none if YAML has changed the text, or if it is a small part of a long scalar.
     start: Option<usize>,

@@ -28,7 +28,7 @@ impl Extract {
                 context.set_hidden(*slot, message.clone());
                 let value = script.value(context.blackboard(), context.now()).unwrap_or_default();
                 context.set_hidden(*slot, Value::Empty);
-                if value.as_f64().is_some_and(f64::is_nan) { Value::Empty } else { value }
+                if value.is_nan() { Value::Empty } else { value }
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::base::interface::Type;
+use crate::base::unknown::{TEXT, Unknown};
 use crate::base::{Diagnostic, Map, Time, Value};
 use crate::goals::requests::Requests;
 use crate::tree::script::Script;
@@ -81,7 +82,11 @@ impl Evaluation<'_> {
             Template::Text(pieces) => {
                 let mut text = String::new();
                 for piece in pieces {
-                    let piece = self.value(piece)?.to_string();
+                    let piece = self.value(piece)?;
+                    if piece.unknown().is_some() {
+                        return Ok(Unknown::fresh(Some(TEXT)).into());
+                    }
+                    let piece = piece.to_string();
                     self.count(&piece)?;
                     text += &piece;
                 }

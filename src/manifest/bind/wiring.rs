@@ -14,8 +14,10 @@ use super::shared::SharedConstants;
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
+use crate::goals::requests::EndpointId;
 use crate::manifest::format::spec::{Peer, Topic};
 use crate::manifest::nodes::latch::Latches;
+use crate::manifest::rules::{RuleNeeds, Rules};
 use crate::manifest::serve::ServedActions;
 use crate::manifest::{Manifest, Parameter, Qos, Root};
 use crate::tree::blackboard::ScopeId;
@@ -55,6 +57,8 @@ pub(crate) struct CachedTopic {
     pub restarts: bool,
     /// The tree does well without it, so silence is no cause for a warning.
     pub optional: bool,
+    /// Only rules read it, so it neither holds a run up nor brings a tick about.
+    pub is_for_rules: bool,
     /// With this, the entry holds a list of so many messages at most, the latest last.
     pub history: Option<usize>,
 }
@@ -71,6 +75,7 @@ impl CachedTopic {
             required: false,
             restarts: false,
             optional: false,
+            is_for_rules: false,
             history: None,
         }
     }
@@ -130,9 +135,12 @@ pub(crate) struct Wiring {
     pub frames: Vec<FrameKey>,
     pub jobs: JobKeys,
     pub parameters: Vec<Parameter>,
+    pub rules: Rules,
+    /// The endpoint of each node that has one.
+    pub senders: Vec<(NodeId, EndpointId)>,
     pub served: ServedActions,
     pub topics: Vec<CachedTopic>,
-    /// Servers and publishers, in the order of their [`EndpointId`](crate::goals::requests::EndpointId)s.
+    /// Servers and publishers, in the order of their [`EndpointId`]s.
     pub endpoints: IndexMap<Endpoint, Span>,
     /// For each condition, whether it has had to answer on NaN or a missing element.
     pub blind: IndexMap<String, Arc<AtomicBool>>,
@@ -148,6 +156,8 @@ pub(crate) struct Needs {
     pub blind: IndexMap<String, Arc<AtomicBool>>,
     pub latches: Latches,
     pub served: ServedActions,
+    pub(in crate::manifest) rules: RuleNeeds,
+    pub senders: Vec<(NodeId, EndpointId)>,
     /// Errors for keys that no manifest declares, which stand unless something else gives a value.
     pub undeclared: IndexMap<Slot, Diagnostic>,
     /// Errors about initial values, which stand unless the tree writes others.
@@ -177,7 +187,8 @@ impl Binding {
             found.extend(undeclared.filter(Diagnostic::has_suggestion));
             return Wiring::default();
         };
-        let mut topics = self.topics_read_by(tree, &mut errors);
+        let rules = Rules::bind(&self.manifest, tree, needs.rules, &mut errors);
+        let mut topics = self.topics_read_by(tree, &rules, &mut errors);
         let is_unset = |slot| tree.blackboard().value(slot).is_empty();
         let undeclared = needs.undeclared.into_iter().filter(|(slot, _)| is_unset(*slot));
         let unwritten =
@@ -190,8 +201,11 @@ impl Binding {
             let fit = self.check_fit(key, of, tree.blackboard(), &mut needs.shared);
             errors.extend(fit.err().map(|why| why.at(span)));
         }
-        let frames = self.frames_read_by(tree, &mut errors);
-        topics.extend(frames::transforms_topic(tree, &frames));
+        let frames = self.frames_read_by(tree, &rules, &mut errors);
+        let is_for_rules =
+            tree.transform_call().is_none() && !frames.iter().any(|frame| tree.reads(frame.slot));
+        let transforms = frames::transforms_topic(tree, &frames);
+        topics.extend(transforms.map(|topic| CachedTopic { is_for_rules, ..topic }));
         let jobs = JobKeys::of(&self.manifest, tree, &mut errors);
         found.extend(errors);
         let parameters = self.manifest.parameters().cloned().collect();
@@ -201,6 +215,8 @@ impl Binding {
             frames,
             jobs,
             parameters,
+            rules,
+            senders: needs.senders,
             each_run,
             topics,
             endpoints: needs.endpoints,
@@ -218,27 +234,43 @@ impl Binding {
         EachRun(values.collect())
     }
 
-    fn topics_read_by(&self, tree: &Tree, errors: &mut Vec<Diagnostic>) -> Vec<CachedTopic> {
+    fn topics_read_by(
+        &self,
+        tree: &Tree,
+        rules: &Rules,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Vec<CachedTopic> {
         let topics = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
             let Root::Topic(topic) = root else { return None };
-            let slot = tree.blackboard().root_slot(key).filter(|&slot| tree.reads(slot))?;
+            let slot = tree.blackboard().root_slot(key);
+            let slot = slot.filter(|&slot| tree.reads(slot) || rules.read(slot))?;
+            let is_for_rules = !tree.reads(slot);
             let name = topic_name(&topic.peer, tree).map_err(|why| errors.push(why));
             errors.extend(self.manifest.type_of(&topic.peer, Part::Whole).err());
             let endpoint = Endpoint::of_topic(name.unwrap_or_default(), &topic.peer);
             let cached = CachedTopic::new(key.clone(), slot, endpoint, &topic.peer);
-            let required = topic.required && !tree.writes(slot);
-            Some(CachedTopic { required, ..cached.with_options(topic) })
+            let required = topic.required && !tree.writes(slot) && !is_for_rules;
+            let restarts = topic.restarts && !is_for_rules;
+            Some(CachedTopic { required, restarts, is_for_rules, ..cached.with_options(topic) })
         });
         topics.collect()
     }
 
-    fn frames_read_by(&self, tree: &Tree, errors: &mut Vec<Diagnostic>) -> Vec<FrameKey> {
+    fn frames_read_by(
+        &self,
+        tree: &Tree,
+        rules: &Rules,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Vec<FrameKey> {
         let blackboard = tree.blackboard();
         let frames = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
             let Root::Frame(frame) = root else { return None };
-            let slot = blackboard.root_slot(key).filter(|&slot| tree.reads(slot))?;
+            let slot =
+                blackboard.root_slot(key).filter(|&slot| tree.reads(slot) || rules.read(slot))?;
             errors.extend(frames::check_names(frame, blackboard));
-            Some(FrameKey::new(key, slot, frame, transforms_slot(tree)?, blackboard))
+            let mut frame = FrameKey::new(key, slot, frame, transforms_slot(tree)?, blackboard);
+            frame.spec.required &= tree.reads(slot);
+            Some(frame)
         });
         frames.collect()
     }

@@ -145,6 +145,11 @@ pub(crate) const FILE: &[Key] = &[
         "Nodes that decide whether their child is ticked.",
     ),
     key("controls", Shape::Entries(CONTROLS), "Nodes that choose one of their children."),
+    key(
+        "rules",
+        Shape::Entries(RULES),
+        "What has to hold after every tick; `bt verify` proves it.",
+    ),
     key("port_defaults", Shape::Values, "For built-in nodes, other defaults of their ports."),
 ];
 
@@ -153,6 +158,16 @@ pub(crate) const PARAMETERS: &[Key] = &[
     key("min", Shape::Number, "The least value."),
     key("max", Shape::Number, "The greatest value."),
     key("description", Shape::Text, "Shown by `ros2 param describe`."),
+];
+
+pub(crate) const RULES: &[Key] = &[
+    key("description", Shape::Text, "For whoever reads the manifest."),
+    key("never", Shape::Expression, "This holds after no tick."),
+    key("always", Shape::Expression, "This holds after every tick."),
+    key("whenever", Shape::Expression, "While this holds, `then` is waited for."),
+    key("then", Shape::Expression, "What has to follow `whenever`."),
+    key("within", Shape::Seconds, "How soon it has to follow. Default: sooner or later."),
+    key("assume", Shape::Expression, "The rule has a say only while this holds."),
 ];
 
 pub(crate) const FRAMES: &[Key] = &[

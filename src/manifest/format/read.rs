@@ -9,6 +9,7 @@ use super::frame::{self, Frame};
 use super::keys::{self, Key};
 use super::parameter::Parameter;
 use super::queue::{self, Queue};
+use super::rule::RuleSpec;
 use super::spec::{
     Condition, Job, NodeSpec, Output, OutputPart, Peer, Publisher, Qos, Request, Subscriber, Topic,
 };
@@ -92,6 +93,15 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
         let whole = reader.found.keep(manifest.definitions.complete("serve", entry));
         let served = whole.and_then(|whole| reader.served_action(&whole));
         reader.declare(&mut manifest.served, entry, served);
+    }
+    for entry in reader.entries(file, "rules") {
+        let errors = reader.found.len();
+        let fields = reader.fields(&entry.value, &entry.key_span, keys::RULES);
+        if reader.found.len() == errors
+            && let Some(rule) = RuleSpec::read(entry, fields, reader.found)
+        {
+            reader.declare(&mut manifest.rules, entry, rule);
+        }
     }
     for (section, keys, read_job) in NODE_SECTIONS {
         for entry in reader.entries(file, section) {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use super::latch::Latch;
-use crate::base::{StateVisitor, Time};
+use crate::base::{State, StateVisitor, Time};
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::format::spec::{self, Job};
 use crate::tree::script::Script;
@@ -17,9 +17,12 @@ pub(crate) struct ManifestCondition {
     /// Set at each answer that NaN or a missing element forced, for diagnostics to see and clear.
     is_blind: Arc<AtomicBool>,
     memory: Option<Box<Memory>>,
+    /// That of the node whose twin this is, if that has a memory.
+    original: Option<Arc<Latch>>,
 }
 
 /// An expression, and the entries that it cannot do without.
+#[derive(Clone)]
 struct Test {
     script: Script,
     inputs: Box<[Slot]>,
@@ -29,7 +32,6 @@ struct Test {
 struct Memory {
     until: Option<Test>,
     debounce: Duration,
-    answer: bool,
     latch: Arc<Latch>,
     /// Whether the data has told in this run.
     has_had_data: bool,
@@ -44,21 +46,152 @@ pub(crate) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
     if spec.no_data.is_some() {
         binder.builder.handles_no_data();
     }
-    let (no_data, debounce) = (spec.no_data.unwrap_or(false), spec.debounce);
-    let memory = (until.is_some() || !debounce.is_zero()).then(|| {
+    let no_data = spec.no_data.unwrap_or(false);
+    let memory = (until.is_some() || !spec.debounce.is_zero()).then(|| {
         binder.builder.observe_every_tick();
         let latch = binder.needs.latches.add(definition(binder.builder, spec));
-        Box::new(Memory {
-            until,
-            debounce,
-            answer: no_data,
-            latch,
-            has_had_data: false,
-            changing_since: None,
-        })
+        Memory::new(until, spec, latch)
     });
     let is_blind = binder.needs.blind.entry(binder.builder.type_id().to_owned()).or_default();
-    Some(ManifestCondition { when: when?, no_data, is_blind: Arc::clone(is_blind), memory })
+    let is_blind = Arc::clone(is_blind);
+    let condition = ManifestCondition { when: when?, no_data, is_blind, memory, original: None };
+    if binder.has_rules() {
+        binder.needs.rules.add_condition(binder.builder.id, condition.twin());
+    }
+    Some(condition)
+}
+
+impl Memory {
+    fn new(until: Option<Test>, spec: &spec::Condition, latch: Arc<Latch>) -> Box<Self> {
+        latch.answer.store(spec.no_data == Some(true), Ordering::Relaxed);
+        let debounce = spec.debounce;
+        Box::new(Self { until, debounce, latch, has_had_data: false, changing_since: None })
+    }
+
+    fn answer(&self) -> bool {
+        self.latch.answer.load(Ordering::Relaxed)
+    }
+
+    fn set_answer(&self, answer: bool) {
+        self.latch.answer.store(answer, Ordering::Relaxed);
+    }
+}
+
+impl ManifestCondition {
+    /// One that only rules ask.
+    pub fn without_node(when: Script, until: Option<Script>, spec: &spec::Condition) -> Self {
+        let test = |script: Script| Test { inputs: script.needed_slots().into(), script };
+        let has_memory = until.is_some() || !spec.debounce.is_zero();
+        Self {
+            when: test(when),
+            no_data: spec.no_data.unwrap_or(false),
+            is_blind: Arc::default(),
+            memory: has_memory.then(|| Memory::new(until.map(test), spec, Arc::default())),
+            original: None,
+        }
+    }
+
+    /// One that always has the same truth, and no state of its own.
+    pub fn twin(&self) -> Self {
+        let latch = self.memory.as_ref().map(|memory| Arc::clone(&memory.latch));
+        Self {
+            when: self.when.clone(),
+            no_data: self.no_data,
+            is_blind: Arc::default(),
+            memory: None,
+            original: latch.or(self.original.clone()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn truth(&self, blackboard: &Blackboard, now: Time) -> Result<bool, NodeError> {
+        match &self.memory {
+            Some(memory) => Ok(memory.answer()),
+            None => Ok(self.when.decide(blackboard, now, &self.is_blind)?.unwrap_or(self.no_data)),
+        }
+    }
+
+    /// As [`Self::truth`], and also for a twin.
+    pub fn truth_for_rule(&self, blackboard: &Blackboard, now: Time) -> Result<bool, NodeError> {
+        let answer = self.original.as_ref().map(|latch| latch.answer.load(Ordering::Relaxed));
+        answer.map_or_else(|| self.truth(blackboard, now), Ok)
+    }
+
+    /// The entries that its truth depends on, beyond its memory.
+    pub fn slots(&self) -> Vec<Slot> {
+        let remembers = self.memory.is_some() || self.original.is_some();
+        if remembers { Vec::new() } else { self.when.script.slots() }
+    }
+
+    /// The entries that [`Self::follow`] reads.
+    pub fn followed_slots(&self) -> Vec<Slot> {
+        let Some(memory) = &self.memory else { return Vec::new() };
+        std::iter::once(&self.when)
+            .chain(&memory.until)
+            .flat_map(|test| test.script.slots())
+            .collect()
+    }
+
+    /// Brings its memory up to date with the data. Returns when a debounce will end.
+    pub fn follow(
+        &mut self,
+        blackboard: &Blackboard,
+        now: Time,
+    ) -> Result<Option<Time>, NodeError> {
+        let Some(memory) = &mut self.memory else { return Ok(None) };
+        if !memory.latch.has_looked.load(Ordering::Relaxed) {
+            memory.latch.has_looked.store(true, Ordering::Relaxed);
+            memory.set_answer(false);
+            memory.has_had_data = false;
+        }
+        let Some(holds) = self.when.decide(blackboard, now, &self.is_blind)? else {
+            // The latch outlasts a gap in the data.
+            memory.set_answer(self.no_data);
+            memory.changing_since = None;
+            return Ok(None);
+        };
+        let truth = match &memory.until {
+            Some(until) if !holds && memory.latch.is_set.load(Ordering::Relaxed) => {
+                until.decide(blackboard, now, &self.is_blind)? != Some(true)
+            }
+            _ => holds,
+        };
+        // The first data is believed at once, except that it cannot cut a `no_data` success short.
+        if truth && !memory.has_had_data {
+            memory.set_answer(true);
+        }
+        memory.has_had_data = true;
+        if truth != memory.answer() {
+            let due = *memory.changing_since.get_or_insert(now) + memory.debounce;
+            if now < due {
+                return Ok(Some(due));
+            }
+        }
+        memory.set_answer(truth);
+        memory.changing_since = None;
+        memory.latch.is_set.store(truth, Ordering::Relaxed);
+        Ok(None)
+    }
+}
+
+impl State for ManifestCondition {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let Some(memory) = self.memory.as_deref_mut() else { return };
+        let shared = |visitor: &mut StateVisitor, shared: &AtomicBool| {
+            let mut flag = shared.load(Ordering::Relaxed);
+            visitor.field(&mut flag);
+            shared.store(flag, Ordering::Relaxed);
+        };
+        shared(visitor, &memory.latch.answer);
+        shared(visitor, &memory.latch.has_looked);
+        visitor.hashed_if(memory.until.is_some(), |visitor| shared(visitor, &memory.latch.is_set));
+        visitor.hashed_if(!memory.debounce.is_zero(), |visitor| {
+            visitor.field(&mut memory.has_had_data)
+        });
+        visitor.option(&mut memory.changing_since, Time::default, |visitor, since| {
+            visitor.since(since, memory.debounce);
+        });
+    }
 }
 
 /// All that decides what a latch means: the entry's expressions, and the ports that the tree gives.
@@ -87,23 +220,29 @@ impl Test {
 
     /// Whether it holds, if the data tells. `is_blind` is set if there is data, but none of use.
     #[inline(always)]
-    fn decide(&self, context: &Context, is_blind: &AtomicBool) -> Result<Option<bool>, NodeError> {
-        match self.script.decide_quickly(context.blackboard()) {
+    fn decide(
+        &self,
+        blackboard: &Blackboard,
+        now: Time,
+        is_blind: &AtomicBool,
+    ) -> Result<Option<bool>, NodeError> {
+        match self.script.decide_quickly(blackboard) {
             Some(truth) => Ok(Some(truth)),
-            None => self.decide_in_full(context, is_blind),
+            None => self.decide_in_full(blackboard, now, is_blind),
         }
     }
 
     #[inline(never)]
     fn decide_in_full(
         &self,
-        context: &Context,
+        blackboard: &Blackboard,
+        now: Time,
         is_blind: &AtomicBool,
     ) -> Result<Option<bool>, NodeError> {
-        if self.missing_input(context.blackboard()).is_some() {
+        if self.missing_input(blackboard).is_some() {
             return Ok(None);
         }
-        let truth = self.script.decide(context.blackboard(), context.now())?;
+        let truth = self.script.decide(blackboard, now)?;
         if truth.is_none() {
             is_blind.store(true, Ordering::Relaxed);
         }
@@ -125,44 +264,13 @@ impl Test {
 impl Condition for ManifestCondition {
     #[inline(always)]
     fn check(&mut self, context: &Context) -> Result<bool, NodeError> {
-        match &self.memory {
-            Some(memory) => Ok(memory.answer),
-            None => Ok(self.when.decide(context, &self.is_blind)?.unwrap_or(self.no_data)),
-        }
+        self.truth(context.blackboard(), context.now())
     }
 
     fn observe(&mut self, context: &Context) -> Result<(), NodeError> {
-        let Some(memory) = &mut self.memory else { return Ok(()) };
-        if !memory.latch.has_looked.load(Ordering::Relaxed) {
-            memory.latch.has_looked.store(true, Ordering::Relaxed);
-            memory.answer = false;
-            memory.has_had_data = false;
+        if let Some(due) = self.follow(context.blackboard(), context.now())? {
+            context.wake_at(due);
         }
-        let Some(holds) = self.when.decide(context, &self.is_blind)? else {
-            // The latch outlasts a gap in the data.
-            memory.answer = self.no_data;
-            memory.changing_since = None;
-            return Ok(());
-        };
-        let truth = match &memory.until {
-            Some(until) if !holds && memory.latch.is_set.load(Ordering::Relaxed) => {
-                until.decide(context, &self.is_blind)? != Some(true)
-            }
-            _ => holds,
-        };
-        // The first data is believed at once, except that it cannot cut a `no_data` success short.
-        memory.answer |= truth && !memory.has_had_data;
-        memory.has_had_data = true;
-        if truth != memory.answer {
-            let due = *memory.changing_since.get_or_insert(context.now()) + memory.debounce;
-            if context.now() < due {
-                context.wake_at(due);
-                return Ok(());
-            }
-        }
-        memory.answer = truth;
-        memory.changing_since = None;
-        memory.latch.is_set.store(truth, Ordering::Relaxed);
         Ok(())
     }
 
@@ -176,7 +284,7 @@ impl Condition for ManifestCondition {
             (Some(Memory { changing_since: Some(_), debounce, .. }), _) => {
                 format!("{when}, but not yet for {} s", debounce.as_secs_f64())
             }
-            (Some(Memory { until: Some(until), answer: true, .. }), Some(false)) => {
+            (Some(memory @ Memory { until: Some(until), .. }), Some(false)) if memory.answer() => {
                 format!("{when}, but it stays true until {}", until.script.text())
             }
             (Some(Memory { until: Some(until), .. }), Some(false))
@@ -189,16 +297,6 @@ impl Condition for ManifestCondition {
     }
 
     fn state(&mut self, _context: &Context, visitor: &mut StateVisitor) {
-        let Some(memory) = self.memory.as_deref_mut() else { return };
-        visitor.field(&mut memory.answer);
-        visitor.field(&mut memory.has_had_data);
-        for shared in [&memory.latch.is_set, &memory.latch.has_looked] {
-            let mut flag = shared.load(Ordering::Relaxed);
-            visitor.field(&mut flag);
-            shared.store(flag, Ordering::Relaxed);
-        }
-        visitor.option(&mut memory.changing_since, Time::default, |visitor, since| {
-            visitor.since(since, memory.debounce);
-        });
+        self.visit(visitor);
     }
 }

@@ -12,6 +12,8 @@ pub(crate) struct Latch {
     pub is_set: AtomicBool,
     /// Whether it has looked at the data in this run. Older answers are not to be held on to.
     pub has_looked: AtomicBool,
+    /// What the condition answers in this tick.
+    pub answer: AtomicBool,
 }
 
 /// The latches of one tree, by the text that defines their conditions.

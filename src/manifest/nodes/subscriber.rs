@@ -50,6 +50,16 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
 
 impl Output {
     fn update(&mut self, message: &Value, context: &mut Context) -> Result<(), NodeError> {
+        if message.unknown().is_some() {
+            self.value = self.extract.of(message, context);
+            if let Some(unknown) = self.value.unknown() {
+                if self.otherwise.is_none() || !unknown.may_be_text() || !unknown.is_the_text("") {
+                    return Ok(());
+                }
+                self.value = Value::Empty;
+            }
+            return self.fall_back(context);
+        }
         // Text that has not changed is not copied again.
         let seen =
             if let Extract::Path(path) = &self.extract { message.peek(path).ok() } else { None };
@@ -58,6 +68,11 @@ impl Output {
             Some(text @ Peek::Text(_)) if text == self.value.shallow() => {}
             _ => self.value = self.extract.of(message, context),
         }
+        self.fall_back(context)
+    }
+
+    #[inline(always)]
+    fn fall_back(&mut self, context: &mut Context) -> Result<(), NodeError> {
         if let (Peek::Empty | Peek::Text(""), Some(otherwise)) =
             (self.value.shallow(), &self.otherwise)
         {

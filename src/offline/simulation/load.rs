@@ -7,6 +7,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::restart::Restarts;
+use super::rules::RuleLog;
 use super::steps::Progress;
 use super::{ModelClients, Simulation, TreeStatus};
 use crate::base::yaml::Entry;
@@ -145,6 +146,7 @@ impl Simulation {
             scenario,
             progress: Progress::default(),
             restarts: Restarts::default(),
+            rule_log: RuleLog::default(),
             streams: Vec::new(),
             broadcaster: ModelBroadcaster::default(),
             maker,

@@ -141,6 +141,10 @@ impl Scribe {
             Effect::Goal(news) => self.note_news(news, runner),
             Effect::Served(notice) => self.note_served(notice, now),
             Effect::Log(line) => Deed::said(DeedKind::Log, line.level, &line.text),
+            Effect::Breach(breach) => Deed {
+                name: Arc::clone(&breach.rule),
+                ..Deed::said(DeedKind::Breach, "", breach.to_string())
+            },
             Effect::Loaded(_) => {
                 self.loaded_at = now;
                 for goal in &mut self.goals {

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::{Blackboard, Slot};
+use crate::base::unknown::{Unknown, oracle};
 use crate::base::{PathError, Peek, Step, Value};
 use crate::tree::NodeError;
 
@@ -34,6 +35,17 @@ impl From<Slot> for Input {
     }
 }
 
+impl Key {
+    /// The present value, if that is an unknown of a search.
+    #[inline]
+    pub(crate) fn unknown(&self, blackboard: &Blackboard) -> Option<Unknown> {
+        if !oracle::is_open() {
+            return None;
+        }
+        blackboard.value(self.slot).get(&self.path).ok()?.unknown().cloned()
+    }
+}
+
 impl Input {
     /// The present value. It is an error if there is none.
     pub fn get(&self, blackboard: &Blackboard) -> Result<Value, NodeError> {
@@ -43,6 +55,16 @@ impl Input {
             Self::Key(Key { slot, path }) => (blackboard.read(*slot)?.get(path))
                 .map_err(|error| blackboard.path_error(*slot, path, &error)),
         }
+    }
+
+    /// The present value, if that is an unknown of a search.
+    #[inline]
+    pub(crate) fn unknown(&self, blackboard: &Blackboard) -> Option<Unknown> {
+        if let Self::Key(key) = self { key.unknown(blackboard) } else { None }
+    }
+
+    pub(crate) fn has_value(&self, blackboard: &Blackboard) -> bool {
+        self.unknown(blackboard).is_some() || self.peek(blackboard).is_some()
     }
 
     /// Looks at the present value, if there is one, without allocating.

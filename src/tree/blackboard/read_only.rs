@@ -51,6 +51,11 @@ impl Blackboard {
         }
     }
 
+    /// Whether the entry is a constant or a parameter.
+    pub(crate) fn is_fixed(&self, slot: Slot) -> bool {
+        matches!(self.read_only.get(&slot), Some(ReadOnly::Constant | ReadOnly::Parameter))
+    }
+
     pub(crate) fn has_constants(&self) -> bool {
         !self.constants.is_empty()
     }

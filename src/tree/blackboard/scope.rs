@@ -98,7 +98,17 @@ impl Blackboard {
 
     /// The slot that `name` means in `scope`, which is reserved if need be.
     pub(crate) fn resolve(&mut self, scope: ScopeId, name: &str) -> Slot {
-        self.search(scope, name).unwrap_or_else(|(owner, name)| self.add_local(owner, name))
+        let found = self.search(scope, name);
+        let slot = found.unwrap_or_else(|(owner, name)| self.add_local(owner, name));
+        if let Some(resolved) = &mut self.resolved {
+            resolved.push(slot);
+        }
+        slot
+    }
+
+    /// The slots that have been resolved since the last call, during a load.
+    pub(crate) fn take_resolved(&mut self) -> Vec<Slot> {
+        self.resolved.replace(Vec::new()).unwrap_or_default()
     }
 
     /// Finds the slot, or else the scope and name under which it would be made.

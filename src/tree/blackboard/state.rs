@@ -9,6 +9,7 @@ impl Blackboard {
     /// Notes which entries every instance of this tree has.
     pub(crate) fn end_load(&mut self) {
         self.loaded = self.entries.len();
+        self.resolved = None;
     }
 
     /// The names of the entries that were added after the load.
@@ -38,7 +39,8 @@ impl State for Blackboard {
             visitor.time_of_day();
         }
         let count = self.entries.len();
-        for entry in &mut self.entries {
+        let (before, rest) = self.entries.split_at_mut(self.scratch.start);
+        for entry in before.iter_mut().chain(&mut rest[self.scratch.len()..]) {
             entry.state(count, self.clock_is_read, visitor);
         }
     }

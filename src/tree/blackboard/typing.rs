@@ -160,6 +160,7 @@ impl Blackboard {
                 let truth = || value.as_str().and_then(Value::parse_truth).map(Value::Bool);
                 kind.convert(&value).or_else(|| kind.convert(&truth()?))
             }
+            (Value::Message(_), ..) if value.unknown().is_some() => Some(value.clone()),
             (_, Some(declared), _) if from.is_some_and(|from| from != declared) => None,
             // A `Switch` declares text, but reads numbers too.
             (_, Some(Type::Text), None | Some(Type::Int | Type::Float))

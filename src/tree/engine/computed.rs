@@ -26,8 +26,7 @@ impl PortSource {
         match self {
             Self::Expression(script) => script.value(cx.blackboard, cx.now),
             Self::KeyOr(key, default) => {
-                let given =
-                    [key, default].into_iter().find(|input| input.peek(cx.blackboard).is_some());
+                let given = [key, default].into_iter().find(|input| input.has_value(cx.blackboard));
                 given.map_or(Ok(Value::Empty), |input| cx.get_as_written(input))
             }
         }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::place::Places;
-use super::{Change, LogLine, NodeId, Outline};
+use super::{Change, LogLine, NodeId, Outline, Status};
 use crate::base::{Time, Value};
 use crate::tree::{Blackboard, Input, NodeError, Slot};
 
@@ -48,6 +48,8 @@ pub(super) struct Traces {
     /// A tick, and how many items `ForEach` nodes have begun in it.
     pub items_begun: (u64, usize),
     pub log: Vec<LogLine>,
+    /// What the nodes that a probe follows have answered, until their owner clears it.
+    pub answers: Vec<(NodeId, Status)>,
     pub places: Places,
     /// For the names of nodes.
     pub outline: Option<Arc<Outline>>,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::{Registry, ServeHooks, Tree};
+use super::{Probe, Registry, ServeHooks, Tree};
 use crate::base::interface::Type;
 use crate::base::{Diagnostics, Map, Source, Value};
 use crate::tree::blackboard::ReadOnly;
@@ -56,6 +56,9 @@ pub struct LoadOptions {
     pub(crate) wrapper: Option<Arc<Source>>,
     /// The values of the manifests' parameters, for the names that are fixed at a load.
     pub(crate) parameters: Vec<(String, Value)>,
+    pub(crate) probes: Vec<Arc<dyn Probe>>,
+    /// How many entries the tree's owner needs, to lend values to scripts of its own.
+    pub(crate) scratch_entries: usize,
 }
 
 /// A root entry that holds the latest message of a topic.

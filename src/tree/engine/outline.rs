@@ -30,6 +30,8 @@ pub(crate) struct Outline {
     /// As [`LoadOptions::library`](super::LoadOptions::library).
     pub(crate) library: Arc<[(Arc<Source>, bool)]>,
     pub(crate) records: Vec<Record>,
+    /// Whether it is the tree that would run, and no other of the same file.
+    pub(crate) is_main: bool,
 }
 
 pub(crate) struct Record {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::NodeBuilder;
+use super::{NodeBuilder, key_in};
 use crate::base::{Diagnostic, Map, Span, Step, Value};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::script::{Dialect, Fact, Name, Names, Script, SyntaxError, Usage};
@@ -20,6 +20,15 @@ impl<'b> NodeBuilder<'b, '_> {
             self.report(warning.at(&attribute.span_within(bytes)));
         }
         Some(script)
+    }
+
+    /// What a `ScriptCondition` tests, for those who ask it without a tick.
+    pub(crate) fn own_test(&mut self) -> Option<Script> {
+        let is_written_out =
+            self.port_text("code").is_some_and(|code| key_in(code, "code").is_none());
+        let is_built_in = self.model.is_some_and(|model| model.is_built_in);
+        let has_test = is_built_in && self.type_id() == "ScriptCondition" && is_written_out;
+        has_test.then(|| self.script("code"))?.filter(|script| !script.assigns())
     }
 
     /// Compiles a part of an attribute.
@@ -63,6 +72,8 @@ impl<'b> NodeBuilder<'b, '_> {
                 uses.transform_call.get_or_insert(span);
                 Value::Empty
             }
+            // The parser lets only rules ask for these.
+            Fact::Succeeded(_) | Fact::Failed(_) | Fact::Live(_) => Value::Empty,
         };
         self.assembly.blackboard.set_hidden(slot, first_value);
         self.assembly.mentions.of(slot).is_read = true;

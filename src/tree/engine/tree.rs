@@ -227,9 +227,23 @@ impl Tree {
         self.stored(id).shown.get()
     }
 
+    /// Whether the node is running, as the last tick or halt has left it.
+    pub(crate) fn runs(&self, id: NodeId) -> bool {
+        self.stored(id).state.get() == NodeState::Running
+    }
+
+    /// The answers of the nodes that a [probe](super::Probe) follows, since they were cleared.
+    pub(crate) fn answers(&self) -> &[(NodeId, Status)] {
+        &self.traces.answers
+    }
+
+    pub(crate) fn clear_answers(&mut self) {
+        self.traces.answers.clear();
+    }
+
     /// The running nodes that have no running child, depth first.
     pub fn running_leaves(&self) -> impl Iterator<Item = NodeId> {
-        let is_running = |node: &NodeInfo| self.stored(node.id()).state.get() == NodeState::Running;
+        let is_running = |node: &NodeInfo| self.runs(node.id());
         let mut pending = Vec::from_iter(Some(self.node(NodeId::ROOT)).filter(is_running));
         std::iter::from_fn(move || {
             loop {

@@ -11,7 +11,7 @@ use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::engine::{
     Access, Assembly, Chores, FactUses, Flow, Mentions, Node, Record, guarded_sequence,
-    with_computed_ports, with_hooks, with_reason,
+    with_computed_ports, with_hooks, with_probes, with_reason,
 };
 use crate::tree::limits::MAX_COMPILED_BYTES;
 use crate::tree::script::Fact;
@@ -77,7 +77,7 @@ pub(super) fn build<'l>(
     }
     let documents = Arc::clone(&lookup.library.documents);
     let library = Arc::clone(&lookup.library.listing);
-    let outline = Outline { id: id.to_owned(), documents, library, records };
+    let outline = Outline { id: id.to_owned(), documents, library, records, is_main };
     let mut parts = mentions.take_parts();
     if is_whole && is_main && !outline.nodes().any(|node| node.is_unknown()) {
         let is_defined =
@@ -148,6 +148,10 @@ fn assembly(options: &LoadOptions) -> Assembly<'_> {
     for (key, kind) in &options.read_only {
         let slot = blackboard.ensure_root_slot(key);
         blackboard.mark_read_only(slot, *kind);
+    }
+    blackboard.add_scratch(options.scratch_entries);
+    if !options.probes.is_empty() {
+        blackboard.take_resolved();
     }
     Assembly {
         options,
@@ -271,6 +275,7 @@ impl<'l> Builder<'l> {
             hooks.bind_root(&mut node);
         }
         behavior = with_reason(behavior, &node);
+        behavior = with_probes(behavior, &mut node);
         let flow = node.flow;
         let built = &mut self.nodes[position as usize];
         built.kind = behavior;

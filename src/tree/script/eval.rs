@@ -92,6 +92,9 @@ impl Evaluator<'_> {
 
     #[inline(never)]
     pub fn truth(&mut self, expr: &Expr) -> Result<Option<bool>, NodeError> {
+        if let Expr::Open(open) = expr {
+            return self.open_truth(open);
+        }
         self.dialect.truth(self.eval(expr)?.peek())
     }
 
@@ -135,6 +138,7 @@ impl Evaluator<'_> {
             Expr::Assign(how, slot, value) => self.assign(*how, *slot, value),
             Expr::AssignPart(how, slot, sides) => self.assign_part(*how, *slot, &sides.0, &sides.1),
             Expr::Statements(statements) => self.statements(statements),
+            Expr::Open(open) => self.open_value(open).map(Into::into),
         }
     }
 

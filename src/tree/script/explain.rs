@@ -17,6 +17,10 @@ impl Script {
     /// Shows why the script gives what it gives: `battery.percentage = 0.18 < 0.2`, or where a
     /// comparison does not hold, `battery.percentage = 0.9, not < 0.2`.
     pub fn explain(&self, blackboard: &Blackboard, now: Time) -> String {
+        // To look at the values would be to choose them.
+        if matches!(self.body, Expr::Open(_)) {
+            return String::new();
+        }
         let evaluator = self.evaluator(Store::ReadOnly(blackboard), now);
         let mut writer = Writer { evaluator, source: &self.text, copied: 0, text: String::new() };
         // Of alternatives, the first that holds is reason enough.
@@ -89,7 +93,7 @@ impl Writer<'_> {
 
     fn expression(&mut self, expr: &Expr, form: Form) {
         match expr {
-            Expr::Float(_) | Expr::Int(..) | Expr::Literal(_) => {}
+            Expr::Float(_) | Expr::Int(..) | Expr::Literal(_) | Expr::Open(_) => {}
             Expr::Key(..) | Expr::Path(..) | Expr::Call(..) | Expr::Make(..) | Expr::Age(..) => {
                 let value = self.evaluator.value(expr);
                 self.operand(expr, &describe_outcome(&value), form);

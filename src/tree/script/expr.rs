@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::functions::{Function, Maker};
 use super::operators::{Arithmetic, Binary, Comparison, Unary};
 use super::tracks::Track;
+use super::unknown::OpenExpr;
 use crate::base::{Step, Value};
 use crate::tree::{NodeError, Slot};
 
@@ -54,6 +55,8 @@ pub(super) enum Expr {
     /// The part of the entry, and its new value.
     AssignPart(Assignment, Slot, Box<(Path, Expr)>),
     Statements(Box<[Expr]>),
+    /// The whole of a script in a search, where entries may hold unknowns.
+    Open(Box<OpenExpr>),
 }
 
 #[derive(Clone, Debug)]

@@ -19,6 +19,11 @@ pub(crate) trait Names {
         false
     }
 
+    /// Whether the script is a rule's, which may ask more about nodes than a tree's can.
+    fn is_rule(&self) -> bool {
+        false
+    }
+
     /// The constants of the message whose field this is, if its type is known.
     fn constants_beside(&mut self, _root: &str, _steps: &[Step]) -> Map {
         Map::new()
@@ -72,6 +77,10 @@ pub(crate) enum Fact<'a> {
     Now,
     Reason,
     Running(&'a str),
+    /// This and the next two are only for rules.
+    Succeeded(&'a str),
+    Failed(&'a str),
+    Live(&'a str),
     Transforms,
 }
 
@@ -82,6 +91,9 @@ impl fmt::Display for Fact<'_> {
             Self::Now => f.write_str("now()"),
             Self::Reason => f.write_str("reason()"),
             Self::Running(name) => write!(f, "running({name})"),
+            Self::Succeeded(name) => write!(f, "succeeded({name})"),
+            Self::Failed(name) => write!(f, "failed({name})"),
+            Self::Live(name) => write!(f, "live({name})"),
             Self::Transforms => f.write_str("transform()"),
         }
     }

@@ -61,11 +61,21 @@ impl<'t> Parser<'t, '_> {
 
     fn call(&mut self, name: &str, bytes: Range<usize>) -> Parsed {
         let start = bytes.start;
+        if let Some(fact) = rule_fact(name) {
+            if !self.names.is_rule() {
+                let error = SyntaxError::new(format!("only a rule can use `{name}`"), bytes);
+                return Err(
+                    error.with_help("a tree has `running(Name)`, `_onSuccess` and `_onFailure`")
+                );
+            }
+            self.advance()?;
+            return self.about_node(fact, start);
+        }
         let signature = Signature::named(name).ok_or_else(|| Signature::unknown(name, bytes))?;
         self.advance()?;
         match signature.callee {
             Callee::Age => return self.age(start),
-            Callee::Running => return self.running(start),
+            Callee::Running => return self.about_node(Fact::Running, start),
             _ => {}
         }
         let is_attempt = matches!(
@@ -99,13 +109,13 @@ impl<'t> Parser<'t, '_> {
         Ok(slot.map_or(Expr::Float(f64::NAN), |slot| Expr::Key(slot, Extent::new(bytes))))
     }
 
-    fn running(&mut self, start: usize) -> Parsed {
+    fn about_node(&mut self, fact: fn(&'t str) -> Fact<'t>, start: usize) -> Parsed {
         let (Token::Name(name) | Token::Text(name)) = self.token else {
             return Err(self.expected("the `name` or ID of a node"));
         };
         self.advance()?;
         self.expect(b')')?;
-        self.fact(Fact::Running(name), start..self.end)
+        self.fact(fact(name), start..self.end)
     }
 
     fn age(&mut self, start: usize) -> Parsed {
@@ -304,6 +314,15 @@ impl<'t> Parser<'t, '_> {
             }
         };
         Ok(Expr::Path(Box::new(suffix.into_path(root, extent.bytes())?), extent))
+    }
+}
+
+fn rule_fact<'t>(function: &str) -> Option<fn(&'t str) -> Fact<'t>> {
+    match function {
+        "succeeded" => Some(Fact::Succeeded),
+        "failed" => Some(Fact::Failed),
+        "live" => Some(Fact::Live),
+        _ => None,
     }
 }
 

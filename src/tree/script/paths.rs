@@ -11,8 +11,9 @@ use crate::tree::{NodeError, Slot};
 type Steps = [Step; MAX_COMPUTED_PATH];
 
 impl Evaluator<'_> {
-    pub fn path<'s>(&mut self, path: &'s Path) -> Evaluated<'s> {
-        let root = match &path.root {
+    #[inline(always)]
+    pub fn root(&mut self, root: &Root) -> Result<Value, NodeError> {
+        Ok(match root {
             Root::EntryOr(slot, value) if !self.blackboard().exists(*slot) => value.clone(),
             Root::Entry(slot) | Root::EntryOr(slot, _) => self.blackboard().read(*slot)?.clone(),
             Root::Constant(value) => value.clone(),
@@ -21,7 +22,11 @@ impl Evaluator<'_> {
             Root::Absent(name) => {
                 return Err(NodeError::new(format_args!("`{name}` has no value")));
             }
-        };
+        })
+    }
+
+    pub fn path<'s>(&mut self, path: &'s Path) -> Evaluated<'s> {
+        let root = self.root(&path.root)?;
         if path.computed.is_empty() {
             return match root.peek(&path.steps) {
                 Ok(_) => Ok(Operand { value: root, path: &path.steps }),
@@ -81,7 +86,7 @@ impl Evaluator<'_> {
         }
     }
 
-    fn dead_end<'s>(&self, path: &Path, steps: &[Step], error: &PathError) -> Evaluated<'s> {
+    pub fn dead_end<'s>(&self, path: &Path, steps: &[Step], error: &PathError) -> Evaluated<'s> {
         let is_computed = |name| {
             path.computed
                 .iter()
@@ -131,7 +136,7 @@ impl Evaluator<'_> {
             Assignment::Update(sign) => sign.apply(old.shallow(), operand.peek(), self.dialect)?,
         };
         // Scripts compute with real numbers, which should not turn a count or a flag into one.
-        let kept = Type::of(&old).filter(|_| new.as_f64().is_some());
+        let kept = Type::of(&old).filter(|_| new.unknown().is_none() && new.as_f64().is_some());
         let new = kept.and_then(|kind| kind.convert(&new)).unwrap_or(new);
         let whole = with_part(&whole, steps, new.clone()).map_err(refuse)?;
         whole.check_size().map_err(NodeError::new)?;

@@ -5,6 +5,7 @@
 use std::cell::RefCell;
 
 use super::prelude::*;
+use crate::base::unknown::Unknown;
 use crate::base::{Peek, Step, Value};
 use crate::tree::script::{Dialect, Script, SyntaxOnly};
 use crate::tree::{Input, Slot};
@@ -52,6 +53,9 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn as_items(source: Value) -> Result<Value, NodeError> {
+    if source.unknown().is_some_and(Unknown::may_be_list) {
+        return Ok(source);
+    }
     match (&source, source.shallow()) {
         (Value::Map(_), _) | (_, Peek::List { .. }) => Ok(source),
         (_, Peek::Text(text)) if text.trim_start().starts_with('[') => {
@@ -71,13 +75,17 @@ fn as_items(source: Value) -> Result<Value, NodeError> {
 
 impl ForEach {
     fn begin_item(&self, at: NodeRef, cx: &mut Context) -> Outcome {
-        let position = self.position.get();
+        let mut position = self.position.get();
         let items = self.items.borrow();
-        let item = match &*items {
-            Value::Map(fields) => fields.get_index(position).map(|(_, item)| item.clone()),
-            list => list.get(&[Step::Index(position as i64)]).ok(),
+        let next = match (&*items, items.unknown()) {
+            (_, Some(list)) => list.item_at(&mut position).map(|(item, index)| (item, Some(index))),
+            (Value::Map(fields), _) => {
+                fields.get_index(position).map(|(_, item)| (item.clone(), None))
+            }
+            (list, _) => list.get(&[Step::Index(position as i64)]).ok().map(|item| (item, None)),
         };
-        let Some(item) = item else { return at.finish(Status::Success, cx) };
+        self.position.set(position);
+        let Some((item, unknown_index)) = next else { return at.finish(Status::Success, cx) };
         let (tick, begun) = &mut cx.traces.items_begun;
         *begun = if *tick == cx.traces.ticks { *begun + 1 } else { 1 };
         *tick = cx.traces.ticks;
@@ -89,7 +97,7 @@ impl ForEach {
         }
         match (self.index, &*items) {
             (Some(slot), Value::Map(fields)) => cx.set(slot, fields.keys()[position].as_str()),
-            (Some(slot), _) => cx.set(slot, position as u64),
+            (Some(slot), _) => cx.set(slot, unknown_index.unwrap_or((position as u64).into())),
             (None, _) => {}
         }
         Ok(Next::Tick(0))

@@ -50,7 +50,7 @@ impl Behavior for GoalUpdated {
         for (input, seen, seen_writes) in &mut *self.goals.borrow_mut() {
             let Input::Key(key) = input else { continue };
             let writes = Some(cx.blackboard.writes(key.slot));
-            if writes != *seen_writes && input.peek(cx.blackboard).is_some() {
+            if writes != *seen_writes && input.has_value(cx.blackboard) {
                 let goal = cx.get(input)?;
                 has_changed |= goal != *seen;
                 *seen = goal;

@@ -70,5 +70,6 @@ impl Behavior for GuardedSequence {
     fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
         visitor.cell_as(&self.position, |visitor, next| visitor.index(next, at.child_count() + 1));
         visitor.cell(&self.has_worked);
+        visitor.scratch(&self.has_held);
     }
 }

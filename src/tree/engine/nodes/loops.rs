@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 
 use super::prelude::*;
+use crate::base::unknown::Unknown;
 use crate::base::value;
 use crate::base::{Peek, Value};
 use crate::tree::blackboard::Type;
@@ -57,6 +58,9 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 fn as_list(queue: Value, item_type: Type) -> Result<Value, NodeError> {
+    if queue.unknown().is_some_and(Unknown::may_be_list) {
+        return Ok(queue);
+    }
     match queue.shallow() {
         Peek::List { .. } => Ok(queue),
         Peek::Text(text) => {
@@ -86,10 +90,14 @@ impl Behavior for Loop {
             self.items.replace(as_list(queue, self.item_type)?);
             self.next.set(0);
         }
-        let Ok(item) = self.items.borrow().get(&[value::Step::Index(self.next.get())]) else {
-            return at.finish(self.if_empty.get(cx)?, cx);
+        let items = self.items.borrow();
+        let mut position = self.next.get() as usize;
+        let item = match items.unknown() {
+            Some(list) => list.item_at(&mut position).map(|(item, _)| item),
+            None => items.get(&[value::Step::Index(position as i64)]).ok(),
         };
-        self.next.set(self.next.get() + 1);
+        let Some(item) = item else { return at.finish(self.if_empty.get(cx)?, cx) };
+        self.next.set(position as i64 + 1);
         if let Some(slot) = self.value {
             cx.set(slot, as_item(item, self.item_type)?);
         }

@@ -37,11 +37,30 @@ pub(super) fn register(registry: &mut Registry) {
     });
 }
 
+impl Pop {
+    /// `rest` is what the whole entry becomes.
+    fn give(&self, first: Value, rest: Value, at: NodeRef, cx: &mut Context) -> Outcome {
+        cx.set(self.from.slot, rest);
+        if let Some(value) = self.value {
+            cx.set(value, first);
+        }
+        cx.traces.clear_reason(at.node.id);
+        Ok(Next::Answer(Status::Success))
+    }
+}
+
 impl Behavior for Pop {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let Key { slot, path } = &self.from;
         let whole = cx.blackboard.value(*slot);
         let misread = |error| cx.blackboard.path_error(*slot, path, &error);
+        if let Some(list) = self.from.unknown(cx.blackboard) {
+            let Some((first, rest)) = list.split_first() else {
+                return Ok(Next::Answer(Status::Failure));
+            };
+            let rest = whole.with(path, rest).map_err(misread)?;
+            return self.give(first, rest, at, cx);
+        }
         let seen =
             if whole.is_empty() { Peek::Empty } else { whole.peek(path).map_err(misread)? };
         let key = cx.blackboard.key(*slot);
@@ -57,12 +76,7 @@ impl Behavior for Pop {
         let mut items = list.items();
         let first = items.next().unwrap_or_default();
         let rest = whole.with(path, Value::List(items.collect())).map_err(misread)?;
-        cx.set(*slot, rest);
-        if let Some(value) = self.value {
-            cx.set(value, first);
-        }
-        cx.traces.clear_reason(at.node.id);
-        Ok(Next::Answer(Status::Success))
+        self.give(first, rest, at, cx)
     }
 
     fn state(&self, _: NodeRef, _: &Context, _: &mut StateVisitor) {}

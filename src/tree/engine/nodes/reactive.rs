@@ -70,5 +70,9 @@ impl InOrder for Reactive {
     fn state(&self, at: NodeRef, visitor: &mut StateVisitor) {
         let is_busy = at.child(self.latest.get() as usize).state() != NodeState::Idle;
         visitor.hashed_if(is_busy, |visitor| at.child_index(&self.latest, visitor));
+        // The first child's answer sets it afresh.
+        if visitor.child_under_way().is_some_and(|child| child > 0) {
+            visitor.cell(&self.all_skipped);
+        }
     }
 }

@@ -87,5 +87,6 @@ impl<const YIELDS: bool> Behavior for Repeat<YIELDS> {
 
     fn state(&self, _: NodeRef, _: &Context, visitor: &mut StateVisitor) {
         visitor.hashed_if(self.limit.fixed() != Some(-1), |visitor| visitor.cell(&self.rounds));
+        visitor.scratch(&self.allowed);
     }
 }

@@ -3,6 +3,7 @@
 //! With no match or no value it is the last child. The old branch is halted before the new is ticked.
 
 use super::prelude::*;
+use crate::base::unknown::Unknown;
 use crate::base::{Diagnostic, Map, Peek, Value};
 use crate::tree::blackboard::Type;
 use crate::tree::{Blackboard, Input};
@@ -86,6 +87,21 @@ fn is_match(left: Peek, right: Peek, reads_numbers: bool) -> bool {
 }
 
 impl<const NAMED: bool> Switch<NAMED> {
+    /// A value that matches the same case as an unknown of a search turns out to.
+    #[cold]
+    fn like(&self, variable: &Unknown, blackboard: &Blackboard) -> Value {
+        let cases = self.cases.iter().filter_map(|case| case.peek(blackboard)?.to_scalar());
+        variable.like_one_of(cases.map(|case| {
+            let name = case.as_str().unwrap_or_default().trim();
+            let named = self
+                .constants
+                .get(name)
+                .or(blackboard.constant(name))
+                .filter(|_| !variable.is_text());
+            named.cloned().unwrap_or(case)
+        }))
+    }
+
     fn is_named_match(&self, variable: Peek, case: Peek, blackboard: &Blackboard) -> bool {
         let case = match blackboard.or_constant(case) {
             Peek::Text(name) => {
@@ -99,7 +115,12 @@ impl<const NAMED: bool> Switch<NAMED> {
 
 impl<const NAMED: bool> Behavior for Switch<NAMED> {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
-        let found = self.variable.peek(cx.blackboard).and_then(|variable| {
+        let unknown = self.variable.unknown(cx.blackboard);
+        let like = unknown.map(|unknown| self.like(&unknown, cx.blackboard));
+        let variable = like
+            .as_ref()
+            .map_or_else(|| self.variable.peek(cx.blackboard), |like| Some(like.shallow()));
+        let found = variable.and_then(|variable| {
             let mut cases = self.cases.iter().map(|case| case.peek(cx.blackboard));
             cases.position(|case| {
                 case.is_some_and(|case| {

@@ -8,6 +8,7 @@ use super::Tree;
 use crate::base::{State, StateVisitor, Time};
 use crate::tree::engine::context::Traces;
 use crate::tree::engine::node::NodeRef;
+use crate::tree::engine::probe::ProbedCall;
 use crate::tree::{Context, NodeId, NodeState};
 
 /// The goals that nodes have sent are not a part of it, as they belong to the host.
@@ -35,7 +36,57 @@ impl State for Tree {
     }
 }
 
+/// All of the tree that the rest of the tick depends on. It can only be hashed.
+impl State for ProbedCall<'_, '_> {
+    fn visit(&mut self, visitor: &mut StateVisitor) {
+        let NodeRef { node, nodes } = self.at;
+        visitor.field(&mut node.id.index());
+        visitor.field(&mut self.cx.retries_left);
+        visitor.field(self.cx.blackboard);
+        self.cx.traces.places.state(nodes.len(), visitor);
+        for node in nodes {
+            visitor.cell(&node.state);
+            node.kind.behavior().state(NodeRef { node, nodes }, self.cx, visitor);
+        }
+        let mut child = node;
+        while let Some(node) = nodes.get(child.parent as usize) {
+            let siblings = &nodes[node.first_child as usize..];
+            let index = siblings.iter().position(|sibling| sibling.id == child.id);
+            visitor.under_way(index.unwrap_or_default(), |visitor| {
+                node.kind.behavior().state(NodeRef { node, nodes }, self.cx, visitor);
+            });
+            child = node;
+        }
+    }
+}
+
 impl Tree {
+    /// What a search needs of the state: that of the nodes `listed`, since all others are idle
+    /// between ticks and keep nothing, and none of what only explains.
+    pub(crate) fn search_state(&mut self, listed: &[NodeId], visitor: &mut StateVisitor) {
+        visitor.field(&mut self.blackboard);
+        self.traces.places.state(self.nodes.len(), visitor);
+        visitor.unhashed(|visitor| visitor.field(&mut self.traces.ticks));
+        let root = &self.nodes[0].shown;
+        let mut has_run = root.get() == NodeState::Running;
+        visitor.field(&mut has_run);
+        if visitor.is_restoring() {
+            root.set(if has_run { NodeState::Running } else { NodeState::Idle });
+            self.traces.items_begun = (0, 0);
+        }
+        let mut no_host = ();
+        let cx = Context::new(&mut self.blackboard, &mut self.traces, &mut no_host, self.now, 0);
+        let stored = |id: &NodeId| &self.nodes[self.outline.position(*id)];
+        for node in listed.iter().map(stored) {
+            visitor.cell(&node.state);
+        }
+        for node in listed.iter().map(stored) {
+            visitor.set_owner(Some(node.id.0));
+            node.kind.behavior().state(NodeRef { node, nodes: &self.nodes }, &cx, visitor);
+        }
+        visitor.set_owner(None);
+    }
+
     pub(super) fn fingerprint(&self) -> u64 {
         *self.fingerprint.get_or_init(|| {
             self.nodes().fold(0, |earlier, node| {
