@@ -31,6 +31,10 @@ pub(super) fn visit_map<K: State + Ord + Default, V: State>(
 pub(super) fn visit_outcome(visitor: &mut StateVisitor, outcome: &mut Result<(), RequestFailure>) {
     visitor.variant(outcome, [Ok(()), Err(RequestFailure::Aborted)]);
     if let Err(failure) = outcome {
+        // A search has to tell them apart, as a node may try again after some.
+        if visitor.is_search() {
+            visitor.field(failure);
+        }
         visitor.unhashed(|visitor| visitor.field(failure));
     }
 }

@@ -1,6 +1,6 @@
 //! What reasons and rules are told of requests, results and responses.
 
-use super::{Connection, Requests, Target, Ticket};
+use super::{Connection, Inbox, Requests, Target, Ticket};
 use crate::base::Value;
 use crate::goals::{GoalId, Route};
 
@@ -9,6 +9,14 @@ const MAX_FIELDS: usize = 4;
 const TELLING_WORDS: [&str; 5] = ["error", "code", "msg", "message", "reason"];
 
 impl Requests {
+    /// The inboxes of the runs that were halted with their place kept and have ended since, each
+    /// with its node.
+    pub fn ended_kept_runs(&mut self) -> impl Iterator<Item = (usize, &mut Inbox)> {
+        let runs = self.runs.values_mut();
+        let ended = runs.filter(|run| run.kept.is_some() && run.inbox.outcome.is_some());
+        ended.map(|run| (run.node, &mut run.inbox))
+    }
+
     /// The goals that nodes wait for, each with its node.
     pub fn pending_goals(&self) -> impl Iterator<Item = (GoalId, usize)> {
         self.runs.iter().filter_map(|(ticket, run)| match ticket {

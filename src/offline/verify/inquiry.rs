@@ -64,6 +64,17 @@ impl Inquiry<'_> {
         }
     }
 
+    /// Whether the graph so far shows a breach of each of `rules` and each of `faults`, if there
+    /// are any.
+    pub fn shows_all(&mut self, rules: &[usize], faults: &[&TickFault]) -> bool {
+        let is_shown =
+            |conclusion| matches!(conclusion, Conclusion::Shown(example) if !example.is_scripted);
+        rules.len() + faults.len() > 0
+            && rules.iter().all(|rule| self.graph.allows_anywhere(Query::Offends.number(*rule)))
+            && rules.iter().all(|rule| is_shown(self.about_rule(*rule)))
+            && faults.iter().all(|fault| is_shown(self.about_fault(fault)))
+    }
+
     pub fn about_rule(&mut self, number: usize) -> Conclusion {
         let suspicion = match self.suspicion(number) {
             Ok(suspicion) => suspicion,

@@ -1,5 +1,6 @@
 //! What a search has to know of a loaded tree: its inputs, and the nodes that talk to servers.
 
+mod lifetimes;
 mod relevance;
 
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+pub(super) use self::lifetimes::Lifetime;
 use crate::base::interface::{Part, Sort, Type};
 use crate::goals::Route;
 use crate::goals::served::NewGoalPolicy;
@@ -60,6 +62,8 @@ pub(super) struct Plan {
     pub servers: Vec<usize>,
     /// The nodes that may keep something from one tick to the next.
     pub listed: Vec<NodeId>,
+    /// The entries whose values are known to be of no use after some time.
+    pub lifetimes: Vec<(Slot, Lifetime)>,
     lazy_by_slot: FxHashMap<Slot, usize>,
 }
 
@@ -119,6 +123,8 @@ pub(super) struct NodeNotes {
     /// All the entries that it names, and those of them that follow a topic.
     pub named: Vec<Slot>,
     pub slots: Vec<Slot>,
+    /// Those that it writes before it ticks a child or succeeds, and does not read.
+    pub given: Vec<Slot>,
     pub observes: bool,
 }
 
@@ -156,7 +162,10 @@ impl Plan {
         plan.observed_by_rules = plan.lazy_among(&program.wiring.rules.observed_slots());
         plan.plan_requests(program, manifest);
         plan.listed = relevance::keeping_nodes(tree, manifest, notes);
-        plan.ignore_unread_feedback(program, notes);
+        if !tree.nodes().any(relevance::hides_reads) {
+            plan.ignore_unread_feedback(program, notes);
+            plan.lifetimes = lifetimes::find(program, notes);
+        }
         for action in &program.wiring.served.actions {
             let Some(node) = action.node else { continue };
             plan.served.push(ServedPlan {
@@ -264,9 +273,13 @@ fn full_name(name: &str) -> String {
 
 /// Whether a rule asks if the node's goals are live, or the node asks how a cancelled one ended.
 fn is_followed(node: NodeInfo, tree: &Tree, rules: &Rules) -> bool {
-    let mut above = std::iter::successors(node.parent(), |id| tree.node(*id).parent());
     rules.atoms.iter().any(|atom| atom.kind == AtomKind::Live && atom.nodes.contains(&node.id()))
-        || above.any(|id| tree.node(id).built_in() == Some("Resumable"))
+        || can_be_resumed(tree, node.id())
+}
+
+fn can_be_resumed(tree: &Tree, node: NodeId) -> bool {
+    let mut above = std::iter::successors(tree.node(node).parent(), |id| tree.node(*id).parent());
+    above.any(|id| tree.node(id).built_in() == Some("Resumable"))
 }
 
 fn inputs(program: &Program, manifest: &Manifest) -> Vec<OutsideInput> {

@@ -29,7 +29,13 @@ impl Probe for SearchProbe {
             || self.manifest.request_habits(node.type_id()).is_some();
         let is_followed = !inputs.is_empty() || (is_of_manifest && is_asked);
         let observes = node.assembly.observers.last() == Some(&node.id);
-        let notes = NodeNotes { id: node.id, named: slots.to_vec(), slots: inputs, observes };
+        let notes = NodeNotes {
+            id: node.id,
+            named: slots.to_vec(),
+            given: NodeNotes::given_by(node),
+            slots: inputs,
+            observes,
+        };
         self.world.lock().notes.push(notes);
         is_followed
     }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::expansion::Expander;
+use super::graph::Graph;
 use super::inquiry::{Conclusion, Inquiry};
 use super::machine::{Machine, Snapshot, TickFault};
 use super::queries::Query;
@@ -15,8 +16,8 @@ use super::{
 use crate::base::unknown::oracle::Doubt;
 use crate::base::unknown::{Supplier, Term};
 use crate::base::{Diagnostic, Diagnostics, Span, StateError};
-use crate::manifest::rules::{AtomKind, Demand};
-use crate::tree::NodeId;
+use crate::manifest::rules::{AtomKind, Demand, Rule};
+use crate::tree::{NodeId, NodeInfo};
 
 /// The time for conclusions, after a search has used up its own, as a share of that.
 const GRACE: f64 = 0.25;
@@ -49,7 +50,7 @@ impl VerifyJob {
     ) -> Option<Verification> {
         let deadline = Instant::now() + self.time_limit;
         let machine = Machine::load(self, Approach::Coarse, &[], found)?;
-        let open = |rule: &crate::manifest::rules::Rule| RuleReport {
+        let open = |rule: &Rule| RuleReport {
             name: rule.name.clone(),
             verdict: RuleVerdict::Bounded(String::new()),
             caveat: None,
@@ -127,15 +128,30 @@ impl Rounds<'_> {
             let mut expander =
                 Expander::new(loaded.take().map_or_else(|| self.load(approach), Ok)?);
             let start = start_of(&mut expander.machine)?;
-            let search = Search {
-                job: self.job,
-                approach,
-                exact: &self.exact,
-                deadline: self.deadline,
-                numbers: Default::default(),
+            let now = Instant::now();
+            // The plain approach comes last, and is the best at showing a breach.
+            let deadline = match approach {
+                Approach::Fine => now + self.deadline.saturating_duration_since(now) / 2,
+                _ => self.deadline,
             };
+            let (job, exact) = (self.job, &self.exact);
+            let search = Search { job, approach, exact, deadline, numbers: Default::default() };
             let first = expander.machine.snapshot()?;
-            let exploration = search.explore(&mut expander, first, self.progress)?;
+            let rules = self.report.rules.iter().enumerate();
+            let open: Vec<_> = rules
+                .filter(|(_, rule)| is_open(&rule.verdict))
+                .map(|(number, _)| number)
+                .collect();
+            let faults = self.faults.iter().filter(|(.., known)| known.is_suspicious());
+            let faults: Vec<_> = faults.map(|(fault, ..)| fault).collect();
+            let mut is_enough = |graph: &Graph, expander: &mut Expander| {
+                let start = &start;
+                let mut inquiry =
+                    Inquiry { job, expander, graph, start, deadline, is_feasible: None };
+                inquiry.shows_all(&open, &faults)
+            };
+            let exploration =
+                search.explore(&mut expander, first, self.progress, &mut is_enough)?;
             if exploration.remarks.needed_counts.is_empty() {
                 return Ok(Round { expander, start, exploration });
             }
@@ -320,11 +336,11 @@ fn never_run(round: &Round) -> Vec<Finding> {
             is_reached[parent.index()] |= is_reached[node.id().index()];
         }
     }
-    let is_top = |node: &crate::tree::NodeInfo| {
+    let is_top = |node: &NodeInfo| {
         !is_reached[node.id().index()]
             && node.parent().is_some_and(|parent| is_reached[parent.index()])
     };
-    let finding = |node: crate::tree::NodeInfo| {
+    let finding = |node: NodeInfo| {
         let within =
             node.subtree().map(|call| format!(" in this call of `{}`", tree.node(call).type_id()));
         let message = format!("`{}` can never run{}", node.name(), within.unwrap_or_default());

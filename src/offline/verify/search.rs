@@ -15,18 +15,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::expansion::{Expander, Expansion, STOPPED};
 use super::graph::{AFTER_ERROR, Edge, Graph, Label};
 use super::machine::{Machine, Snapshot};
-use super::queries::Query;
 use super::world::Approach;
 use super::{Limit, Progress, VerifyJob};
 use crate::base::unknown::oracle::{self, Doubt};
 use crate::base::{Diagnostics, StateError};
-use crate::manifest::rules::Demand;
 
 const BATCH: usize = 64;
 /// A smaller batch is not worth waking other threads for.
 const SHARED_BATCH: usize = 4;
-/// With so many states, a search ends once every rule has been broken.
-const ENOUGH_STATES: usize = 50_000;
+/// With so many states, and with each fourfold of that, a search asks whether it has seen enough.
+const FIRST_LOOK: usize = 256;
 const STACK_BYTES: usize = 16 << 20;
 
 /// What the machines have noticed on their way.
@@ -73,6 +71,7 @@ impl Search<'_> {
         expander: &mut Expander,
         start: Snapshot,
         progress: &mut dyn FnMut(Progress),
+        is_enough: &mut dyn FnMut(&Graph, &mut Expander) -> bool,
     ) -> Result<Exploration, StateError> {
         let mut graph =
             Graph { fingerprints: vec![1, STOPPED], arrivals: vec![0, 0], ..Graph::default() };
@@ -83,10 +82,20 @@ impl Search<'_> {
         let mut remarks = Remarks::default();
         let limit = thread::scope(|scope| {
             let mut helpers = Vec::new();
+            let mut next_look = FIRST_LOOK;
             while !waiting.is_empty() && remarks.needed_counts.is_empty() {
                 let bytes = graph.bytes() + waiting_bytes;
-                if let Some(limit) = self.limit(&graph, bytes, expander) {
-                    return Ok(Some(limit));
+                if Instant::now() > self.deadline {
+                    return Ok(Some(Limit::Time));
+                }
+                if bytes > self.job.memory_limit {
+                    return Ok(Some(Limit::Memory));
+                }
+                if graph.states() > next_look {
+                    next_look *= 4;
+                    if is_enough(&graph, expander) {
+                        return Ok(Some(Limit::AllBroken));
+                    }
                 }
                 progress(Progress { states: graph.states(), waiting: waiting.len(), bytes });
                 let states: Vec<_> = waiting.drain(..waiting.len().min(BATCH)).collect();
@@ -113,26 +122,6 @@ impl Search<'_> {
             Ok(None)
         })?;
         Ok(Exploration { graph, limit, remarks })
-    }
-
-    fn limit(&self, graph: &Graph, bytes: usize, expander: &Expander) -> Option<Limit> {
-        let rules = &expander.machine.rules.all;
-        let is_broken = |(number, rule): (usize, &crate::manifest::rules::Rule)| {
-            !matches!(rule.demand, Demand::Response { .. })
-                && graph.allows_anywhere(Query::Offends.number(number))
-        };
-        if Instant::now() > self.deadline {
-            Some(Limit::Time)
-        } else if bytes > self.job.memory_limit {
-            Some(Limit::Memory)
-        } else if graph.states() > ENOUGH_STATES
-            && !rules.is_empty()
-            && rules.iter().enumerate().all(is_broken)
-        {
-            Some(Limit::AllBroken)
-        } else {
-            None
-        }
     }
 
     fn start_helper<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> Option<Helper> {

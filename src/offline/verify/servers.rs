@@ -5,8 +5,8 @@ use super::world::{Approach, Move, World};
 use crate::base::interface::Type;
 use crate::base::unknown::{Origin, Supplier, Unknown, oracle};
 use crate::base::{State, StateVisitor, Value};
-use crate::goals::requests::{Outgoing, Requests, Ticket};
-use crate::goals::{Answer, Command, End, Request, ServerId};
+use crate::goals::requests::{Inbox, Outgoing, Requests, Ticket};
+use crate::goals::{Answer, Command, End, Request, RequestFailure, ServerId};
 use crate::run::{Effect, RunInput};
 
 /// A goal or a request that a server has, and has not ended.
@@ -51,7 +51,7 @@ impl Work {
     }
 
     /// What its server can do next that makes a difference. The most usual come first.
-    fn options(&self, plan: &RequestPlan, requests: &Requests) -> Vec<ServerAct> {
+    fn options(&self, plan: &RequestPlan, is_put_off: bool, requests: &Requests) -> Vec<ServerAct> {
         use ServerAct::{Abort, Accept, Fail, Reject, Stop, Succeed, Wait};
         let habits = plan.habits;
         let options: &[_] = match self.is_wanted(requests) {
@@ -66,7 +66,7 @@ impl Work {
                 (Stop, habits.reads_outcome),
             ],
             false => {
-                let is_kept = requests.is_pending(self.ticket);
+                let is_kept = requests.is_pending(self.ticket) && !is_put_off;
                 &[(Stop, true), (Wait, true), (Succeed, is_kept), (Fail, is_kept)]
             }
         };
@@ -151,7 +151,11 @@ impl World {
                 acts.push(ServerAct::Feedback);
             }
             let is_accepted = work.is_accepted || !acts.is_empty();
-            let options = Work { is_accepted, ..work }.options(request, requests);
+            let options = Work { is_accepted, ..work }.options(
+                request,
+                self.puts_off_end_of(work.node),
+                requests,
+            );
             acts.push(options[oracle::choose(options.len())]);
         }
         let mut replies = Vec::new();
@@ -211,8 +215,44 @@ impl World {
         Some(RunInput::Answer(server, goal, answer, message))
     }
 
+    /// Whether the way in which the node's halted goal has ended is chosen only as the node asks.
+    fn puts_off_end_of(&self, node: usize) -> bool {
+        let is_plain = |plan: &RequestPlan| plan.is_action && !plan.habits.reads_feedback;
+        self.approach == Approach::Coarse && self.plan.request(node).is_some_and(is_plain)
+    }
+
+    /// Makes all such ends alike, so that they make no states of their own.
+    pub fn forget_kept_ends(&self, requests: &mut Requests) {
+        for (node, inbox) in requests.ended_kept_runs() {
+            if self.puts_off_end_of(node) {
+                *inbox = Inbox { outcome: Some(Err(RequestFailure::Stopped)), ..Inbox::default() };
+            }
+        }
+    }
+
+    /// Chooses among all ends that the halted goal of `node` can have had.
+    fn choose_kept_end(&self, node: usize, requests: &mut Requests) {
+        use RequestFailure::{Aborted, Cancelled, Rejected, Stopped, Untold};
+        let Some(plan) = self.plan.request(node).filter(|_| self.puts_off_end_of(node)) else {
+            return;
+        };
+        let Some((_, inbox)) = requests.ended_kept_runs().find(|(owner, _)| *owner == node) else {
+            return;
+        };
+        let mut ends = vec![Err(Stopped), Ok(()), Err(Aborted)];
+        if plan.habits.reads_reply || plan.habits.reads_outcome {
+            ends.extend([Untold, Cancelled, Rejected, RequestFailure::ServerGone].map(Err));
+        }
+        let end = ends.swap_remove(oracle::choose(ends.len()));
+        let has_reply = plan.habits.reads_reply && matches!(end, Ok(()) | Err(Aborted));
+        let origin = has_reply.then(|| oracle::fresh(Supplier::Reply(node as u32)));
+        inbox.reply = origin.map(|origin| Unknown::new(origin, plan.reply_type.clone()).into());
+        inbox.outcome = Some(end);
+    }
+
     /// Lets the servers of `node` move, as that is about to look at its replies.
     pub fn late_moves(&mut self, node: usize, requests: &mut Requests) {
+        self.choose_kept_end(node, requests);
         let is_due = |work: &&Work| {
             work.node == node
                 && requests.is_pending(work.ticket)

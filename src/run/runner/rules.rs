@@ -2,6 +2,7 @@
 
 use super::{RunPhase, Runner};
 use crate::base::StateVisitor;
+use crate::goals::requests::Requests;
 use crate::manifest::rules::Rules;
 use crate::run::{Breach, Effect};
 use crate::tree::{NodeId, Tree};
@@ -25,6 +26,11 @@ impl Runner {
     /// For a simulation, whose scenario may say what a condition answers.
     pub fn rules_mut(&mut self) -> Option<(&Tree, &mut Rules)> {
         self.program.as_deref_mut().map(|program| (&program.tree, &mut program.wiring.rules))
+    }
+
+    /// For a search, which leaves out of a state what makes no difference.
+    pub fn requests_mut(&mut self) -> &mut Requests {
+        &mut self.requests
     }
 
     /// The part of the state that changes while one tree runs on and on, with no command, no disk

@@ -9,10 +9,10 @@ use crate::base::{StateError, Time, TimerId, Value};
 use crate::goals::GoalId;
 use crate::goals::served::{NewGoalPolicy, RequestNumber};
 use crate::manifest::rules::{Atom, TickFacts};
+use crate::offline::verify::plan::Lifetime;
 use crate::offline::verify::servers::Work;
 use crate::offline::verify::world::{Approach, Move, NOW, World};
 use crate::run::{ClientRequest, ClientWish, RunInput};
-use crate::tree::script::Fact;
 use crate::tree::{Blackboard, NodeId, Tree};
 
 /// An error that has ended the run of the tree.
@@ -98,11 +98,9 @@ impl Machine {
             world.note_heard();
             world.park(blackboard);
             world.is_first_tick = false;
-            // To a search, `reason()` is an unknown.
-            if let Some(slot) = blackboard.root_slot(&Fact::Reason.to_string()) {
-                blackboard.set_hidden(slot, "".into());
-            }
         });
+        self.world.lock().forget_kept_ends(self.runner.requests_mut());
+        self.forget_spent_entries();
         self.blur_tallies();
         Ok(Ending::Ticked(fault))
     }
@@ -205,6 +203,29 @@ impl Machine {
                 self.apply(reply);
             }
             self.apply(RunInput::Advance);
+        }
+    }
+
+    /// Empties the entries that will be written before they are next read.
+    fn forget_spent_entries(&mut self) {
+        let plan = Arc::clone(&self.plan);
+        for (slot, lifetime) in &plan.lifetimes {
+            let is_spent = match lifetime {
+                Lifetime::Tick => true,
+                Lifetime::Queue => self.approach == Approach::Coarse,
+                Lifetime::RunOf(node) => {
+                    !self.tree().runs(*node) && !self.tree().belongs_to_a_place(*slot)
+                }
+                Lifetime::GoalOf(action) => {
+                    self.runner.requests().served.open(action).all(|(_, has_begun)| !has_begun)
+                }
+            };
+            if is_spent {
+                // An empty one would pass for a silent topic.
+                let blank =
+                    if matches!(lifetime, Lifetime::Tick) { false.into() } else { Value::Empty };
+                self.tree_mut().blackboard_mut().set_hidden(*slot, blank);
+            }
         }
     }
 

@@ -29,6 +29,11 @@ fn has_late_script(node: NodeInfo) -> bool {
     node.built_in().is_some() && node.attributes().any(is_script)
 }
 
+/// Whether the node may read an entry that it does not name, or make another node do so.
+pub(super) fn hides_reads(node: NodeInfo) -> bool {
+    has_late_script(node) || node.built_in() == Some("UnsetBlackboard")
+}
+
 /// All nodes but those below an instant one, which leaves them idle.
 pub(super) fn keeping_nodes(tree: &Tree, manifest: &Manifest, notes: &[NodeNotes]) -> Vec<NodeId> {
     let mut is_instant = vec![true; tree.nodes().len()];
@@ -54,11 +59,6 @@ impl Plan {
     /// A server gives no feedback to a node whose outputs nothing reads.
     pub(super) fn ignore_unread_feedback(&mut self, program: &Program, notes: &[NodeNotes]) {
         let tree = &program.tree;
-        let hides_reads =
-            |node| has_late_script(node) || node.built_in() == Some("UnsetBlackboard");
-        if tree.nodes().any(hides_reads) {
-            return;
-        }
         let others = notes.iter().filter(|note| self.request(note.id.index()).is_none());
         let named: FxHashSet<_> = others.flat_map(|note| &note.named).collect();
         let is_read = |slot: &Slot| {
