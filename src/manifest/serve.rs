@@ -146,6 +146,15 @@ fn with_lent<T>(
 }
 
 impl ServedAction {
+    /// Whether it assigns, or reads for the tree's sake, at moments that a search does not try.
+    pub fn has_hooks(&self) -> bool {
+        let scripts = self.scripts.lock();
+        let mut replies = scripts.feedback.iter().chain(&scripts.result);
+        !scripts.on_goal.is_empty()
+            || scripts.again_if.is_some()
+            || replies.any(|reply| !reply.before.is_empty())
+    }
+
     /// Whether a search has to allow any value of `script`, which is worked out as a goal arrives.
     /// In a search a goal arrives when its turn comes, but a real one may have waited.
     fn is_beyond_search(&self, script: &Script, cx: &Context) -> bool {

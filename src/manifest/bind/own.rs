@@ -21,6 +21,10 @@ struct Assignment {
 }
 
 impl Assignments {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn run(&self, context: &mut Context) -> Result<(), NodeError> {
         self.0.iter().try_for_each(|assignment| assignment.run(context))
     }

@@ -1,5 +1,7 @@
 //! Finds every state that one tick can lead to from a given one, and labels the ways there.
 
+mod eves;
+
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::time::Instant;
@@ -7,14 +9,16 @@ use std::time::Instant;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use self::eves::EveCache;
 use super::fan::Fan;
 use super::fitting::Fitting;
 use super::graph::Label;
 use super::machine::{Ending, Machine, Snapshot};
 use super::queries::{self, Cube, Query, RuleTerm, Terms};
-use crate::base::StateError;
 use crate::base::unknown::oracle::{self, Choice};
 use crate::base::unknown::{Origin, Supplier};
+use crate::base::{StateError, TimerId};
+use crate::goals::requests::Ticket;
 
 /// The fingerprint that stands for every state after an error.
 pub(super) const STOPPED: u128 = 0;
@@ -46,6 +50,7 @@ pub(super) struct Expander {
     terms: Vec<Rc<Terms>>,
     /// By the state at the end of a tick, and a hash of the names.
     cached_terms: FxHashMap<(u128, u64), (Naming, Rc<Terms>)>,
+    eves: EveCache,
     /// By rule: why it could not be judged.
     pub rule_errors: FxHashMap<usize, String>,
 }
@@ -57,21 +62,38 @@ impl Expander {
             fan: Fan::default(),
             terms: Vec::new(),
             cached_terms: FxHashMap::default(),
+            eves: EveCache::default(),
             rule_errors: FxHashMap::default(),
         }
     }
 
-    /// Runs the tick from `from`, as the oracle's choices say.
-    fn run(&mut self, from: &Snapshot) -> Result<(Ending, bool), StateError> {
-        self.machine.restore(from)?;
-        let is_first_tick = self.machine.world.lock().is_first_tick;
-        let ending = from.timers.iter().filter(|_| oracle::choose(2) == 1).map(|timer| timer.id);
-        Ok((self.machine.run(ending.collect())?, is_first_tick))
-    }
-
-    pub fn expand(
+    /// Runs from `from` to the end of a tick, as the oracle's choices say.
+    ///
+    /// With `stalls`, the state is one just before the tick, which those servers have let pass.
+    fn run(
         &mut self,
         from: &Snapshot,
+        stalls: Option<&[(Ticket, bool)]>,
+    ) -> Result<(Ending, bool), StateError> {
+        self.machine.restore(from)?;
+        let mut world = self.machine.world.lock();
+        let is_first_tick = world.is_first_tick;
+        let Some(stalls) = stalls else {
+            drop(world);
+            return Ok((self.machine.run(ending_timers(from))?, is_first_tick));
+        };
+        world.moves.clear();
+        world.ended_timers.clear();
+        world.stalls = stalls.to_vec();
+        drop(world);
+        Ok((self.machine.tick(), is_first_tick))
+    }
+
+    /// Makes all [runs](Self::run).
+    fn fan_out(
+        &mut self,
+        from: &Snapshot,
+        stalls: Option<&[(Ticket, bool)]>,
         is_wanted: &mut dyn FnMut(u128) -> bool,
         deadline: Instant,
     ) -> Result<Expansion, StateError> {
@@ -81,7 +103,7 @@ impl Expander {
         self.terms.clear();
         self.begin_fan();
         let is_complete = loop {
-            if let (Ending::Ticked(fault), is_first_tick) = self.run(from)? {
+            if let (Ending::Ticked(fault), is_first_tick) = self.run(from, stalls)? {
                 let state = self.machine.fingerprint()?;
                 let fingerprint = if fault.is_some() { STOPPED } else { state };
                 let is_new = fault.is_none() && saved.insert(state) && is_wanted(state);
@@ -203,7 +225,7 @@ impl Expander {
         self.begin_fan();
         while Instant::now() < deadline {
             forget_what_nodes_made();
-            if let (Ending::Ticked(fault), _) = self.run(from).ok()? {
+            if let (Ending::Ticked(fault), _) = self.run(from, None).ok()? {
                 let state = self.machine.fingerprint().ok()?;
                 let is_there = target == if fault.is_some() { STOPPED } else { state };
                 if is_there && label.is_like(&Label { fault, ..self.label() }) {
@@ -227,7 +249,7 @@ impl Expander {
         query: usize,
         deadline: Instant,
     ) -> Option<Cube> {
-        let successors = self.expand(from, &mut |_| false, deadline).ok()?.successors;
+        let successors = self.fan_out(from, None, &mut |_| false, deadline).ok()?.successors;
         let is_it = |leaf: &usize| {
             successors[*leaf].fingerprint == target && successors[*leaf].label.is_like(label)
         };
@@ -235,7 +257,7 @@ impl Expander {
             (0..successors.len()).filter(is_it).find_map(|leaf| self.witness(leaf, query))?;
         oracle::with(|oracle| oracle.course.choices = choices);
         forget_what_nodes_made();
-        self.run(from).and_then(|_| self.machine.fingerprint()).ok()?;
+        self.run(from, None).and_then(|_| self.machine.fingerprint()).ok()?;
         Some(cube)
     }
 
@@ -254,6 +276,11 @@ impl Expander {
         self.machine.world.lock().fan = Fan::new();
         oracle::with(|oracle| oracle.course.choices.clear());
     }
+}
+
+/// Chooses the timers that run out before the next tick.
+fn ending_timers(from: &Snapshot) -> Vec<TimerId> {
+    from.timers.iter().filter(|_| oracle::choose(2) == 1).map(|timer| timer.id).collect()
 }
 
 /// Each run gives the same names to other things.

@@ -15,14 +15,14 @@ use super::world::{Approach, NOW, World};
 use crate::base::unknown::oracle::{self, Session};
 use crate::base::unknown::{Domain, Origin, Unknown};
 use crate::base::{
-    Diagnostic, Diagnostics, Digest, Purpose, SavedState, State, StateError, StateVisitor, TimerId,
+    Diagnostics, Digest, Purpose, SavedState, State, StateError, StateVisitor, TimerId,
     TimerSighting,
 };
 use crate::goals::{Event, GoalId, PeerId, ServerId};
 use crate::manifest::rules::Rules;
 use crate::offline::servers::full_name;
 use crate::run::{Effect, Now, Peer, PeerRole, Presence, Program, RunInput, Runner};
-use crate::tree::{LoadOptions, Registry, Slot, Tree};
+use crate::tree::{LoadOptions, NodeInfo, Registry, Slot, Tree};
 
 const STILL: Now = Now { wall: NOW, tree: NOW, ros: Some(0) };
 
@@ -211,23 +211,24 @@ impl Machine {
     }
 
     /// Why no search of this tree can be complete, if that is clear from the start.
-    pub fn obstacle(&self, job: &VerifyJob) -> Option<Diagnostic> {
-        let is_foreign = |node: &crate::tree::NodeInfo| {
+    pub fn obstacle(&self, job: &VerifyJob) -> Option<String> {
+        let is_foreign = |node: &NodeInfo| {
             node.model().is_some_and(|model| !model.is_built_in)
                 && !job.manifest.defines(node.type_id())
         };
-        if let Some(node) = self.tree().nodes().find(is_foreign) {
-            let message = format!(
-                "`{}` is written in Rust, and may do more than it does here",
-                node.type_id()
-            );
-            return Some(Diagnostic::warning(message).at(&node.span()));
+        if let Some(id) = self.tree().nodes().find(is_foreign).map(NodeInfo::type_id) {
+            return Some(format!("`{id}` is written in Rust, and may do more than it does here"));
         }
-        let mut served = self.runner.program()?.wiring.served.actions.iter();
-        let action = served.find(|action| action.node.is_none())?;
-        let message =
-            format!("the goals of `{}` name their trees, and are not searched", action.name);
-        Some(Diagnostic::warning(message).at(&action.span))
+        self.runner.program()?.wiring.served.actions.iter().find_map(|action| {
+            let name = &action.name;
+            if action.node.is_none() {
+                return Some(format!(
+                    "the goals of `{name}` name their trees, and are not searched"
+                ));
+            }
+            let hooks = "`on_goal`, `on_feedback`, `on_result` and `again_if`";
+            action.has_hooks().then(|| format!("{hooks} of `{name}` are not searched"))
+        })
     }
 }
 

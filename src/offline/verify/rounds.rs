@@ -230,7 +230,7 @@ impl Rounds<'_> {
 
     fn shortfall(&self, round: &Round) -> Option<String> {
         let machine = &round.expander.machine;
-        let obstacle = machine.obstacle(self.job).map(|obstacle| obstacle.message);
+        let obstacle = machine.obstacle(self.job);
         let doubt =
             round.exploration.remarks.doubt.as_ref().map(|doubt| describe_doubt(doubt, machine));
         obstacle.or(round.exploration.limit.map(|limit| self.job.describe(limit))).or(doubt)

@@ -55,8 +55,14 @@ impl Machine {
         SearchFacts(self.world.lock().works.clone())
     }
 
-    /// Lets the world move, makes the timers `ending` end, and ticks.
+    /// Makes the timers `ending` end, lets the world move, and ticks.
     pub fn run(&mut self, ending: Vec<TimerId>) -> Result<Ending, StateError> {
+        self.await_tick(ending)?;
+        Ok(self.tick())
+    }
+
+    /// All of a run that comes before its tick.
+    pub fn await_tick(&mut self, ending: Vec<TimerId>) -> Result<(), StateError> {
         let mut world = self.world.lock();
         world.moves.clear();
         world.stalls.clear();
@@ -65,7 +71,6 @@ impl Machine {
         if !ending.is_empty() {
             self.take_in(ending)?;
         }
-        self.tree_mut().clear_answers();
         self.with_blackboard(|world, blackboard| world.bring_news(blackboard));
         self.world.lock().is_between_ticks = true;
         for served in 0..self.plan.served.len() {
@@ -73,6 +78,13 @@ impl Machine {
         }
         self.world.lock().is_between_ticks = false;
         self.early_server_moves();
+        self.with_blackboard(World::park);
+        self.forget_the_spent(false);
+        Ok(())
+    }
+
+    pub fn tick(&mut self) -> Ending {
+        self.tree_mut().clear_answers();
         let plan = Arc::clone(&self.plan);
         self.with_blackboard(|world, blackboard| world.fill(&plan.observed, blackboard));
         let mut fault = self.apply(RunInput::Tick);
@@ -81,7 +93,7 @@ impl Machine {
             has_answered[change.node.index()] = true;
         }
         if oracle::with(|oracle| oracle.is_dismissed) {
-            return Ok(Ending::Merged);
+            return Ending::Merged;
         }
         if let Some(fault) = &fault {
             self.has_answered[fault.node.index()] = true;
@@ -99,10 +111,9 @@ impl Machine {
             world.park(blackboard);
             world.is_first_tick = false;
         });
-        self.world.lock().forget_kept_ends(self.runner.requests_mut());
-        self.forget_spent_entries();
+        self.forget_the_spent(true);
         self.blur_tallies();
-        Ok(Ending::Ticked(fault))
+        Ending::Ticked(fault)
     }
 
     pub fn with_blackboard<T>(&mut self, work: impl FnOnce(&mut World, &mut Blackboard) -> T) -> T {
@@ -206,13 +217,14 @@ impl Machine {
         }
     }
 
-    /// Empties the entries that will be written before they are next read.
-    fn forget_spent_entries(&mut self) {
+    /// Takes out of the state what will be written or chosen before it is next read.
+    fn forget_the_spent(&mut self, is_after_tick: bool) {
+        self.world.lock().forget_kept_ends(self.runner.requests_mut());
         let plan = Arc::clone(&self.plan);
         for (slot, lifetime) in &plan.lifetimes {
             let is_spent = match lifetime {
                 Lifetime::Tick => true,
-                Lifetime::Queue => self.approach == Approach::Coarse,
+                Lifetime::Queue => is_after_tick && self.approach == Approach::Coarse,
                 Lifetime::RunOf(node) => {
                     !self.tree().runs(*node) && !self.tree().belongs_to_a_place(*slot)
                 }
