@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::node::{Behavior, Kind, Next, NodeRef, Outcome, Reply, Reset};
 use super::{Context, NodeBuilder, NodeId, Status};
+use crate::base::unknown::oracle;
 use crate::base::{StateVisitor, Time};
 use crate::tree::{Blackboard, NodeError, Slot};
 
@@ -103,7 +104,8 @@ impl Behavior for Probed {
     }
 
     fn explain(&self, blackboard: &Blackboard, now: Time) -> Option<String> {
-        self.inner.behavior().explain(blackboard, now)
+        // In a search, to look at the values would be to choose them.
+        if oracle::is_open() { None } else { self.inner.behavior().explain(blackboard, now) }
     }
 
     fn state(&self, at: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
