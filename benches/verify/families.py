@@ -97,9 +97,7 @@ def ladder(count: int) -> Model:
         "topics": {f"need_{i}": FLAG for i in items},
         "conditions": {f"Need{i}": {"when": f"need_{i}.data"} for i in items},
         "actions": {f"Act{i}": action | {"server": f"act_{i}"} for i in items},
-        "rules": {
-            f"guarded_{i}": {"never": f"running(Act{i}) && !Need{i}"} for i in items
-        }
+        "rules": {f"guarded_{i}": {"never": f"running(Act{i}) && !Need{i}"} for i in items}
         | {
             f"first_{i}": {"never": f"Need{i} && !failed(Act{i}) && running(Act{i + 1})"}
             for i in items[:-1]
