@@ -98,7 +98,7 @@ def main() -> None:
             print("\nSkipped the baseline: spin or cc is not installed")
             return
         rows = []
-        for count in [10, 20] if is_quick else [10, 20, 24, 28]:
+        for count in [10, 20] if is_quick else [10, 20, 26]:
             ours, _ = verify_model(families.checklist(count), folder, runs)
             theirs = spin(count, folder)
             rows.append([str(count), *(f"{seconds:.3f}" for seconds in (*theirs, ours.seconds))])
