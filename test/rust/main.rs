@@ -15,6 +15,7 @@ mod lints;
 mod nav2;
 mod nav2_nodes;
 mod no_panic;
+mod proofs;
 mod reasons;
 mod released;
 mod rules;
