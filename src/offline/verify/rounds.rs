@@ -237,6 +237,18 @@ impl Rounds<'_> {
     }
 
     fn report_faults(&mut self) {
+        // If the error is the search's own, it has hidden what a real run does from there on.
+        let is_open =
+            |known: &Conclusion| matches!(known, Conclusion::Suspected | Conclusion::OutOfTime);
+        if self.faults.iter().any(|(.., known)| is_open(known)) {
+            for rule in &mut self.report.rules {
+                if matches!(rule.verdict, RuleVerdict::Proved) {
+                    let why = "the search has ended a run in an error that no scenario shows";
+                    rule.verdict = RuleVerdict::Bounded(why.into());
+                    rule.caveat = None;
+                }
+            }
+        }
         for (fault, span, conclusion) in std::mem::take(&mut self.faults) {
             self.report.findings.push(match conclusion {
                 Conclusion::Impossible => continue,

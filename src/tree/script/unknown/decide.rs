@@ -117,6 +117,11 @@ impl Evaluator<'_> {
                     .truth(&ScriptOperation::Compare(sign).on(&[left.clone(), right.clone()]));
             }
         };
+        if matches!(known, Value::List(_) | Value::Map(_) | Value::Message(_)) {
+            let operands = vec![unknown.clone().into(), known.clone()];
+            let test = Unknown::derived(ScriptOperation::Compare(sign), operands, Type::Bool);
+            return Ok(Some(test.is_true()));
+        }
         let named = self.blackboard().or_constant(known.shallow());
         let number = match named {
             Peek::Text(text) if unknown.of.is_none() => {
