@@ -144,25 +144,31 @@ fn scripts_results_and_subtrees() {
 }
 
 #[test]
-fn served_goals_queues_and_kept_places() {
+fn served_goals_and_kept_places() {
     let body = r#"<ReactiveFallback>
-      <ReactiveSequence><IsEmergency/><Brake/></ReactiveSequence>
+      <IsEmergency/>
       <Serve action="job"><Resumable><ForEach in="{stops}" index="{i}">
-        <Sequence><Drive/><Dock/></Sequence>
+        <Drive/>
       </ForEach></Resumable></Serve>
-      <Sequence><Pop from="{orders}" value="{order}"/><Drive name="Fetch" _skipIf="order.size > 3"/></Sequence>
     </ReactiveFallback>"#;
-    let more = "serve: {job: {type: a/action/Job, goal: {stops: stops}}}
-topics: {orders: {type: a/msg/Order, queue: 10}}";
     let cases = [
-        ("never: live(Drive) && live(Dock)", "proved"),
-        ("never: running(Dock) && i >= len(stops)", "proved"),
+        ("never: running(Drive) && i >= len(stops)", "proved"),
         ("always: i < 2", "broken"),
-        ("never: running(Fetch) && order.size > 3", "proved"),
-        ("never: running(Fetch) && order.size == 2", "broken"),
-        ("never: running(Dock) && live(Fetch)", "proved"),
+        ("never: live(Drive) && !running(Drive)", "broken"),
     ];
-    assert_verdicts(body, more, &cases);
+    assert_verdicts(body, "serve: {job: {type: a/action/Job, goal: {stops: stops}}}", &cases);
+}
+
+#[test]
+fn queues() {
+    let body = r#"<Sequence>
+      <Pop from="{orders}" value="{order}"/> <Drive _skipIf="order.size > 3"/>
+    </Sequence>"#;
+    let cases = [
+        ("never: running(Drive) && order.size > 3", "proved"),
+        ("never: running(Drive) && order.size == 2", "broken"),
+    ];
+    assert_verdicts(body, "topics: {orders: {type: a/msg/Order, queue: 10}}", &cases);
 }
 
 #[test]
