@@ -99,7 +99,10 @@ impl Server {
         self.drop_denied_suspects();
     }
 
-    /// Takes in which of our goals a publisher lists as running. That ends all guessing.
+    /// Takes in which of our goals a publisher lists as running.
+    ///
+    /// A guess that it does not list stands: the middleware hands out a stalled server's last
+    /// status, while a dead process's last goal still waits for that server to take it.
     pub fn note_status(
         &mut self,
         publisher: u64,
@@ -109,13 +112,14 @@ impl Server {
         self.listings.replace(publisher, running);
         self.has_status = true;
         self.has_dropped_goals = false;
-        self.check = None;
         self.suspects.retain(|id, suspect| {
-            let is_listed = || listed.iter().rev().any(|(other, _)| other == id);
-            let is_cleared = !self.listings.has(*id, Progress::Active) && is_listed();
-            !suspect.is_guess() && !is_cleared
+            let is_listed = listed.iter().rev().any(|(other, _)| other == id);
+            !is_listed || (!suspect.is_guess() && self.listings.has(*id, Progress::Active))
         });
         self.drop_denied_suspects();
+        if self.guesses().next().is_none() {
+            self.check = None;
+        }
     }
 
     /// The ids that a status or a reply has spoken of, and that may still run.
@@ -145,16 +149,22 @@ impl Server {
 
     /// Cancels suspects, and ends a check that has found nothing.
     pub fn advance(&mut self, outbox: &mut Outbox) {
-        self.cancel_suspects(outbox);
-        let is_over = self.check.as_ref().is_some_and(|check| outbox.now >= check.wait_until);
-        if is_over && self.is_ready && self.guesses().next().is_none() {
-            self.check = None;
-            outbox.record_changes += 1;
+        if let Some(check) = &self.check {
+            if self.has_status && outbox.now >= check.guesses_until {
+                self.suspects.retain(|_, suspect| !suspect.is_guess());
+            }
+            let is_over = self.has_status || (self.is_ready && outbox.now >= check.wait_until);
+            if is_over && self.guesses().next().is_none() {
+                self.check = None;
+                outbox.record_changes += 1;
+            }
         }
+        self.cancel_suspects(outbox);
     }
 
     pub fn next_deadline(&self, now: Time) -> Option<Time> {
-        let check = self.check.as_ref().map(|check| check.wait_until).filter(|&until| until > now);
+        let check = self.check.iter().flat_map(|check| [check.wait_until, check.guesses_until]);
+        let check = check.filter(|&until| until > now);
         self.suspects.values().filter_map(|suspect| self.suspect_due(suspect)).chain(check).min()
     }
 

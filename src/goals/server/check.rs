@@ -14,7 +14,7 @@ const STATUS_LIMIT: Duration = Duration::from_secs(2);
 /// How long an endpoint may take to be found. It usually takes less than a second.
 const DISCOVERY: Duration = Duration::from_secs(3);
 
-/// Lasts until the server's status is known.
+/// Lasts until the server's status is known, and it has denied the guessed ids.
 #[derive(Clone, Debug, Default)]
 pub(in crate::goals) struct Check {
     /// What the dead process's goals on this server commanded.

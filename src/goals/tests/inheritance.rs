@@ -146,3 +146,27 @@ fn a_new_goal_waits_for_a_slow_server_to_deny_the_guessed_ids() {
     assert_eq!(count(&bench.after(1500), Request::Goal), 0);
     assert_eq!(bench.hear(dead(1), Answer::NoSuchGoal), [(Request::Goal, new)]);
 }
+
+#[test]
+fn the_old_status_of_a_stalled_server_does_not_rule_out_a_guessed_id() {
+    let mut bench = heir(&record(&[], &[1]));
+    let new = bench.order(DRIVE, None);
+    bench.event(Event::Ready);
+    assert_eq!(count(&bench.status(&[]), Request::Goal), 0);
+    assert_eq!(count(&bench.after(1000), Request::Goal), 0);
+    assert_eq!(count(&bench.hear(dead(1), Answer::CancelAccepted), Request::Goal), 0);
+    let listed = [(dead(1), Progress::Ended(End::Cancelled))];
+    let mut sent = bench.status(&listed);
+    sent.extend(bench.after(20));
+    assert_eq!(sent, [(Request::Goal, new)]);
+}
+
+#[test]
+fn a_server_with_a_status_is_not_asked_about_guessed_ids_for_ever() {
+    let mut bench = heir(&record(&[], &[1]));
+    bench.event(Event::Ready);
+    bench.status(&[]);
+    bench.after(3000);
+    assert_eq!(bench.after(60_000), []);
+    assert!(bench.ledger.record().unchecked.is_empty());
+}

@@ -161,7 +161,7 @@ impl World {
             Step::Refuse(model) => self.models[model].refusals += 1,
             Step::Reject(model) => self.models[model].rejections += 1,
             Step::Wait(time) => {
-                self.now = self.now + time;
+                self.now += time;
                 self.ledger.set_time(self.now);
             }
             Step::NotReady(name) => self.ledger.handle(ServerId(name), Event::NotReady),

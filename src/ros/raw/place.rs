@@ -97,13 +97,14 @@ impl<'a> Place<'a> {
         let (element, start, len) = match self.form {
             Form::One(_) => return None,
             Form::Array(element, len) => (element, self.address, len),
-            // SAFETY: Every sequence of bytes has this struct.
-            Form::Sequence(Element::U8, _)
-                if unsafe { self.read::<ByteSequence>() }.is_foreign() =>
-            {
-                return None;
+            Form::Sequence(element, _) => {
+                // SAFETY: Every sequence of bytes has this struct.
+                let is_foreign = || unsafe { self.read::<ByteSequence>() }.is_foreign();
+                if matches!(element, Element::U8) && is_foreign() {
+                    return None;
+                }
+                (element, self.buffer().data, self.buffer().len)
             }
-            Form::Sequence(element, _) => (element, self.buffer().data, self.buffer().len),
         };
         Some(Elements { element, start, len, message: PhantomData })
     }

@@ -33,10 +33,10 @@ pub struct LoadOptions {
     pub(crate) loader: Option<Arc<LoadTree>>,
     /// Where Rust nodes note the servers that they need. Only the manifests' layer knows its type.
     pub(crate) binding: Option<Arc<dyn Any + Send + Sync>>,
-    /// The files that an earlier load has read, in the order in which their trees count, and
-    /// whether each is the main file or included by it. For that main file they take the place of
-    /// the disk, and for any other that of `dirs`, if those are not given.
-    pub(crate) library: Option<Arc<[(Arc<Source>, bool)]>>,
+    /// The files that an earlier load has read, in the order in which their trees count. For
+    /// its main file they take the place of the disk, and for any other that of `dirs`, if those
+    /// are not given.
+    pub(crate) library: Option<Arc<[LibraryFile]>>,
     /// Whether a file that defines nodes and keys could not be read. No tree is then judged.
     pub(crate) lacks_definitions: bool,
     /// The fix for an unknown node, where a manifest is not the only way to define one.
@@ -74,3 +74,6 @@ impl fmt::Debug for LoadOptions {
         options.field("tree_id", &self.tree_id).field("dirs", &self.dirs).finish_non_exhaustive()
     }
 }
+
+/// A file, and whether it is the main file or included by it.
+type LibraryFile = (Arc<Source>, bool);
