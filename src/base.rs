@@ -1,6 +1,7 @@
 //! What everything else is built from: time, values, interface types, diagnostics and YAML.
 
 pub(crate) mod diagnostic;
+mod error_text;
 pub(crate) mod interface;
 pub(crate) mod package;
 pub(crate) mod pose;
@@ -13,6 +14,7 @@ pub(crate) mod value;
 pub(crate) mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, Source, Span};
+pub(crate) use error_text::ErrorText;
 pub(crate) use state::{Digest, Purpose, TimerId, TimerSighting};
 pub use state::{SavedState, State, StateError, StateVisitor};
 pub use time::Time;

@@ -34,24 +34,24 @@ use crate::tree::{LoadOptions, Outline, Registry};
 #[derive(Parser)]
 #[command(name = "bt", version)]
 #[command(after_help = "Exit codes: 0 fine, 1 the input is at fault, 2 wrong usage.")]
-enum Command {
+enum ToolCommand {
     /// Report every error and warning in trees, without running them
-    Check(check::Args),
+    Check(check::CheckArgs),
     /// Run a tree and its manifests against model servers, in virtual time
-    Simulate(simulate::Args),
+    Simulate(simulate::SimulateArgs),
     /// Run every scenario, with JUnit results and coverage
-    Test(test::Args),
+    Test(test::TestArgs),
     /// Prove the manifests' rules for every order of events, or show how they break
     Verify(verify::Args),
     /// Tell from the flight record what the robot was doing at some time, and why
-    Why(why::Args),
+    Why(why::WhyArgs),
     /// Run a flight record again, with its own files or with changed ones, or a tree over a bag
-    Replay(replay::Args),
+    Replay(replay::ReplayArgs),
     /// Draw a tree as text or SVG
-    Show(show::Args),
+    Show(show::ShowArgs),
     /// Follow a running executor, in the terminal or the browser
     #[cfg(feature = "ros")]
-    Watch(watch::Args),
+    Watch(watch::WatchArgs),
     /// Follow a running executor (needs a build with ROS)
     #[cfg(not(feature = "ros"))]
     Watch {
@@ -63,7 +63,7 @@ enum Command {
     /// Serve an editor through the Language Server Protocol
     Lsp(lsp::LspArgs),
     /// Print the TreeNodesModel that Groot2 needs for the manifests' nodes
-    Model(model::Args),
+    Model(model::ModelArgs),
     /// Print the JSON Schema of manifests, for editors
     Schema,
     /// Print the completion script for a shell
@@ -75,28 +75,28 @@ enum Command {
 
 /// Runs `bt` with the arguments of this process, on the node types of `registry`.
 pub fn run(registry: Registry) -> ExitCode {
-    match Command::parse() {
-        Command::Check(args) => args.run(&registry),
-        Command::Simulate(args) => args.run(registry),
-        Command::Test(args) => args.run(&registry),
-        Command::Verify(args) => args.run(registry),
-        Command::Why(args) => args.run(registry),
-        Command::Replay(args) => args.run(registry),
-        Command::Show(args) => args.run(registry),
+    match ToolCommand::parse() {
+        ToolCommand::Check(args) => args.run(&registry),
+        ToolCommand::Simulate(args) => args.run(registry),
+        ToolCommand::Test(args) => args.run(&registry),
+        ToolCommand::Verify(args) => args.run(registry),
+        ToolCommand::Why(args) => args.run(registry),
+        ToolCommand::Replay(args) => args.run(registry),
+        ToolCommand::Show(args) => args.run(registry),
         #[cfg(feature = "ros")]
-        Command::Watch(args) => args.run(registry),
+        ToolCommand::Watch(args) => args.run(registry),
         #[cfg(not(feature = "ros"))]
-        Command::Watch { .. } => {
+        ToolCommand::Watch { .. } => {
             eprintln!("error: `bt watch` needs ROS; build without `--no-default-features`");
             ExitCode::from(2)
         }
-        Command::New(args) => args.run(),
-        Command::Lsp(args) => args.run(registry),
-        Command::Model(args) => args.run(registry),
-        Command::Schema => print(|out| writeln!(out, "{:#}", manifest::schema())),
-        Command::Completions { shell } => {
+        ToolCommand::New(args) => args.run(),
+        ToolCommand::Lsp(args) => args.run(registry),
+        ToolCommand::Model(args) => args.run(registry),
+        ToolCommand::Schema => print(|out| writeln!(out, "{:#}", manifest::schema())),
+        ToolCommand::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Command::command(), "bt", &mut script);
+            clap_complete::generate(shell, &mut ToolCommand::command(), "bt", &mut script);
             print(|out| out.write_all(&script))
         }
     }

@@ -208,7 +208,7 @@ pub(crate) enum News {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Report {
+pub(crate) struct GoalReport {
     pub goal: GoalId,
     pub route: Route,
     pub news: News,

@@ -31,7 +31,7 @@ pub(crate) use self::bind::frames::FrameKey;
 pub(crate) use self::bind::jobs::TopicQueue;
 use self::bind::wiring::Needs;
 pub(crate) use self::bind::wiring::{Binding, CachedTopic, Endpoint, Wiring};
-use self::format::extends::Definitions;
+use self::format::extends::ReadEntries;
 pub(crate) use self::format::keys::schema;
 pub(crate) use self::format::parameter::{ElementKind, Parameter, ParameterMisfit};
 pub(crate) use self::format::queue::MAX_QUEUE;
@@ -39,17 +39,17 @@ use self::format::read;
 use self::format::rule::RuleSpec;
 use self::format::serve::ServeSpec;
 pub(crate) use self::format::spec::Qos;
-use self::format::spec::{Job, NodeSpec, Peer};
+use self::format::spec::{EntryKind, NodeSpec, PeerSpec};
 pub use self::goal_client::{GoalClient, GoalProgress};
 pub(crate) use self::habits::RequestHabits;
 use self::nodes::{cancel, chooser, condition, publisher, request, scripted, subscriber};
-use self::root::Root;
+use self::root::RootKeyKind;
 use self::rules::RuleProbe;
 use self::serve::ServeBinding;
 pub(crate) use self::serve::{ServedAction, TreeList, ending_of};
 pub(crate) use self::types::KnownTypes;
 use crate::base::interface::{Describe, Length, Part, Sort, Type, TypeName};
-use crate::base::yaml::Entry;
+use crate::base::yaml::YamlEntry;
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value, yaml};
 use crate::tree::{LoadOptions, NodeBuilder, NodeKind, NodeModel, Port, Registry};
 
@@ -58,16 +58,16 @@ type Declared<T> = IndexMap<String, (Span, T)>;
 
 /// The entries of any number of manifest files.
 pub(crate) struct Manifest {
-    roots: Declared<Root>,
+    roots: Declared<RootKeyKind>,
     nodes: Declared<NodeSpec>,
     /// An entry whose errors have been reported has no spec.
     served: Declared<Option<ServeSpec>>,
     rules: Declared<RuleSpec>,
     /// The keys of `persist`.
     persisted: IndexMap<String, Span>,
-    definitions: Definitions,
+    definitions: ReadEntries,
     /// A built-in node, and one of its ports with a default.
-    port_defaults: Vec<(Entry, Entry)>,
+    port_defaults: Vec<(YamlEntry, YamlEntry)>,
     sources: Vec<Arc<Source>>,
     describe: Option<Describe>,
     types: Mutex<KnownTypes>,
@@ -111,7 +111,7 @@ impl Manifest {
             served: Declared::new(),
             rules: Declared::new(),
             persisted: IndexMap::new(),
-            definitions: Definitions::default(),
+            definitions: ReadEntries::default(),
             port_defaults: Vec::new(),
             sources: Vec::new(),
             describe,
@@ -151,29 +151,32 @@ impl Manifest {
         self.set_port_defaults(registry);
         let needs = Arc::<Mutex<Needs>>::default();
         for (index, (id, (_, spec))) in self.nodes.iter().enumerate() {
-            let factory = Factory { manifest: Arc::clone(self), index, needs: Arc::clone(&needs) };
+            let factory =
+                EntryFactory { manifest: Arc::clone(self), index, needs: Arc::clone(&needs) };
             let model = model(id, spec);
             match &spec.job {
-                Job::Condition(_) | Job::Broken { is_condition: true } => {
+                EntryKind::Condition(_) | EntryKind::Broken { is_condition: true } => {
                     registry.register_condition(model, factory.of(condition::build));
                 }
-                Job::Request(_) | Job::Broken { .. } => {
+                EntryKind::Request(_) | EntryKind::Broken { .. } => {
                     registry.register_action(model, factory.of(request::build));
                 }
-                Job::Scripted(spec) => {
+                EntryKind::Scripted(spec) => {
                     let is_question = spec.outputs.is_empty() && spec.running_if.is_none();
                     let leaf = if is_question { NodeKind::Condition } else { NodeKind::Action };
                     let kind = if spec.has_child { NodeKind::Decorator } else { leaf };
                     registry.register_stepwise(kind, model, factory.of(scripted::build));
                 }
-                Job::Chooser(_) => {
+                EntryKind::Chooser(_) => {
                     let factory = factory.of(chooser::build);
                     registry.register_stepwise(NodeKind::Control, model, factory);
                 }
-                Job::Cancel(_) => registry.register_action(model, factory.of(cancel::build)),
-                Job::Serve => {}
-                Job::Publisher(_) => registry.register_action(model, factory.of(publisher::build)),
-                Job::Subscriber(_) => {
+                EntryKind::Cancel(_) => registry.register_action(model, factory.of(cancel::build)),
+                EntryKind::Serve => {}
+                EntryKind::Publisher(_) => {
+                    registry.register_action(model, factory.of(publisher::build))
+                }
+                EntryKind::Subscriber(_) => {
                     registry.register_action(model, factory.of(subscriber::build))
                 }
             }
@@ -204,13 +207,13 @@ impl Manifest {
 
     pub fn parameters(&self) -> impl Iterator<Item = &Parameter> {
         self.roots.values().filter_map(|(_, root)| match root {
-            Root::Parameter(parameter) => Some(parameter),
+            RootKeyKind::Parameter(parameter) => Some(parameter),
             _ => None,
         })
     }
 
     /// The type of a part of `peer`, if types can be known.
-    fn type_of(&self, peer: &Peer, part: Part) -> Result<Option<Type>, Diagnostic> {
+    fn type_of(&self, peer: &PeerSpec, part: Part) -> Result<Option<Type>, Diagnostic> {
         if !self.knows_type(&peer.type_name, part) && self.is_excused(peer) {
             return Ok(None);
         }
@@ -220,17 +223,19 @@ impl Manifest {
 
     /// The same as [`Self::topic_type`], and for a queue a list of its messages.
     pub fn key_type(&self, key: &str) -> Option<Type> {
-        let (_, Root::Queue(queue)) = self.roots.get(key)? else { return self.topic_type(key) };
+        let (_, RootKeyKind::Queue(queue)) = self.roots.get(key)? else {
+            return self.topic_type(key);
+        };
         Some(Type::List(Box::new(self.type_of(&queue.peer, Part::Whole).ok()??), Length::Any))
     }
 
     /// The type of the topic under `key`. One that is not installed is reported when the load ends.
     pub fn topic_type(&self, key: &str) -> Option<Type> {
         match self.roots.get(key)? {
-            (_, Root::Topic(topic)) => {
+            (_, RootKeyKind::Topic(topic)) => {
                 Some(topic.type_of_key(self.type_of(&topic.peer, Part::Whole).ok()??))
             }
-            (_, Root::Frame(_)) => {
+            (_, RootKeyKind::Frame(_)) => {
                 let name = TypeName::parse("geometry_msgs/PoseStamped", Sort::Message).ok()?;
                 self.describe(&name, Part::Whole)?.ok().map(Type::Message)
             }
@@ -240,13 +245,13 @@ impl Manifest {
 }
 
 /// Makes the instances of one entry.
-struct Factory {
+struct EntryFactory {
     manifest: Arc<Manifest>,
     index: usize,
     needs: Arc<Mutex<Needs>>,
 }
 
-impl Factory {
+impl EntryFactory {
     fn of<T>(
         self,
         build: fn(&mut Binder) -> Option<T>,
@@ -254,7 +259,7 @@ impl Factory {
         move |builder| {
             let (_, spec) = &self.manifest.nodes[self.index];
             builder.flow.waits =
-                matches!(&spec.job, Job::Request(request) if request.hooks.poll.is_none());
+                matches!(&spec.job, EntryKind::Request(request) if request.hooks.poll.is_none());
             let mut needs = self.needs.lock();
             let mut binder = Binder::new(&self.manifest, spec, builder, &mut needs);
             binder.bind_own_keys();
@@ -275,10 +280,10 @@ fn model(id: &str, spec: &NodeSpec) -> NodeModel {
     let model = NodeModel::new(id).describe(&*spec.description);
     let model = inputs.chain(outputs.into_iter().map(Port::output)).fold(model, NodeModel::port);
     match &spec.job {
-        Job::Request(request) if request.peer.type_name.sort == Sort::Action => {
+        EntryKind::Request(request) if request.peer.type_name.sort == Sort::Action => {
             model.long_running()
         }
-        Job::Request(request) => NodeModel { poll: request.hooks.poll, ..model },
+        EntryKind::Request(request) => NodeModel { poll: request.hooks.poll, ..model },
         _ => model,
     }
 }

@@ -6,12 +6,12 @@ use glam::{DQuat, DVec3};
 
 use super::{Map, Peek, Step, Value};
 
-/// The longest path that a [`Cursor`] can follow.
+/// The longest path that a [`ValueCursor`] can follow.
 const MAX_STEPS: usize = 24;
 const NANOS: i64 = 1_000_000_000;
 
 /// The names of fields, as steps that are made only once.
-struct Fields {
+struct PoseFields {
     axes: [Step; 4],
     header: Step,
     frame_id: Step,
@@ -28,7 +28,7 @@ struct Fields {
     outlines: [Step; 3],
 }
 
-static FIELDS: LazyLock<Fields> = LazyLock::new(|| Fields {
+static FIELDS: LazyLock<PoseFields> = LazyLock::new(|| PoseFields {
     axes: ["x", "y", "z", "w"].map(Step::field),
     header: Step::field("header"),
     frame_id: Step::field("frame_id"),
@@ -45,13 +45,13 @@ static FIELDS: LazyLock<Fields> = LazyLock::new(|| Fields {
 
 /// A part of a value, from which one can go deeper without allocating.
 #[derive(Clone)]
-pub(crate) struct Cursor<'v> {
+pub(crate) struct ValueCursor<'v> {
     value: &'v Value,
     steps: [Step; MAX_STEPS],
     length: usize,
 }
 
-impl<'v> Cursor<'v> {
+impl<'v> ValueCursor<'v> {
     pub fn new(value: &'v Value, path: &[Step]) -> Option<Self> {
         let mut steps = [const { Step::Index(0) }; MAX_STEPS];
         steps.get_mut(..path.len())?.clone_from_slice(path);
@@ -160,7 +160,7 @@ pub(crate) struct Pose<'v> {
 }
 
 impl<'v> Pose<'v> {
-    pub fn read(whole: &Cursor<'v>) -> Option<Self> {
+    pub fn read(whole: &ValueCursor<'v>) -> Option<Self> {
         if let Peek::Text(text) = whole.peek() {
             return Self::parse(text);
         }

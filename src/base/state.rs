@@ -29,19 +29,19 @@ pub trait State {
     /// A copy of the state. It shares large values, and does not copy them.
     fn save_state(&mut self) -> Result<SavedState, StateError> {
         let mut fields = Vec::new();
-        StateVisitor::run(Job::Save(&mut fields), self)?;
+        StateVisitor::run(VisitPurpose::Save(&mut fields), self)?;
         Ok(SavedState(fields))
     }
 
     /// Goes back to a state that this, or another built from the same files, has had.
     fn restore_state(&mut self, saved: &SavedState) -> Result<(), StateError> {
-        StateVisitor::run(Job::Restore(saved.0.iter()), self)
+        StateVisitor::run(VisitPurpose::Restore(saved.0.iter()), self)
     }
 
     /// Feeds `hasher` all that can make a difference from the time `now` on.
     fn hash_state(&mut self, now: Time, hasher: &mut dyn Hasher) -> Result<(), StateError> {
         let mut digest = Digest::default();
-        StateVisitor::run(Job::Hash { digest: &mut digest, now }, self)?;
+        StateVisitor::run(VisitPurpose::Hash { digest: &mut digest, now }, self)?;
         hasher.write(&digest.bytes);
         Ok(())
     }
@@ -79,28 +79,28 @@ pub enum StateError {
 
 /// Saves, restores or hashes the fields that it is shown.
 pub struct StateVisitor<'v> {
-    job: Job<'v>,
+    job: VisitPurpose<'v>,
     /// The time from which others count, if only a place is kept: see [`Self::save_place`].
     place_at: Option<Time>,
     /// After the first error, no field is touched.
     error: Option<StateError>,
 }
 
-enum Job<'v> {
+enum VisitPurpose<'v> {
     Save(&'v mut Vec<Value>),
     Restore(slice::Iter<'v, Value>),
     Hash { digest: &'v mut Digest, now: Time },
 }
 
 impl<'v> StateVisitor<'v> {
-    fn run(job: Job<'v>, subject: &mut (impl State + ?Sized)) -> Result<(), StateError> {
+    fn run(job: VisitPurpose<'v>, subject: &mut (impl State + ?Sized)) -> Result<(), StateError> {
         Self { job, place_at: None, error: None }.finish(|visitor| subject.visit(visitor))
     }
 
     fn finish(self, visit: impl FnOnce(&mut Self)) -> Result<(), StateError> {
         let mut visitor = self;
         visit(&mut visitor);
-        if matches!(&visitor.job, Job::Restore(rest) if rest.len() > 0) {
+        if matches!(&visitor.job, VisitPurpose::Restore(rest) if rest.len() > 0) {
             visitor.refuse();
         }
         visitor.error.map_or(Ok(()), Err)
@@ -133,7 +133,7 @@ impl<'v> StateVisitor<'v> {
     /// A time at which something is due. All that have passed are alike.
     pub fn deadline(&mut self, time: &mut Time) {
         match &mut self.job {
-            Job::Hash { digest, now } => digest.word(time.since(*now).as_nanos() as u64),
+            VisitPurpose::Hash { digest, now } => digest.word(time.since(*now).as_nanos() as u64),
             _ => self.time(time, Duration::MAX),
         }
     }
@@ -142,8 +142,8 @@ impl<'v> StateVisitor<'v> {
     pub fn since(&mut self, time: &mut Time, horizon: Duration) {
         let is_search = self.is_search();
         match &mut self.job {
-            Job::Hash { digest, now } if is_search => digest.timer(time, horizon, *now),
-            Job::Hash { .. } => self.deadline(&mut (*time + horizon)),
+            VisitPurpose::Hash { digest, now } if is_search => digest.timer(time, horizon, *now),
+            VisitPurpose::Hash { .. } => self.deadline(&mut (*time + horizon)),
             _ => self.time(time, horizon),
         }
     }
@@ -151,7 +151,7 @@ impl<'v> StateVisitor<'v> {
     /// What a counter that only grows stood at, where it only matters whether it is still `current`.
     pub fn seen(&mut self, seen: &mut u64, current: u64) {
         match self.job {
-            Job::Hash { .. } => self.field(&mut (*seen == current)),
+            VisitPurpose::Hash { .. } => self.field(&mut (*seen == current)),
             _ if self.is_place() => {}
             _ => self.field(seen),
         }
@@ -160,14 +160,14 @@ impl<'v> StateVisitor<'v> {
     /// A count for which all values from `cap` on are alike.
     pub fn capped<T: State + Ord + Copy>(&mut self, count: &mut T, cap: T) {
         match self.job {
-            Job::Hash { .. } => self.field(&mut cap.min(*count)),
+            VisitPurpose::Hash { .. } => self.field(&mut cap.min(*count)),
             _ => self.field(count),
         }
     }
 
     /// A number that only tells one thing from another, such as a goal's id.
     pub fn id(&mut self, id: &mut u128) {
-        if let Job::Hash { digest, .. } = &mut self.job {
+        if let VisitPurpose::Hash { digest, .. } = &mut self.job {
             return digest.id(*id);
         }
         let mut high = (*id >> 64) as u64;
@@ -179,7 +179,7 @@ impl<'v> StateVisitor<'v> {
 
     /// Fields that are saved, but make no difference to what happens, as a reason makes none.
     pub fn unhashed(&mut self, visit: impl FnOnce(&mut Self)) {
-        if !matches!(self.job, Job::Hash { .. }) && !self.is_place() {
+        if !matches!(self.job, VisitPurpose::Hash { .. }) && !self.is_place() {
             visit(self);
         }
     }
@@ -187,7 +187,7 @@ impl<'v> StateVisitor<'v> {
     /// Fields that make a difference only while `they_matter`, as a timer does while it runs.
     pub fn hashed_if(&mut self, they_matter: bool, visit: impl FnOnce(&mut Self)) {
         let mut is_listed = true;
-        if matches!(self.job, Job::Hash { .. }) || self.is_place() {
+        if matches!(self.job, VisitPurpose::Hash { .. }) || self.is_place() {
             is_listed = they_matter || self.is_under_way();
             self.field(&mut is_listed);
         }
@@ -217,7 +217,7 @@ impl<'v> StateVisitor<'v> {
     ) {
         let mut len = list.len();
         self.field(&mut len);
-        if matches!(&self.job, Job::Restore(rest) if rest.len() < len) {
+        if matches!(&self.job, VisitPurpose::Restore(rest) if rest.len() < len) {
             return self.refuse();
         }
         list.resize_with(len, blank);
@@ -258,19 +258,19 @@ impl<'v> StateVisitor<'v> {
 
     /// Whether fields are being overwritten, so that what was derived from them has to go.
     pub fn is_restoring(&self) -> bool {
-        matches!(self.job, Job::Restore(_)) && self.error.is_none()
+        matches!(self.job, VisitPurpose::Restore(_)) && self.error.is_none()
     }
 
     /// Makes the times that follow count from `now`, for a part that has a clock of its own.
     pub fn set_now(&mut self, time: Time) {
-        if let Job::Hash { now, .. } = &mut self.job {
+        if let VisitPurpose::Hash { now, .. } = &mut self.job {
             *now = time;
         }
     }
 
     /// Says that the time of day makes a difference, so that no two moments are alike.
     pub fn time_of_day(&mut self) {
-        if let Job::Hash { digest, now } = &mut self.job {
+        if let VisitPurpose::Hash { digest, now } = &mut self.job {
             digest.word(now.0.cast_unsigned());
         }
     }
@@ -288,9 +288,9 @@ impl<'v> StateVisitor<'v> {
     ) {
         match &mut self.job {
             _ if self.error.is_some() => {}
-            Job::Save(fields) => fields.push(write(field)),
-            Job::Hash { digest, .. } => digest.value(&write(field)),
-            Job::Restore(rest) => match rest.next().and_then(read) {
+            VisitPurpose::Save(fields) => fields.push(write(field)),
+            VisitPurpose::Hash { digest, .. } => digest.value(&write(field)),
+            VisitPurpose::Restore(rest) => match rest.next().and_then(read) {
                 Some(restored) => *field = restored,
                 None => self.refuse(),
             },

@@ -17,7 +17,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use self::history::{History, Sample};
+use self::history::{History, TransformSample};
 pub(crate) use self::message::{links_of, read_link};
 use super::pose::Pose;
 use super::{Message, PathError, Peek, Step, Value};
@@ -117,7 +117,7 @@ pub(crate) struct Located {
 enum Link {
     /// The frame is known only as a parent.
     None,
-    Static(Sample),
+    Static(TransformSample),
     Moving(Arc<History>),
 }
 
@@ -155,7 +155,7 @@ impl TransformBuffer {
         } else if (rotation.length_squared() - 1.0).abs() >= 0.01 {
             return Err(LinkError::NotNormalized);
         }
-        let sample = Sample {
+        let sample = TransformSample {
             parent: self.add_frame(parent)?,
             stamp: link.stamp.unwrap_or(0),
             transform: Transform { translation, rotation: rotation.normalize() },
@@ -231,7 +231,7 @@ impl TransformBuffer {
         &self,
         mut ends: [usize; 2],
         time: Option<i64>,
-        mut visit: impl FnMut(usize, usize, Sample),
+        mut visit: impl FnMut(usize, usize, TransformSample),
     ) -> Result<(), LookupError> {
         let mut summits = [self.summit(ends[0], time)?, self.summit(ends[1], time)?];
         if summits[0].frame != summits[1].frame {
@@ -257,7 +257,11 @@ impl TransformBuffer {
         Err(LookupError::Loop)
     }
 
-    fn link_at(&self, frame: usize, time: Option<i64>) -> Result<Option<Sample>, LookupError> {
+    fn link_at(
+        &self,
+        frame: usize,
+        time: Option<i64>,
+    ) -> Result<Option<TransformSample>, LookupError> {
         match (&self.links[frame], time) {
             (Link::None, _) => Ok(None),
             (Link::Static(sample), _) => Ok(Some(*sample)),

@@ -11,7 +11,7 @@ use super::{Diagnostic, Diagnostics, Map, Span, Value};
 
 /// A scalar, list or map. Clones share their content, as aliases do.
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
+pub(crate) struct YamlNode {
     pub span: Span,
     pub content: Content,
 }
@@ -23,19 +23,19 @@ pub(crate) enum Content {
         text: Arc<str>,
         plain: bool,
     },
-    List(Arc<[Node]>),
-    Map(Arc<[Entry]>),
+    List(Arc<[YamlNode]>),
+    Map(Arc<[YamlEntry]>),
 }
 
 /// A key of a map and its value. Keys are unique.
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
+pub(crate) struct YamlEntry {
     pub key: Arc<str>,
     pub key_span: Span,
-    pub value: Node,
+    pub value: YamlNode,
 }
 
-impl Node {
+impl YamlNode {
     /// An error at this node.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(message).at(&self.span)
@@ -93,7 +93,7 @@ impl Node {
     }
 
     /// The elements of a list. Null is an empty list.
-    pub fn items(&self) -> Result<&[Node], Diagnostic> {
+    pub fn items(&self) -> Result<&[YamlNode], Diagnostic> {
         match &self.content {
             Content::List(items) => Ok(items),
             _ if self.is_null() => Ok(&[]),
@@ -102,7 +102,7 @@ impl Node {
     }
 
     /// The entries of a map. Null is an empty map.
-    pub fn entries(&self) -> Result<&[Entry], Diagnostic> {
+    pub fn entries(&self) -> Result<&[YamlEntry], Diagnostic> {
         match &self.content {
             Content::Map(entries) => Ok(entries),
             _ if self.is_null() => Ok(&[]),
@@ -141,11 +141,11 @@ impl Node {
 
 /// A map whose keys have been checked.
 #[derive(Clone, Copy)]
-pub(crate) struct Fields<'a>(&'a [Entry]);
+pub(crate) struct Fields<'a>(&'a [YamlEntry]);
 
 impl<'a> Fields<'a> {
     /// The value of `key`, unless it is absent or null.
-    pub fn get(&self, key: &str) -> Option<&'a Node> {
+    pub fn get(&self, key: &str) -> Option<&'a YamlNode> {
         let entry = self.0.iter().find(|entry| *entry.key == *key)?;
         Some(&entry.value).filter(|value| !value.is_null())
     }
@@ -155,7 +155,7 @@ impl<'a> Fields<'a> {
         &self,
         key: &str,
         diagnostics: &mut Diagnostics,
-        read: impl FnOnce(&'a Node) -> Result<T, Diagnostic>,
+        read: impl FnOnce(&'a YamlNode) -> Result<T, Diagnostic>,
     ) -> Option<T> {
         diagnostics.keep(read(self.get(key)?))
     }

@@ -20,7 +20,7 @@ use crate::tree::{LoadOptions, Registry, Tree};
 const JSON_VERSION: u32 = 1;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct CheckArgs {
     /// The tree files. A manifest whose goals name their trees needs none
     #[arg(value_name = "TREE", required_unless_present = "node_files")]
     files: Vec<PathBuf>,
@@ -37,7 +37,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-impl Args {
+impl CheckArgs {
     pub fn run(self, registry: &Registry) -> ExitCode {
         let (mut registry, mut options) = (registry.clone(), self.tree.options(self.allow_unknown));
         let (describe, mut found) = (installed_types(), Diagnostics::default());

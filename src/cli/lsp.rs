@@ -99,7 +99,8 @@ impl LanguageServer {
             Ok(request) => {
                 let answer = request.path().and_then(|path| {
                     let tree = self.project.open_tree(&path)?;
-                    let cursor = cursor::Cursor::at(tree.text(), request.offset_in(tree.text()))?;
+                    let cursor =
+                        cursor::TagAtCursor::at(tree.text(), request.offset_in(tree.text()))?;
                     help(&cursor, &self.project.definitions(&path))
                 });
                 Response::new_ok(id, answer)

@@ -10,13 +10,13 @@ use crate::tree::xml::XmlWriter;
 use crate::tree::{LoadOptions, NodeModel, Registry};
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct ModelArgs {
     /// A manifest that defines nodes (repeatable)
     #[arg(long = "nodes", value_name = "FILE")]
     node_files: Vec<PathBuf>,
 }
 
-impl Args {
+impl ModelArgs {
     pub fn run(self, mut registry: Registry) -> ExitCode {
         let mut found = Diagnostics::default();
         let manifest = Manifest::load(&self.node_files, None, &mut found);

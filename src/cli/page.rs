@@ -18,8 +18,8 @@ use crate::base::Diagnostics;
 use crate::report::Picture;
 #[cfg(feature = "ros")]
 pub(super) use {
-    board::{Board, Link, Span},
-    entry::{Entry, EntryKind},
+    board::{Board, PageLink, TimeLineSpan},
+    entry::{TimeLineEntry, TimeLineEntryKind},
 };
 
 #[derive(clap::Args)]

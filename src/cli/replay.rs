@@ -29,7 +29,7 @@ const SEQUEL_LINES: usize = 15;
 const MAX_BREACH_LINES: usize = 20;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct ReplayArgs {
     /// A file or a folder of a record, or a rosbag2 recording [default: the newest run]
     #[arg(value_name = "RECORD|BAG")]
     record: Option<PathBuf>,
@@ -86,7 +86,7 @@ enum Recording {
     Bag(Bag),
 }
 
-impl Args {
+impl ReplayArgs {
     pub fn run(self, registry: Registry) -> ExitCode {
         self.replay(registry).unwrap_or_else(refuse)
     }
@@ -239,7 +239,7 @@ fn save(file: &Path, content: &[u8]) -> Result<(), Diagnostic> {
 
 /// Prints the story as it unfolds, and then the verdict.
 struct Teller<'a> {
-    args: &'a Args,
+    args: &'a ReplayArgs,
     kind: ReplayKind,
     from: Moment,
     to: Moment,

@@ -10,7 +10,7 @@ use crate::report::structure::Structure;
 use crate::tree::Registry;
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct ShowArgs {
     /// The XML file, as a path or a package:// URL
     #[arg(value_name = "TREE")]
     file: PathBuf,
@@ -29,7 +29,7 @@ enum Format {
     Svg,
 }
 
-impl Args {
+impl ShowArgs {
     pub(super) fn run(self, registry: Registry) -> ExitCode {
         match self.options.load_to_show(&self.file, registry) {
             Ok(trees) => {
@@ -47,7 +47,7 @@ impl Args {
 impl Format {
     fn write(self, out: &mut impl Write, trees: &[Structure]) -> io::Result<()> {
         match self {
-            Self::Svg => write!(out, "{}", svg::Document(trees))?,
+            Self::Svg => write!(out, "{}", svg::SvgDocument(trees))?,
             Self::Text => {
                 for (index, tree) in trees.iter().enumerate() {
                     if index > 0 {

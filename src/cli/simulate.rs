@@ -13,7 +13,7 @@ use crate::run::ProgramFiles;
 use crate::tree::Registry;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct SimulateArgs {
     /// The tree file [default: the scenario's `tree`]
     #[arg(value_name = "TREE", required_unless_present = "scenario")]
     file: Option<PathBuf>,
@@ -36,7 +36,7 @@ pub(super) struct Args {
     quiet: bool,
 }
 
-impl Args {
+impl SimulateArgs {
     pub fn run(self, registry: Registry) -> ExitCode {
         let mut found = Diagnostics::default();
         let loaded = self.load(registry, &mut found).filter(|_| !found.has_errors());

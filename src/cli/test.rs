@@ -18,7 +18,7 @@ use crate::tree::xml::XmlWriter;
 const SUFFIXES: [&str; 3] = [".scenario.yaml", ".scenario.yml", ".scenario.json"];
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct TestArgs {
     /// Scenario files, and folders to search for `*.scenario.yaml`
     #[arg(value_name = "PATH", default_value = ".")]
     paths: Vec<PathBuf>,
@@ -41,7 +41,7 @@ struct TestResult {
     time: Duration,
 }
 
-impl Args {
+impl TestArgs {
     pub fn run(self, registry: &Registry) -> ExitCode {
         let files = match self.scenario_files() {
             Ok(files) => files,

@@ -13,7 +13,7 @@ use crate::base::printable::printable;
 use crate::base::{Diagnostic, Diagnostics, Source};
 use crate::manifest::Manifest;
 use crate::offline::verify::{
-    Counterexample, Progress, RuleVerdict, Verification, VerifyJob, quoted,
+    Counterexample, RuleVerdict, SearchProgress, Verification, VerifyJob, quoted,
 };
 use crate::run::{OnFinish, Settings};
 use crate::tree::Registry;
@@ -309,11 +309,11 @@ fn tell_story(
 }
 
 /// Tells how far the search has come: in one line on a terminal, and otherwise now and then.
-fn progress_line(started: Instant) -> impl FnMut(Progress) {
+fn progress_line(started: Instant) -> impl FnMut(SearchProgress) {
     let is_terminal = io::stderr().is_terminal();
     let pause = Duration::from_millis(if is_terminal { 250 } else { 5000 });
     let mut due = started + pause;
-    move |Progress { states, waiting, bytes }| {
+    move |SearchProgress { states, waiting, bytes }| {
         if Instant::now() >= due {
             due = Instant::now() + pause;
             let line = format!(

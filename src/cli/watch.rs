@@ -28,7 +28,7 @@ use past::LivePast;
 const REFRESH_PERIOD: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
-pub(crate) struct Args {
+pub(crate) struct WatchArgs {
     /// The executor's node, such as /robot1/bt_executor [default: the only one that runs]
     #[arg(value_parser = listener::node_name)]
     node: Option<String>,
@@ -58,7 +58,7 @@ trait Front {
     fn refresh(&mut self, live: &Live) -> io::Result<ControlFlow<()>>;
 }
 
-impl Args {
+impl WatchArgs {
     pub(super) fn run(self, registry: Registry) -> ExitCode {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         match runtime

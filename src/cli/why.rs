@@ -18,7 +18,7 @@ use crate::tree::Registry;
 const MAX_COLUMNS: usize = 400;
 
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(super) struct WhyArgs {
     /// A file or a folder of the record [default: the newest run, or the one that has the time]
     record: Option<PathBuf>,
     /// `03:12`, `2026-03-14 03:12:07`, seconds from the start (`90`) or the end (`-30`), or
@@ -35,7 +35,7 @@ pub(super) struct Args {
     page: PageArgs,
 }
 
-impl Args {
+impl WhyArgs {
     pub fn run(self, registry: Registry) -> ExitCode {
         let timeline = match open_record(self.record.as_deref(), self.at, registry) {
             Ok(timeline) => timeline,

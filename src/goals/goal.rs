@@ -19,12 +19,12 @@ pub(super) use silence::RACE;
 use silence::Silence;
 
 use super::outbox::Outbox;
-use super::server::{Presence, Server};
-use super::{End, Fate, GoalId, News, Order, Report, RequestFailure, Route};
+use super::server::{Server, ServerPresence};
+use super::{End, Fate, GoalId, GoalReport, News, Order, RequestFailure, Route};
 use crate::base::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stage {
+pub(super) enum GoalStage {
     /// Waiting for its resource or its server.
     Queued {
         deadline: Time,
@@ -57,7 +57,7 @@ pub(super) enum Interest {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Origin {
+pub(super) enum GoalOrigin {
     ThisTree,
     EarlierTree,
     /// Inherited, or found running. It is settled by cancels and the status alone, whose types
@@ -69,9 +69,9 @@ pub(super) enum Origin {
 pub(super) struct Goal {
     pub id: GoalId,
     pub route: Route,
-    pub stage: Stage,
+    pub stage: GoalStage,
     pub interest: Interest,
-    pub origin: Origin,
+    pub origin: GoalOrigin,
     /// It may not leave yet.
     pub is_held: bool,
     /// Its node is told the outcome even though it has let go of the goal.
@@ -93,9 +93,9 @@ impl Goal {
         Self {
             id,
             route: order.route,
-            stage: Stage::Queued { deadline: now + order.server_timeout },
+            stage: GoalStage::Queued { deadline: now + order.server_timeout },
             interest: Interest::Wanted,
-            origin: Origin::ThisTree,
+            origin: GoalOrigin::ThisTree,
             is_held: false,
             is_followed: false,
             server_timeout: order.server_timeout,
@@ -112,13 +112,13 @@ impl Goal {
     /// A goal of ours that may be running although no node knows of it.
     pub fn stray(id: GoalId, route: Route, why: &str, server: &Server, outbox: &Outbox) -> Self {
         let mut cancellation = Cancellation::new(why, outbox);
-        if server.presence == Presence::Away {
+        if server.presence == ServerPresence::Away {
             cancellation.report_at = None;
         }
         Self {
-            stage: Stage::Live,
+            stage: GoalStage::Live,
             interest: Interest::Unwanted(cancellation),
-            origin: Origin::Stray,
+            origin: GoalOrigin::Stray,
             ..Self::new(id, Order::new(route, Duration::ZERO), outbox.now)
         }
     }
@@ -137,10 +137,10 @@ impl Goal {
         }
         let mut cancellation = Cancellation::new(why, outbox);
         match &mut self.stage {
-            Stage::Queued { .. } => self.close(Fate::NotSent, why.to_owned(), outbox),
-            Stage::Sent { deadline } => cancellation.await_sign_of_life(*deadline),
-            Stage::Over { deadline, .. } => *deadline = cancellation.hold_until.min(*deadline),
-            Stage::Live | Stage::Closed { .. } => {}
+            GoalStage::Queued { .. } => self.close(Fate::NotSent, why.to_owned(), outbox),
+            GoalStage::Sent { deadline } => cancellation.await_sign_of_life(*deadline),
+            GoalStage::Over { deadline, .. } => *deadline = cancellation.hold_until.min(*deadline),
+            GoalStage::Live | GoalStage::Closed { .. } => {}
         }
         self.interest = Interest::Unwanted(cancellation);
     }
@@ -171,7 +171,7 @@ impl Goal {
 
     /// Whether it has left, and is not known to have ended.
     pub fn may_run(&self) -> bool {
-        matches!(self.stage, Stage::Sent { .. } | Stage::Live | Stage::Over { .. })
+        matches!(self.stage, GoalStage::Sent { .. } | GoalStage::Live | GoalStage::Over { .. })
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -183,11 +183,11 @@ impl Goal {
     }
 
     pub fn is_queued(&self) -> bool {
-        matches!(self.stage, Stage::Queued { .. })
+        matches!(self.stage, GoalStage::Queued { .. })
     }
 
     pub fn is_closed(&self) -> bool {
-        matches!(self.stage, Stage::Closed { .. })
+        matches!(self.stage, GoalStage::Closed { .. })
     }
 
     fn cancellation(&self) -> Option<&Cancellation> {
@@ -205,6 +205,6 @@ impl Goal {
     }
 
     fn report(&self, news: News, outbox: &mut Outbox) {
-        outbox.reports.push(Report { goal: self.id, route: self.route.clone(), news });
+        outbox.reports.push(GoalReport { goal: self.id, route: self.route.clone(), news });
     }
 }

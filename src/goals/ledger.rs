@@ -10,11 +10,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::goal::{Goal, Origin, Stage};
+use super::goal::{Goal, GoalOrigin, GoalStage};
 use super::outbox::Outbox;
 use super::server::Server;
 use super::{
-    Address, Command, GoalId, Order, Prefix, Progress, Report, RequestFailure, Route, ServerId,
+    Address, Command, GoalId, GoalReport, Order, Prefix, Progress, RequestFailure, Route, ServerId,
 };
 use crate::base::Time;
 
@@ -107,8 +107,8 @@ impl Ledger {
     pub fn begin_tree(&mut self, routes: Vec<Route>) {
         self.routes = routes;
         self.outbox.record_changes += 1;
-        for goal in self.goals.iter_mut().filter(|goal| goal.origin == Origin::ThisTree) {
-            goal.origin = Origin::EarlierTree;
+        for goal in self.goals.iter_mut().filter(|goal| goal.origin == GoalOrigin::ThisTree) {
+            goal.origin = GoalOrigin::EarlierTree;
         }
     }
 
@@ -215,7 +215,7 @@ impl Ledger {
         std::mem::take(&mut self.outbox.commands)
     }
 
-    pub fn take_reports(&mut self) -> Vec<Report> {
+    pub fn take_reports(&mut self) -> Vec<GoalReport> {
         std::mem::take(&mut self.outbox.reports)
     }
 
@@ -296,7 +296,7 @@ impl Ledger {
         } else if !goal.is_closed() {
             server.has_dropped_goals = true;
         }
-        if goal.stage == (Stage::Closed { ran: true }) && !self.outbox.gap.is_zero() {
+        if goal.stage == (GoalStage::Closed { ran: true }) && !self.outbox.gap.is_zero() {
             server.last_end = Some(now);
             for other in self.goals.iter_mut().filter(|other| other.route.server == server.id) {
                 other.note_end_nearby(now);

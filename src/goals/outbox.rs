@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Command, Report};
+use super::{Command, GoalReport};
 use crate::base::Time;
 
 #[derive(Clone, Debug)]
@@ -12,7 +12,7 @@ pub(super) struct Outbox {
     /// How long a server is left alone after a goal's end.
     pub gap: Duration,
     pub commands: Vec<Command>,
-    pub reports: Vec<Report>,
+    pub reports: Vec<GoalReport>,
     /// Grows whenever the ledger's record may have changed.
     pub record_changes: u64,
 }

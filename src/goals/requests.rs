@@ -19,11 +19,11 @@ use self::kept::Kept;
 pub(crate) use self::kept::StepRecord;
 use super::served::ServedGoals;
 use super::{
-    Answer, Command, Event, Fate, GoalId, Ledger, News, Order, PeerId, Report, Request,
+    Answer, Command, Event, Fate, GoalId, GoalReport, Ledger, News, Order, PeerId, Request,
     RequestFailure, Route, ServerId,
 };
 use crate::base::interface::MessageType;
-use crate::base::{Time, Value};
+use crate::base::{ErrorText, Time, Value};
 
 /// A place in [`Wiring::endpoints`](crate::manifest::Wiring::endpoints) of the running tree.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +79,7 @@ pub(crate) struct Inbox {
 }
 
 #[derive(Default)]
-struct Pending {
+struct PendingRequest {
     node: usize,
     /// The goal or request, until it leaves.
     message: Option<Value>,
@@ -124,7 +124,7 @@ pub(crate) struct Requests {
     /// The reason that a halted goal's fate is given.
     pub why_halted: &'static str,
     now: Time,
-    runs: BTreeMap<Ticket, Pending>,
+    runs: BTreeMap<Ticket, PendingRequest>,
     /// The nodes of the runs that have ended since the last reports were taken.
     ended: Vec<(Ticket, usize)>,
     calls: Vec<Call>,
@@ -213,7 +213,8 @@ impl Requests {
             Target::Publisher(_) => return None,
         };
         let spare = resend_if_silent.map(|_| message.clone());
-        let run = Pending { node, message: Some(message), spare, ..Pending::default() };
+        let run =
+            PendingRequest { node, message: Some(message), spare, ..PendingRequest::default() };
         self.runs.insert(ticket, run);
         self.hold_run(ticket, node, is_once);
         Some(ticket)
@@ -292,8 +293,9 @@ impl Requests {
     }
 
     /// Gives a service node its response, or the driver's reason that there is none.
-    pub fn answer_call(&mut self, number: u64, response: Result<Value, String>) {
-        self.conclude_call(number, response.map_err(RequestFailure::NoResponse));
+    pub fn answer_call(&mut self, number: u64, response: Result<Value, ErrorText>) {
+        let response = response.map_err(|why| RequestFailure::NoResponse(why.to_string()));
+        self.conclude_call(number, response);
     }
 
     fn conclude_call(&mut self, number: u64, response: Result<Value, RequestFailure>) {
@@ -348,7 +350,7 @@ impl Requests {
     }
 
     /// Passes the ledger's news on to the nodes, and returns it with each goal's node.
-    pub fn take_reports(&mut self) -> Vec<(Report, Option<usize>)> {
+    pub fn take_reports(&mut self) -> Vec<(GoalReport, Option<usize>)> {
         let mut reports = Vec::new();
         for mut report in self.ledger.take_reports() {
             let ticket = Ticket::Goal(report.goal);

@@ -9,7 +9,7 @@ mod window;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) use check::{Check, STATUS_GRACE};
+pub(super) use check::{InheritanceCheck, STATUS_GRACE};
 use listings::Listings;
 use suspects::Suspect;
 #[cfg(test)]
@@ -22,7 +22,7 @@ use super::{Answer, Command, GoalId, Progress, Request, ServerId};
 use crate::base::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Presence {
+pub(super) enum ServerPresence {
     /// Not yet found, or gone.
     Away,
     /// It has spoken, but has not been ready since it was away.
@@ -38,11 +38,11 @@ pub(super) struct Server {
     pub type_name: Arc<str>,
     /// Whether it can be sent new goals. Other requests are sent regardless.
     pub is_ready: bool,
-    pub presence: Presence,
+    pub presence: ServerPresence,
     pub has_status: bool,
     pub listings: Listings,
     suspects: BTreeMap<GoalId, Suspect>,
-    pub check: Option<Check>,
+    pub check: Option<InheritanceCheck>,
     /// A dead process's last goal may be accepted late, so its server is followed until then.
     pub followed_until: Time,
     /// A goal was dropped for the limit, and only the next status can tell if it runs.
@@ -65,7 +65,7 @@ impl Server {
             name,
             type_name: Arc::default(),
             is_ready: false,
-            presence: Presence::Away,
+            presence: ServerPresence::Away,
             has_status: false,
             listings: Listings::default(),
             suspects: BTreeMap::new(),
@@ -92,7 +92,7 @@ impl Server {
 
     pub fn note_gone(&mut self) {
         self.is_ready = false;
-        self.presence = Presence::Away;
+        self.presence = ServerPresence::Away;
         self.has_status = false;
         self.listings = Listings::default();
         self.goals = Window::default();
@@ -171,7 +171,7 @@ impl Server {
     /// When a request on this schedule is next due. The repeats to a server that stays away
     /// come to an end, since each costs memory until it is answered. They resume when it is back.
     pub fn request_due(&self, retry: &Retry) -> Option<Time> {
-        let is_futile = self.presence == Presence::Away && retry.attempts >= MOST_ATTEMPTS;
+        let is_futile = self.presence == ServerPresence::Away && retry.attempts >= MOST_ATTEMPTS;
         (!is_futile).then_some(retry.due)
     }
 

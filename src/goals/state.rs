@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::{
-    Command, End, Fate, GoalId, News, Prefix, Progress, Report, Request, RequestFailure, Route,
+    Command, End, Fate, GoalId, GoalReport, News, Prefix, Progress, Request, RequestFailure, Route,
     ServerId,
 };
 use crate::base::{State, StateVisitor};
@@ -113,13 +113,13 @@ impl State for Command {
     }
 }
 
-impl Report {
+impl GoalReport {
     pub(super) fn blank() -> Self {
         Self { goal: GoalId::default(), route: Route::default(), news: News::Sent }
     }
 }
 
-impl State for Report {
+impl State for GoalReport {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         visitor.field(&mut self.goal);
         visitor.field(&mut self.route);

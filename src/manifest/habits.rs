@@ -1,7 +1,7 @@
 //! What a search has to know of the manifest's entries, to leave out what makes no difference.
 
 use super::Manifest;
-use super::format::spec::{Job, OutputPart};
+use super::format::spec::{EntryKind, OutputPart};
 use crate::base::interface::{Part, Type, TypeName};
 
 /// What an action or a service node makes of its server's moves.
@@ -18,7 +18,7 @@ pub(crate) struct RequestHabits {
 impl Manifest {
     /// There are none unless the node `id` is an action or a service.
     pub fn request_habits(&self, id: &str) -> Option<RequestHabits> {
-        let Job::Request(request) = &self.nodes.get(id)?.1.job else { return None };
+        let EntryKind::Request(request) = &self.nodes.get(id)?.1.job else { return None };
         let hooks = &request.hooks;
         let is_computed =
             request.reply.iter().any(|output| matches!(output.part, OutputPart::Computed { .. }));
@@ -34,11 +34,11 @@ impl Manifest {
     }
 
     pub fn is_condition(&self, id: &str) -> bool {
-        self.nodes.get(id).is_some_and(|(_, spec)| matches!(spec.job, Job::Condition(_)))
+        self.nodes.get(id).is_some_and(|(_, spec)| matches!(spec.job, EntryKind::Condition(_)))
     }
 
     pub fn is_cancel(&self, id: &str) -> bool {
-        self.nodes.get(id).is_some_and(|(_, spec)| matches!(spec.job, Job::Cancel(_)))
+        self.nodes.get(id).is_some_and(|(_, spec)| matches!(spec.job, EntryKind::Cancel(_)))
     }
 
     /// Whether it has this root key.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Manifest;
-use super::format::spec::{Job, Peer};
+use super::format::spec::{EntryKind, PeerSpec};
 use crate::base::interface::{MessageType, Part, Sort, Type, TypeName};
 use crate::base::package;
 
@@ -39,7 +39,7 @@ impl Manifest {
         self.excuses_missing_packages.store(true, Relaxed);
     }
 
-    pub(super) fn is_excused(&self, peer: &Peer) -> bool {
+    pub(super) fn is_excused(&self, peer: &PeerSpec) -> bool {
         let excused = &mut self.types.lock().excused;
         if self.excuses_missing_packages.load(Relaxed)
             && package::prefix(&peer.type_name.package).is_err()
@@ -49,10 +49,10 @@ impl Manifest {
         excused.contains(&peer.type_name)
     }
 
-    fn remote_peer(&self, id: &str) -> Option<&Peer> {
+    fn remote_peer(&self, id: &str) -> Option<&PeerSpec> {
         match &self.nodes.get(id)?.1.job {
-            Job::Request(request) => Some(&request.peer),
-            Job::Publisher(publisher) => Some(&publisher.peer),
+            EntryKind::Request(request) => Some(&request.peer),
+            EntryKind::Publisher(publisher) => Some(&publisher.peer),
             _ => None,
         }
     }

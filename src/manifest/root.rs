@@ -9,7 +9,7 @@ use crate::tree::LoadOptions;
 use crate::tree::blackboard::ReadOnly;
 use crate::tree::engine::TopicKey;
 
-pub(super) enum Root {
+pub(super) enum RootKeyKind {
     Value {
         value: Value,
         each_run: bool,
@@ -23,7 +23,7 @@ pub(super) enum Root {
     Broken,
 }
 
-impl Root {
+impl RootKeyKind {
     /// Makes the key known to a load.
     pub fn add_to(&self, key: &str, options: &mut LoadOptions) {
         let mut give = |value| _ = options.blackboard.insert(key.to_owned(), value);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::scenario::{entries, one_or_more};
-use crate::base::yaml::{Content, Entry, Node};
+use crate::base::yaml::{Content, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::tree::Status;
 
@@ -16,7 +16,7 @@ pub(super) struct LeafScript {
     pub span: Span,
     pub answers: Vec<Arc<ScriptedAnswer>>,
     /// In place of answers: the built-in node that they act like.
-    pub like: Option<Node>,
+    pub like: Option<YamlNode>,
 }
 
 pub(super) struct ScriptedAnswer {
@@ -25,10 +25,10 @@ pub(super) struct ScriptedAnswer {
     /// For how long the node is RUNNING first.
     pub after: Duration,
     /// The values of output ports.
-    pub outputs: Vec<Entry>,
+    pub outputs: Vec<YamlEntry>,
     /// What the server answers. With it, the node judges the answer itself.
-    pub result: Option<Node>,
-    pub feedback: Option<Node>,
+    pub result: Option<YamlNode>,
+    pub feedback: Option<YamlNode>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,7 +41,7 @@ pub(super) enum Verdict {
 }
 
 impl LeafScript {
-    pub fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
+    pub fn read(entry: &YamlEntry, found: &mut Diagnostics) -> Self {
         let mut script = Self {
             leaf: entry.key.clone(),
             span: entry.key_span.clone(),
@@ -76,7 +76,7 @@ impl ScriptedAnswer {
         }
     }
 
-    fn read(node: &Node, found: &mut Diagnostics) -> Option<Self> {
+    fn read(node: &YamlNode, found: &mut Diagnostics) -> Option<Self> {
         if !matches!(node.content, Content::Map(_)) {
             return Some(Self::plain(found.keep(verdict(node))?, node.span.clone()));
         }
@@ -90,7 +90,7 @@ impl ScriptedAnswer {
             None if feedback.is_some() => Verdict::Status(Status::Running),
             status => found.keep(verdict(status.unwrap_or(node)))?,
         };
-        let after = fields.read("after", found, Node::duration).unwrap_or_default();
+        let after = fields.read("after", found, YamlNode::duration).unwrap_or_default();
         let is_end = matches!(verdict, Verdict::Status(status) if status.is_finished());
         if let Some(result) = result.as_ref().filter(|_| !is_end) {
             found.push(result.error("only SUCCESS and FAILURE come with a `result`"));
@@ -112,7 +112,7 @@ impl ScriptedAnswer {
     }
 }
 
-fn verdict(node: &Node) -> Result<Verdict, Diagnostic> {
+fn verdict(node: &YamlNode) -> Result<Verdict, Diagnostic> {
     match node.text().unwrap_or_default().trim().to_uppercase().as_str() {
         "REJECTED" => Ok(Verdict::Rejected),
         "CHILD" => Ok(Verdict::Child),

@@ -8,7 +8,7 @@ use self::served::ServedExpectation;
 use super::Simulation;
 use super::scenario::{each, entries};
 use super::simulation::TreeStatus;
-use crate::base::yaml::{Entry, Node};
+use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Peek, Span, Value};
 use crate::tree::Status;
 
@@ -22,8 +22,8 @@ pub(super) struct Expectation {
     status: Option<(Span, TreeStatus)>,
     running: Option<(Span, Vec<String>)>,
     events: Option<(Span, Vec<String>)>,
-    blackboard: Vec<Entry>,
-    pub sent: Vec<Entry>,
+    blackboard: Vec<YamlEntry>,
+    pub sent: Vec<YamlEntry>,
     pub served: Vec<ServedExpectation>,
     /// A part of the reason.
     reason: Option<(Span, String)>,
@@ -38,7 +38,7 @@ pub(super) struct Difference {
 }
 
 impl Expectation {
-    pub fn read(node: &Node, found: &mut Diagnostics) -> Self {
+    pub fn read(node: &YamlNode, found: &mut Diagnostics) -> Self {
         let fields = node.fields(KEYS, found);
         let [running, events] = ["running", "events"].map(|key| {
             let texts = each(fields, key, found, |node, _| node.text().map(str::to_owned));
@@ -85,7 +85,7 @@ impl Expectation {
         };
         compare(&self.running, "the running leaves are", run.running().map(Into::into).collect());
         compare(&self.events, "the events are", run.events());
-        for Entry { key, value: node, .. } in &self.blackboard {
+        for YamlEntry { key, value: node, .. } in &self.blackboard {
             let found = run.read(key);
             let expected = node.to_value();
             if !agrees(&found, &expected) && !is_written_as(&found, node) {
@@ -115,7 +115,7 @@ impl Expectation {
     }
 }
 
-fn status(node: &Node) -> Result<TreeStatus, Diagnostic> {
+fn status(node: &YamlNode) -> Result<TreeStatus, Diagnostic> {
     match node.text()?.trim().to_uppercase().as_str() {
         "ERROR" => Ok(TreeStatus::Error),
         "IDLE" => Ok(TreeStatus::Idle),
@@ -127,7 +127,7 @@ fn status(node: &Node) -> Result<TreeStatus, Diagnostic> {
 }
 
 /// Whether `found` is the text of a scalar that YAML takes for a number, such as `089` or `1e3`.
-fn is_written_as(found: &Value, expected: &Node) -> bool {
+fn is_written_as(found: &Value, expected: &YamlNode) -> bool {
     found.as_str().is_some_and(|found| expected.text().is_ok_and(|expected| found == expected))
 }
 

@@ -4,7 +4,7 @@ use super::answer::{ScriptedAnswer, Verdict};
 use super::servers::{ModelServers, OwnEnd};
 use super::stage::{Cue, Stage};
 use crate::base::interface::{Part, Sort, Type};
-use crate::base::yaml::Node;
+use crate::base::yaml::YamlNode;
 use crate::base::{Diagnostic, Diagnostics, Map, Time, Value};
 use crate::goals::End;
 use crate::goals::requests::Requests;
@@ -153,7 +153,7 @@ impl RemoteNode {
             return Ok(before);
         }
         exchange(servers, cx)?;
-        let fitted = |node: &Option<Node>, of: &Option<Type>| {
+        let fitted = |node: &Option<YamlNode>, of: &Option<Type>| {
             message(node.as_ref(), of.as_ref()).map_err(NodeError::new)
         };
         let result = fitted(&answer.result, &self.reply_type)?;
@@ -193,8 +193,11 @@ fn exchange(servers: &mut ModelServers, cx: &mut Context) -> Result<(), NodeErro
 }
 
 /// What a scenario gives of a message. Where the type is known, it is checked and completed.
-pub(super) fn message(node: Option<&Node>, of: Option<&Type>) -> Result<Option<Value>, Diagnostic> {
-    let (Some(node), Some(of)) = (node, of) else { return Ok(node.map(Node::to_value)) };
+pub(super) fn message(
+    node: Option<&YamlNode>,
+    of: Option<&Type>,
+) -> Result<Option<Value>, Diagnostic> {
+    let (Some(node), Some(of)) = (node, of) else { return Ok(node.map(YamlNode::to_value)) };
     let fitted = of.fit(&node.to_value(), 0).map_err(|why| Diagnostic::from(why).at(&node.span))?;
     Ok(Some(of.complete(&fitted)))
 }

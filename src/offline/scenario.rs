@@ -8,7 +8,7 @@ use super::answer::LeafScript;
 use super::expectation::Expectation;
 use super::servers::ServerChange;
 use super::transforms::TransformChange;
-use crate::base::yaml::{self, Content, Entry, Fields, Node};
+use crate::base::yaml::{self, Content, Fields, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Source, Span, Value};
 use crate::run::{OnFinish, Settings};
 
@@ -70,7 +70,7 @@ pub(crate) struct Scenario {
     pub(super) period: Duration,
     pub(super) settings: Settings,
     /// The values that the tree is loaded with.
-    pub(super) blackboard: Vec<Entry>,
+    pub(super) blackboard: Vec<YamlEntry>,
     /// The other keys at the top of the file.
     pub(super) opening: Changes,
     /// In ascending order.
@@ -99,17 +99,17 @@ pub(super) struct Changes {
     pub call: Option<ServiceCall>,
     /// The node is killed and started again, ahead of the other changes.
     pub crash: bool,
-    pub blackboard: Vec<Entry>,
-    pub parameters: Vec<Entry>,
+    pub blackboard: Vec<YamlEntry>,
+    pub parameters: Vec<YamlEntry>,
     pub transforms: Vec<TransformChange>,
-    pub topics: Vec<Entry>,
-    pub publish: Vec<Entry>,
+    pub topics: Vec<YamlEntry>,
+    pub publish: Vec<YamlEntry>,
     pub leaves: Vec<LeafScript>,
     pub servers: Vec<ServerChange>,
     /// By served action: a goal, or a list of them.
-    pub goals: Vec<Entry>,
+    pub goals: Vec<YamlEntry>,
     /// The served actions whose goals are cancelled.
-    pub cancels: Vec<Node>,
+    pub cancels: Vec<YamlNode>,
 }
 
 /// A call of one of the node's own services.
@@ -124,7 +124,7 @@ pub(super) enum ServiceCall {
 }
 
 impl ServiceCall {
-    fn read(node: &Node) -> Result<Self, Diagnostic> {
+    fn read(node: &YamlNode) -> Result<Self, Diagnostic> {
         match node.text()?.trim().trim_start_matches("~/") {
             "start" => Ok(Self::Start),
             "halt" => Ok(Self::Halt),
@@ -215,7 +215,7 @@ impl Scenario {
 }
 
 fn period(fields: Fields, found: &mut Diagnostics) -> Duration {
-    let period = fields.read("period", found, Node::duration);
+    let period = fields.read("period", found, YamlNode::duration);
     let by_rate = fields.read("tick_rate", found, |node| {
         if period.is_some() {
             return Err(node.error("`period` says the same").with_help("keep one of the two"));
@@ -234,11 +234,11 @@ fn settings(fields: Fields, found: &mut Diagnostics) -> Settings {
     });
     Settings {
         on_finish: on_finish.unwrap_or(usual.on_finish),
-        autostart: fields.read("autostart", found, Node::boolean).unwrap_or(usual.autostart),
+        autostart: fields.read("autostart", found, YamlNode::boolean).unwrap_or(usual.autostart),
         halt_timeout: fields
-            .read("halt_timeout", found, Node::duration)
+            .read("halt_timeout", found, YamlNode::duration)
             .unwrap_or(usual.halt_timeout),
-        remember_halt: fields.read("remember_halt", found, Node::boolean),
+        remember_halt: fields.read("remember_halt", found, YamlNode::boolean),
         ..usual
     }
 }
@@ -266,7 +266,7 @@ fn steps(fields: Fields, period: Duration, found: &mut Diagnostics) -> Vec<Scena
             span: node.span.clone(),
             tick: last_tick,
             is_pinned: pinned.is_some(),
-            advance: fields.read("advance", found, Node::duration).unwrap_or_default(),
+            advance: fields.read("advance", found, YamlNode::duration).unwrap_or_default(),
             within: within.unwrap_or_default(),
             changes: Changes::read(fields, found),
             expect,
@@ -276,7 +276,7 @@ fn steps(fields: Fields, period: Duration, found: &mut Diagnostics) -> Vec<Scena
 
 impl Changes {
     pub fn parameter_values(&self) -> Vec<(String, Value)> {
-        let value = |entry: &Entry| (entry.key.to_string(), entry.value.to_value());
+        let value = |entry: &YamlEntry| (entry.key.to_string(), entry.value.to_value());
         self.parameters.iter().map(value).collect()
     }
 
@@ -286,7 +286,7 @@ impl Changes {
         let servers = entries(fields, "servers", found);
         Self {
             call: fields.read("call", found, ServiceCall::read),
-            crash: fields.read("crash", found, Node::boolean).unwrap_or(false),
+            crash: fields.read("crash", found, YamlNode::boolean).unwrap_or(false),
             goals: entries(fields, "goals", found),
             cancels: fields.get("cancel").map(one_or_more).unwrap_or_default().to_vec(),
             blackboard: entries(fields, "blackboard", found),
@@ -304,7 +304,7 @@ impl Changes {
 }
 
 /// A file or folder. A relative path starts at the scenario's folder.
-fn location(node: &Node) -> Result<PathBuf, Diagnostic> {
+fn location(node: &YamlNode) -> Result<PathBuf, Diagnostic> {
     let text = node.text()?.trim();
     let folder = node.span.source().path().and_then(Path::parent);
     Ok(match folder {
@@ -315,16 +315,16 @@ fn location(node: &Node) -> Result<PathBuf, Diagnostic> {
     })
 }
 
-fn tick_number(node: &Node) -> Result<u64, Diagnostic> {
+fn tick_number(node: &YamlNode) -> Result<u64, Diagnostic> {
     let number = node.count().ok().filter(|number| *number > 0);
     number.ok_or_else(|| node.expected("a whole number, 1 or more"))
 }
 
-pub(super) fn entries(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<Entry> {
-    fields.read(key, found, Node::entries).unwrap_or_default().to_vec()
+pub(super) fn entries(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<YamlEntry> {
+    fields.read(key, found, YamlNode::entries).unwrap_or_default().to_vec()
 }
 
-fn messages(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<Entry> {
+fn messages(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<YamlEntry> {
     let messages = entries(fields, key, found);
     let each = messages.iter().flat_map(|entry| one_or_more(&entry.value));
     let misfits = each.filter_map(|message| message.entries().err());
@@ -333,7 +333,7 @@ fn messages(fields: Fields, key: &str, found: &mut Diagnostics) -> Vec<Entry> {
 }
 
 /// The elements of a list, or else the node itself.
-pub(super) fn one_or_more(node: &Node) -> &[Node] {
+pub(super) fn one_or_more(node: &YamlNode) -> &[YamlNode] {
     if let Content::List(items) = &node.content { items } else { std::slice::from_ref(node) }
 }
 
@@ -342,7 +342,7 @@ pub(super) fn each<T>(
     fields: Fields,
     key: &str,
     found: &mut Diagnostics,
-    mut read: impl FnMut(&Node, &mut Diagnostics) -> Result<T, Diagnostic>,
+    mut read: impl FnMut(&YamlNode, &mut Diagnostics) -> Result<T, Diagnostic>,
 ) -> Vec<T> {
     let items = fields.get(key).map(one_or_more).unwrap_or_default();
     let read = items.iter().filter_map(|item| {

@@ -6,8 +6,8 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::base::yaml::{Entry, Node};
-use crate::base::{Diagnostics, Span, Time, Value};
+use crate::base::yaml::{YamlEntry, YamlNode};
+use crate::base::{Diagnostics, ErrorText, Span, Time, Value};
 use crate::goals::requests::{Outgoing, Requests, Ticket};
 use crate::goals::{Answer, Command, End, Event, GoalId, PeerId, Request, ServerId};
 use crate::run::{Peer, PeerRole, Presence, RunInput};
@@ -25,14 +25,14 @@ pub(super) struct ServerChange {
 }
 
 impl ServerChange {
-    pub fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
+    pub fn read(entry: &YamlEntry, found: &mut Diagnostics) -> Self {
         let fields = entry.value.fields(&["present", "cancel_after", "cancellable"], found);
         Self {
             name: full_name(&entry.key),
             span: entry.key_span.clone(),
-            present: fields.read("present", found, Node::boolean),
-            cancel_after: fields.read("cancel_after", found, Node::duration),
-            cancellable: fields.read("cancellable", found, Node::boolean),
+            present: fields.read("present", found, YamlNode::boolean),
+            cancel_after: fields.read("cancel_after", found, YamlNode::duration),
+            cancellable: fields.read("cancellable", found, YamlNode::boolean),
         }
     }
 }
@@ -303,7 +303,9 @@ impl ModelServers {
             Ticket::Call(number) if succeeded => {
                 RunInput::Response(number, Ok(result.unwrap_or_default()))
             }
-            Ticket::Call(number) => RunInput::Response(number, Err("the call failed".into())),
+            Ticket::Call(number) => {
+                RunInput::Response(number, Err(ErrorText::of("the call failed")))
+            }
         });
     }
 

@@ -15,7 +15,7 @@ pub(super) use self::clients::{ClientGoal, ModelClients};
 use self::load::ProgramMaker;
 use self::restart::Restarts;
 use self::rules::RuleLog;
-use self::steps::Progress;
+use self::steps::StepProgress;
 use super::expectation::SentLog;
 use super::scenario::Scenario;
 use super::servers::DeliveryKind;
@@ -54,7 +54,7 @@ pub(crate) struct Simulation {
     effects: Vec<Effect>,
     pub(super) stage: SharedStage,
     pub(super) scenario: Rc<Scenario>,
-    progress: Progress,
+    progress: StepProgress,
     restarts: Restarts,
     rule_log: RuleLog,
     /// The messages that arrive again before every tick, by their topics' keys.

@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3, EulerRot};
 use indexmap::IndexMap;
 
 use crate::base::transforms::{FrameLink, Transform, TransformBuffer};
-use crate::base::yaml::{Entry, Node};
+use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Time, Value};
 
 const KEYS: &[&str] = &["in", "x", "y", "z", "roll", "pitch", "yaw", "static"];
@@ -25,11 +25,11 @@ struct ScriptedLink {
 }
 
 impl ScriptedLink {
-    fn read(entry: &Entry, found: &mut Diagnostics) -> Option<Self> {
+    fn read(entry: &YamlEntry, found: &mut Diagnostics) -> Option<Self> {
         let fields = entry.value.fields(KEYS, found);
         let [x, y, z, roll, pitch, yaw] = ["x", "y", "z", "roll", "pitch", "yaw"].map(|key| {
             let number =
-                |node: &Node| node.to_value().as_f64().ok_or_else(|| node.expected("a number"));
+                |node: &YamlNode| node.to_value().as_f64().ok_or_else(|| node.expected("a number"));
             fields.read(key, found, number).unwrap_or(0.0)
         });
         if fields.get("in").is_none() {
@@ -37,12 +37,12 @@ impl ScriptedLink {
             found.push(error.at(&entry.key_span));
         }
         let link = Self {
-            parent: fields.read("in", found, Node::text)?.trim().to_owned(),
+            parent: fields.read("in", found, YamlNode::text)?.trim().to_owned(),
             transform: Transform {
                 translation: DVec3::new(x, y, z),
                 rotation: DQuat::from_euler(EulerRot::ZYX, yaw, pitch, roll),
             },
-            is_static: fields.read("static", found, Node::boolean).unwrap_or(false),
+            is_static: fields.read("static", found, YamlNode::boolean).unwrap_or(false),
         };
         let trial = TransformBuffer::default().insert(link.at(&entry.key, Time::ZERO));
         found
@@ -57,7 +57,7 @@ impl ScriptedLink {
 }
 
 impl TransformChange {
-    pub fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
+    pub fn read(entry: &YamlEntry, found: &mut Diagnostics) -> Self {
         let link = if entry.value.is_null() { None } else { ScriptedLink::read(entry, found) };
         Self { child: Arc::clone(&entry.key), link }
     }

@@ -60,7 +60,7 @@ pub(crate) struct VerifyJob {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Progress {
+pub(crate) struct SearchProgress {
     pub states: usize,
     /// Those of them that are yet to be expanded.
     pub waiting: usize,

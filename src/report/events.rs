@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use super::limit::Limit;
+use super::limit::RateLimit;
 use super::queue::At;
 use super::sink::Sink;
-use super::wire::{Event, EventKind, GoalStatus, Phase, RunState};
+use super::wire::{EventKind, EventView, GoalStatus, Phase, RunState};
 use crate::base::printable::printable;
 use crate::tree::LogLevel;
 
@@ -19,19 +19,19 @@ const HISTORY_PER_SORT: usize = 12;
 
 pub(super) struct Events {
     pub seq: u64,
-    pub history: Vec<Event>,
+    pub history: Vec<EventView>,
     /// A replay passes time faster than any limit allows, and has no log.
     pub is_replay: bool,
     /// Events that were dropped and log lines that were left out, but not yet owned up to.
     pub dropped: u64,
     unlogged: u64,
-    changes: Limit,
-    switches: Limit,
-    states: Limit,
-    logs: Limit,
-    log_lines: Limit,
+    changes: RateLimit,
+    switches: RateLimit,
+    states: RateLimit,
+    logs: RateLimit,
+    log_lines: RateLimit,
     /// Lines of `Log` nodes do not crowd out the executor's own, nor their chatter their warnings.
-    tree_lines: [Limit; 3],
+    tree_lines: [RateLimit; 3],
 }
 
 impl Events {
@@ -42,12 +42,12 @@ impl Events {
             is_replay: false,
             dropped: 0,
             unlogged: 0,
-            changes: Limit::per_second(EVENTS_PER_SECOND),
-            switches: Limit::per_second(EVENTS_PER_SECOND),
-            states: Limit::per_second(EVENTS_PER_SECOND),
-            logs: Limit::per_second(EVENTS_PER_SECOND),
-            tree_lines: [(); 3].map(|()| Limit::per_second(LOG_LINES_PER_SECOND)),
-            log_lines: Limit::per_second(LOG_LINES_PER_SECOND),
+            changes: RateLimit::per_second(EVENTS_PER_SECOND),
+            switches: RateLimit::per_second(EVENTS_PER_SECOND),
+            states: RateLimit::per_second(EVENTS_PER_SECOND),
+            logs: RateLimit::per_second(EVENTS_PER_SECOND),
+            tree_lines: [(); 3].map(|()| RateLimit::per_second(LOG_LINES_PER_SECOND)),
+            log_lines: RateLimit::per_second(LOG_LINES_PER_SECOND),
         }
     }
 
@@ -56,7 +56,7 @@ impl Events {
         self.seq += 1;
         let stamp = at.stamp();
         let instance = instance.to_owned();
-        let event = Event { seq: self.seq, stamp, instance, tick: at.tick, what };
+        let event = EventView { seq: self.seq, stamp, instance, tick: at.tick, what };
         let is_admitted = match &event.what {
             EventKind::Change { changes } => {
                 self.changes.admits(1 + changes.len() / NODES_PER_EVENT, now)
@@ -142,7 +142,7 @@ impl Events {
     }
 
     /// Everyday events do not push the preemptions out.
-    fn remember(&mut self, event: Event) {
+    fn remember(&mut self, event: EventView) {
         let sort = event.what.is_preemption();
         let mut alike =
             (0..self.history.len()).filter(|&i| self.history[i].what.is_preemption() == sort);

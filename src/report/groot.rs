@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::structure::{Node, Port, Structure};
+use super::structure::{NodeView, PortView, Structure};
 use crate::base::printable::printable;
 use crate::tree::xml::XmlWriter;
 use crate::tree::{Direction, NodeKind};
@@ -63,7 +63,7 @@ pub(crate) fn xml(structure: &Structure) -> Vec<u8> {
     xml.finish()
 }
 
-fn open_node(node: &Node, instance_path: Option<&String>, xml: &mut XmlWriter) {
+fn open_node(node: &NodeView, instance_path: Option<&String>, xml: &mut XmlWriter) {
     match instance_path {
         Some(path) => {
             xml.open("SubTree").attribute("ID", &printable(&node.type_id));
@@ -78,7 +78,7 @@ fn open_node(node: &Node, instance_path: Option<&String>, xml: &mut XmlWriter) {
 }
 
 /// The node's ports under names that Groot2 takes, each name once.
-fn ports(node: &Node) -> impl Iterator<Item = (String, &Port)> {
+fn ports(node: &NodeView) -> impl Iterator<Item = (String, &PortView)> {
     let mut taken = HashSet::from(["ID", "name", "_uid", "_fullpath"].map(str::to_owned));
     let named = node.ports.iter().map(|port| (identifier(&port.name), port));
     named.filter(move |(name, _)| taken.insert(name.clone()))

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::storm::Storms;
-use super::wire::{Goal, Input, InputState, Phase};
+use super::wire::{GoalView, InputState, InputView, Phase};
 use crate::base::printable::printable;
 
 /// Without a report for this long, the tick thread counts as stuck.
@@ -22,7 +22,7 @@ pub(crate) struct Health {
     pub overruns: u64,
     /// Since the last report.
     pub longest_tick: Duration,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputView>,
     /// The names of the conditions that answer without data.
     pub no_data: Vec<String>,
     pub missing_servers: Vec<String>,
@@ -32,28 +32,28 @@ pub(crate) struct Health {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Level {
+pub(crate) enum HealthLevel {
     Ok = 0,
     Warn = 1,
     Error = 2,
 }
 
 /// One entry of `/diagnostics`.
-pub(crate) struct Check {
+pub(crate) struct HealthEntry {
     pub name: &'static str,
     /// These hold no figure that keeps changing, since viewers get them on every change.
-    pub findings: Vec<(Level, String)>,
+    pub findings: Vec<(HealthLevel, String)>,
     pub values: Vec<(String, String)>,
 }
 
 /// A count that is a worry for a while after it has grown.
 #[derive(Default)]
-struct Tally {
+struct RecentCount {
     total: u64,
     grew: Option<Instant>,
 }
 
-impl Tally {
+impl RecentCount {
     fn add(&mut self, count: u64, now: Instant) {
         self.total += count;
         self.grew = if count > 0 { Some(now) } else { self.grew };
@@ -67,10 +67,10 @@ impl Tally {
 pub(super) struct HealthChecks {
     health: Health,
     reported: Instant,
-    overruns: Tally,
-    dropped: Tally,
-    refused: (Tally, String),
-    unconfirmed: (Tally, String),
+    overruns: RecentCount,
+    dropped: RecentCount,
+    refused: (RecentCount, String),
+    unconfirmed: (RecentCount, String),
     storms: Storms,
 }
 
@@ -79,15 +79,15 @@ impl HealthChecks {
         Self {
             health: Health::default(),
             reported: now,
-            overruns: Tally::default(),
-            dropped: Tally::default(),
+            overruns: RecentCount::default(),
+            dropped: RecentCount::default(),
             refused: Default::default(),
             unconfirmed: Default::default(),
             storms: Storms::default(),
         }
     }
 
-    pub(super) fn inputs(&self) -> &[Input] {
+    pub(super) fn inputs(&self) -> &[InputView] {
         &self.health.inputs
     }
 
@@ -106,7 +106,7 @@ impl HealthChecks {
     }
 
     /// Tells whether the goal begins a storm, or has ended in a way that may have left it running.
-    pub(super) fn note_goal(&mut self, goal: &Goal, now: Instant) -> bool {
+    pub(super) fn note_goal(&mut self, goal: &GoalView, now: Instant) -> bool {
         if goal.phase == Phase::Sent && self.storms.note(&goal.server, &goal.name, now) {
             for warning in self.storms.warnings(now) {
                 tracing::warn!("There is {}", printable(&warning));
@@ -123,7 +123,7 @@ impl HealthChecks {
         true
     }
 
-    pub(super) fn checks(&self, now: Instant) -> Vec<Check> {
+    pub(super) fn checks(&self, now: Instant) -> Vec<HealthEntry> {
         let usual = [self.tick(now), self.topics(), self.goals(now), self.monitor(now)];
         usual.into_iter().chain(self.rules()).collect()
     }
@@ -133,18 +133,18 @@ impl HealthChecks {
         // A stray overrun is common on a busy machine, and no news while the rate holds.
         let rate_holds = self.health.tick_rate >= 0.9 * self.health.target_rate;
         let mut checks = self.checks(now);
-        checks[0].findings.retain(|(level, _)| *level == Level::Error || !rate_holds);
+        checks[0].findings.retain(|(level, _)| *level == HealthLevel::Error || !rate_holds);
         let findings = checks.into_iter().flat_map(|check| check.findings);
         findings.map(|(_, text)| text).collect()
     }
 
-    fn tick(&self, now: Instant) -> Check {
+    fn tick(&self, now: Instant) -> HealthEntry {
         let mut findings = Vec::new();
         if now > self.reported + STUCK_AFTER {
-            findings.push((Level::Error, "the tick thread is stuck".to_owned()));
+            findings.push((HealthLevel::Error, "the tick thread is stuck".to_owned()));
         }
         if self.overruns.is_recent(SHORT_MEMORY, now) {
-            findings.push((Level::Warn, "ticks overrun their period".to_owned()));
+            findings.push((HealthLevel::Warn, "ticks overrun their period".to_owned()));
         }
         let health = &self.health;
         let mut values = pairs([
@@ -155,35 +155,38 @@ impl HealthChecks {
         ]);
         // Nothing is known before the first report.
         values.retain(|_| health.target_rate > 0.0);
-        Check { name: "tick", findings, values }
+        HealthEntry { name: "tick", findings, values }
     }
 
-    fn topics(&self) -> Check {
+    fn topics(&self) -> HealthEntry {
         let Health { inputs, no_data, .. } = &self.health;
         let mut findings = Vec::new();
         for input in inputs.iter().filter(|input| input.state != InputState::Ok) {
             let is_mismatch = input.state == InputState::QosMismatch;
-            let level = if is_mismatch { Level::Error } else { Level::Warn };
+            let level = if is_mismatch { HealthLevel::Error } else { HealthLevel::Warn };
             findings.push((level, format!("{} ({}): {input}", input.key, input.topic)));
         }
         if !no_data.is_empty() {
-            findings.push((Level::Warn, format!("no data for {}", no_data.join(", "))));
+            findings.push((HealthLevel::Warn, format!("no data for {}", no_data.join(", "))));
         }
         let values = inputs.iter().map(|input| (input.key.clone(), input.to_string())).collect();
-        Check { name: "inputs", findings, values }
+        HealthEntry { name: "inputs", findings, values }
     }
 
-    fn goals(&self, now: Instant) -> Check {
+    fn goals(&self, now: Instant) -> HealthEntry {
         let missing = &self.health.missing_servers;
         let mut findings: Vec<_> = missing
             .iter()
-            .map(|server| (Level::Warn, format!("missing server {server}")))
+            .map(|server| (HealthLevel::Warn, format!("missing server {server}")))
             .collect();
-        findings.extend(self.storms.warnings(now).map(|text| (Level::Warn, text)));
+        findings.extend(self.storms.warnings(now).map(|text| (HealthLevel::Warn, text)));
         let doubts = [("cancel refused", &self.refused), ("unconfirmed cancel", &self.unconfirmed)];
         for (what, (tally, server)) in doubts {
             if tally.is_recent(LONG_MEMORY, now) {
-                findings.push((Level::Warn, format!("{what} on {server}: the goal may still run")));
+                findings.push((
+                    HealthLevel::Warn,
+                    format!("{what} on {server}: the goal may still run"),
+                ));
             }
         }
         let values = pairs([
@@ -191,28 +194,28 @@ impl HealthChecks {
             ("cancel_refused", self.refused.0.total.to_string()),
             ("unconfirmed", self.unconfirmed.0.total.to_string()),
         ]);
-        Check { name: "goals", findings, values }
+        HealthEntry { name: "goals", findings, values }
     }
 
-    fn rules(&self) -> Option<Check> {
+    fn rules(&self) -> Option<HealthEntry> {
         let rules = &self.health.rules;
         let breaches = rules.iter().filter_map(|(_, breach)| breach.clone());
-        let findings = breaches.map(|breach| (Level::Error, breach)).collect();
+        let findings = breaches.map(|breach| (HealthLevel::Error, breach)).collect();
         let value = |(name, breach): &(String, Option<String>)| {
             (name.clone(), if breach.is_some() { "broken" } else { "kept" }.to_owned())
         };
         let values = rules.iter().map(value).collect();
-        (!rules.is_empty()).then_some(Check { name: "rules", findings, values })
+        (!rules.is_empty()).then_some(HealthEntry { name: "rules", findings, values })
     }
 
-    fn monitor(&self, now: Instant) -> Check {
+    fn monitor(&self, now: Instant) -> HealthEntry {
         let mut findings: Vec<_> =
-            self.health.warnings.iter().map(|text| (Level::Warn, text.clone())).collect();
+            self.health.warnings.iter().map(|text| (HealthLevel::Warn, text.clone())).collect();
         if self.dropped.is_recent(SHORT_MEMORY, now) {
-            findings.push((Level::Warn, "events are being dropped".to_owned()));
+            findings.push((HealthLevel::Warn, "events are being dropped".to_owned()));
         }
         let values = pairs([("dropped_events", self.dropped.total.to_string())]);
-        Check { name: "monitor", findings, values }
+        HealthEntry { name: "monitor", findings, values }
     }
 }
 
@@ -241,7 +244,7 @@ mod tests {
         let health = Health { overruns: 3, ..Health::default() };
         let mut checks = HealthChecks::new(start);
         checks.note_health(health.clone(), start);
-        assert_eq!(checks.tick(start).findings[0].0, Level::Warn);
+        assert_eq!(checks.tick(start).findings[0].0, HealthLevel::Warn);
         checks.note_health(health, later);
         assert!(checks.tick(later).findings.is_empty());
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::Health;
-use super::wire::{Input, InputState, QueueFill};
+use super::wire::{InputState, InputView, QueueFill};
 use crate::goals::ServerId;
 use crate::manifest::CachedTopic;
 use crate::run::{Breach, Mismatch, Peer, PeerRole, Presence, Program, Runner};
@@ -17,7 +17,7 @@ impl Health {
         let input = |(topic, peer): (&CachedTopic, &Peer)| {
             let presence = runner.peers().presence(peer.id());
             let (state, detail) = input_state(topic, presence, program.tree.blackboard());
-            Input {
+            InputView {
                 key: topic.key.clone(),
                 topic: peer.name.to_string(),
                 state,
@@ -41,7 +41,7 @@ impl Health {
     }
 }
 
-fn queues(runner: &Runner, program: &Program) -> impl Iterator<Item = Input> {
+fn queues(runner: &Runner, program: &Program) -> impl Iterator<Item = InputView> {
     program.queues().map(|(queue, peer)| {
         let waiting = program.tree.blackboard().value(queue.slot).items().len();
         let (dropped, _) = runner.queues().dropped(&queue.key, runner.now().wall);
@@ -51,7 +51,7 @@ fn queues(runner: &Runner, program: &Program) -> impl Iterator<Item = Input> {
             Some(Mismatch::Type(detail)) => (InputState::NoData, detail.clone()),
             None => (InputState::Ok, fill.to_string()),
         };
-        Input {
+        InputView {
             key: queue.key.clone(),
             topic: peer.name.to_string(),
             state,
@@ -73,7 +73,7 @@ fn rules(runner: &Runner, program: &Program) -> Vec<(String, Option<String>)> {
     names.map(|name| (name.to_string(), breach(name).map(Breach::to_string))).collect()
 }
 
-fn frames(program: &Program) -> impl Iterator<Item = Input> {
+fn frames(program: &Program) -> impl Iterator<Item = InputView> {
     let topic = program.topics().find(|(topic, _)| topic.is_transforms());
     program.wiring.frames.iter().map(move |frame| {
         let (state, detail) = match frame.fault(program.tree.blackboard()) {
@@ -82,7 +82,7 @@ fn frames(program: &Program) -> impl Iterator<Item = Input> {
             Some(fault) => (InputState::NoData, format!("{frame}: {fault}")),
         };
         let topic = topic.map(|(_, peer)| peer.name.to_string()).unwrap_or_default();
-        Input { key: frame.key.clone(), topic, state, detail, queue: None }
+        InputView { key: frame.key.clone(), topic, state, detail, queue: None }
     })
 }
 

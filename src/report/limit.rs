@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 /// A token bucket, which saves up for a burst of two seconds.
-pub(super) struct Limit {
+pub(super) struct RateLimit {
     per_second: f64,
     tokens: f64,
     filled: Instant,
@@ -11,7 +11,7 @@ pub(super) struct Limit {
 
 const BURST_SECONDS: f64 = 2.0;
 
-impl Limit {
+impl RateLimit {
     pub(super) fn per_second(per_second: f64) -> Self {
         Self { per_second, tokens: per_second * BURST_SECONDS, filled: Instant::now() }
     }
@@ -37,7 +37,7 @@ mod tests {
 
     #[test]
     fn a_burst_is_followed_by_the_steady_rate() {
-        let mut limit = Limit::per_second(10.0);
+        let mut limit = RateLimit::per_second(10.0);
         let start = Instant::now();
         let mut admitted = |now| (0..100).filter(|_| limit.admits(1, now)).count();
         assert_eq!(admitted(start), 20);

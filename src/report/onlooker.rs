@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::queue::{At, Report};
 use super::structure::Structure;
-use super::wire::{Blackboard, Event, Snapshot};
+use super::wire::{BlackboardView, EventView, Snapshot};
 use super::worker::Worker;
 use super::{Health, Reporter, Sink};
 use crate::run::{Effect, Runner};
@@ -17,14 +17,14 @@ use crate::run::{Effect, Runner};
 pub(crate) struct Picture {
     pub structure: Arc<Structure>,
     pub snapshot: Snapshot,
-    pub blackboard: Blackboard,
+    pub blackboard: BlackboardView,
 }
 
 #[derive(Clone, Default)]
-struct EventList(Arc<Mutex<Vec<Event>>>);
+struct EventList(Arc<Mutex<Vec<EventView>>>);
 
 impl Sink for EventList {
-    fn event(&self, event: &Event) {
+    fn event(&self, event: &EventView) {
         self.0.lock().push(event.clone());
     }
 }
@@ -35,7 +35,7 @@ pub(crate) struct Onlooker {
     worker: Worker,
     heard: EventList,
     /// Those of the last call.
-    pub events: Vec<Event>,
+    pub events: Vec<EventView>,
 }
 
 impl Onlooker {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::health::{Check, Level};
+use super::health::{HealthEntry, HealthLevel};
 use super::queue::Transition;
 use super::structure::Structure;
-use super::wire::{Blackboard, Event, Snapshot};
+use super::wire::{BlackboardView, EventView, Snapshot};
 use crate::tree::NodeState;
 
 /// A receiver of reports, which is called on the reporter's thread. Each takes what it needs.
@@ -20,17 +20,17 @@ pub(crate) trait Sink: Send {
     /// Every node's status, after changes were dropped.
     fn statuses(&self, _statuses: &[NodeState]) {}
 
-    fn event(&self, _event: &Event) {}
+    fn event(&self, _event: &EventView) {}
 
     fn snapshot(&self, _snapshot: &Snapshot) {}
 
-    fn blackboard(&self, _values: &Blackboard) {}
+    fn blackboard(&self, _values: &BlackboardView) {}
 
     /// The state of the run, in short.
-    fn status(&self, _level: Level, _state: &str, _values: &[(String, String)]) {}
+    fn status(&self, _level: HealthLevel, _state: &str, _values: &[(String, String)]) {}
 
     /// The executor's health at `now`, which is ROS time in nanoseconds.
-    fn diagnostics(&self, _now: i64, _checks: &[Check]) {}
+    fn diagnostics(&self, _now: i64, _checks: &[HealthEntry]) {}
 
     /// Whether somebody is listening, who needs a moment to take the last reports.
     fn is_watched(&self) -> bool {
@@ -58,7 +58,7 @@ impl Sink for Vec<Box<dyn Sink>> {
         }
     }
 
-    fn event(&self, event: &Event) {
+    fn event(&self, event: &EventView) {
         for sink in self {
             sink.event(event);
         }
@@ -70,19 +70,19 @@ impl Sink for Vec<Box<dyn Sink>> {
         }
     }
 
-    fn blackboard(&self, values: &Blackboard) {
+    fn blackboard(&self, values: &BlackboardView) {
         for sink in self {
             sink.blackboard(values);
         }
     }
 
-    fn status(&self, level: Level, state: &str, values: &[(String, String)]) {
+    fn status(&self, level: HealthLevel, state: &str, values: &[(String, String)]) {
         for sink in self {
             sink.status(level, state, values);
         }
     }
 
-    fn diagnostics(&self, now: i64, checks: &[Check]) {
+    fn diagnostics(&self, now: i64, checks: &[HealthEntry]) {
         for sink in self {
             sink.diagnostics(now, checks);
         }

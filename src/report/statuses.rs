@@ -6,14 +6,14 @@ use std::sync::Arc;
 use super::queue::Transition;
 use super::structure::Structure;
 use super::switch::Tick;
-use super::wire::Switch;
+use super::wire::BranchSwitch;
 use crate::base::printable::clipped;
 use crate::tree::NodeState;
 
 /// Explanations quote values, which may be long texts.
 const MAX_DETAIL_COLUMNS: usize = 400;
 
-pub(super) struct Run {
+pub(super) struct RunStatuses {
     pub structure: Arc<Structure>,
     pub statuses: Vec<NodeState>,
     pub explanations: BTreeMap<usize, String>,
@@ -24,7 +24,7 @@ pub(super) struct Run {
     announced: Vec<usize>,
 }
 
-impl Run {
+impl RunStatuses {
     pub(super) fn new(structure: Structure) -> Self {
         Self {
             statuses: vec![NodeState::Idle; structure.nodes.len()],
@@ -57,7 +57,7 @@ impl Run {
     }
 
     /// Applies the changes of one tick or halt, and gives the switch of branch that they make.
-    pub(super) fn apply(&mut self, transitions: &[Transition]) -> Option<Switch> {
+    pub(super) fn apply(&mut self, transitions: &[Transition]) -> Option<BranchSwitch> {
         let mut halts = BTreeSet::new();
         for Transition { node, to, detail, .. } in transitions {
             self.statuses[*node] = *to;

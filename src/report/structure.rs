@@ -13,12 +13,12 @@ pub(crate) struct Structure {
     /// The ID of the main tree.
     pub tree: String,
     /// In depth-first order, so that a node's position is its id.
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<NodeView>,
 }
 
 /// What never changes about a node.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Node {
+pub(crate) struct NodeView {
     pub id: usize,
     pub parent: Option<usize>,
     #[serde(with = "lower_case")]
@@ -30,7 +30,7 @@ pub(crate) struct Node {
     pub path: String,
     pub file: String,
     pub line: usize,
-    pub ports: Vec<Port>,
+    pub ports: Vec<PortView>,
     /// The ports that the file leaves out, with the values that they have then.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub defaults: Map<String, Json>,
@@ -56,7 +56,7 @@ mod lower_case {
 
 /// An attribute of a node, as written in the file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Port {
+pub(crate) struct PortView {
     pub name: String,
     pub text: String,
     /// Absent for what the node's type does not declare, such as `_while`.
@@ -70,7 +70,7 @@ impl Structure {
         Self {
             instance: uuid::Uuid::new_v4().simple().to_string(),
             tree: outline.id().to_owned(),
-            nodes: outline.nodes().map(Node::of).collect(),
+            nodes: outline.nodes().map(NodeView::of).collect(),
         }
     }
 
@@ -107,13 +107,13 @@ impl Structure {
     }
 }
 
-impl Node {
+impl NodeView {
     fn of(node: NodeInfo) -> Self {
         let declared = node.model().map_or(&[][..], |model| &model.ports);
         let port = |(name, text): (&str, &str)| {
             let direction =
                 declared.iter().find(|port| port.name == name).map(|port| port.direction);
-            Port { name: name.to_owned(), text: text.to_owned(), direction }
+            PortView { name: name.to_owned(), text: text.to_owned(), direction }
         };
         let defaults = (declared.iter())
             .filter(|port| node.attributes().all(|(name, _)| name != port.name))

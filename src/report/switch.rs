@@ -21,9 +21,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::queue::Transition;
-use super::statuses::Run;
-use super::structure::Node;
-use super::wire::{Cause, Named, Switch};
+use super::statuses::RunStatuses;
+use super::structure::NodeView;
+use super::wire::{BranchSwitch, Named, SwitchCause};
 use crate::tree::{NodeKind, NodeState};
 
 const MAX_CAUSES: usize = 6;
@@ -36,7 +36,7 @@ const MAX_PICTURED_NODES: usize = 2000;
 /// A tick that has halted or started something. The lists are sorted.
 pub(super) struct Tick<'a> {
     /// As it is after the tick.
-    pub run: &'a Run,
+    pub run: &'a RunStatuses,
     pub transitions: &'a [Transition],
     /// Every node that was halted, and the lowest of them.
     pub halts: &'a BTreeSet<usize>,
@@ -54,14 +54,14 @@ struct Fork {
 }
 
 impl Tick<'_> {
-    pub(super) fn switch(&self) -> Switch {
+    pub(super) fn switch(&self) -> BranchSwitch {
         let preempted = self.halted.iter().any(|&leaf| self.has_lost_priority(leaf));
         let fork = self.fork(preempted);
         let causes = self.causes(&fork);
         let named = |node: usize| Named { node, name: self.node(node).name.clone() };
         let listed = |nodes: &[usize]| nodes.iter().copied().take(MAX_LISTED).map(named).collect();
         let is_pictured = self.run.statuses.len() <= MAX_PICTURED_NODES;
-        Switch {
+        BranchSwitch {
             preempted,
             summary: self.summary(&fork, preempted),
             reason: causes.iter().map(|cause| self.phrase(cause)).collect::<Vec<_>>().join("; "),
@@ -74,7 +74,7 @@ impl Tick<'_> {
         }
     }
 
-    fn node(&self, id: usize) -> &Node {
+    fn node(&self, id: usize) -> &NodeView {
         &self.run.structure.nodes[id]
     }
 
@@ -128,7 +128,7 @@ impl Tick<'_> {
     }
 
     /// The new answers that can have decided the switch, in the order in which they were given.
-    fn causes(&self, fork: &Fork) -> Vec<Cause> {
+    fn causes(&self, fork: &Fork) -> Vec<SwitchCause> {
         let is_telling = |change: &&Transition| match (self.node(change.node).kind, change.to) {
             (_, NodeState::Idle) => false,
             // A `Serve` is its own guard: it fails until it has a goal.
@@ -161,7 +161,7 @@ impl Tick<'_> {
                 |to| matches!(to, NodeState::Success | NodeState::Failure | NodeState::Skipped);
             causes.extend(near().find(|change| has_ended(change.to)));
         }
-        let cause = |change: &&Transition| Cause {
+        let cause = |change: &&Transition| SwitchCause {
             node: change.node,
             name: self.node(change.node).name.clone(),
             status: change.to,
@@ -181,7 +181,7 @@ impl Tick<'_> {
         branch..branch + (branch..).take_while(goes_on).count()
     }
 
-    fn phrase(&self, Cause { node, name, status, detail }: &Cause) -> String {
+    fn phrase(&self, SwitchCause { node, name, status, detail }: &SwitchCause) -> String {
         let verb = match status {
             NodeState::Running => return format!("{name} has got a goal"),
             NodeState::Success => "succeeded",

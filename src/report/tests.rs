@@ -4,10 +4,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 
 use super::queue::Report;
-use super::statuses::Run;
+use super::statuses::RunStatuses;
 use super::structure::Structure;
 use super::values::Values;
-use super::wire::{EventKind, Switch};
+use super::wire::{BranchSwitch, EventKind};
 use super::{At, Reporter};
 use crate::base::{Source, Time, Value};
 use crate::goals::GoalId;
@@ -17,7 +17,7 @@ struct Bench {
     tree: Tree,
     monitor: Reporter,
     reports: Receiver<Report>,
-    run: Run,
+    run: RunStatuses,
     values: Values,
     now: Time,
 }
@@ -37,7 +37,7 @@ impl Bench {
         let Ok(Report::Tree(_, outline, sample)) = reports.try_recv() else { panic!("no tree") };
         let structure = Structure::of(&outline);
         let values = Values::new(&structure, sample);
-        Self { tree, monitor, reports, run: Run::new(structure), values, now: Time::ZERO }
+        Self { tree, monitor, reports, run: RunStatuses::new(structure), values, now: Time::ZERO }
     }
 
     fn set(&mut self, key: &str, value: impl Into<Value>) -> &mut Self {
@@ -51,7 +51,7 @@ impl Bench {
         self.monitor.observe(At::default(), &mut self.tree);
     }
 
-    fn switch(&mut self) -> Option<Switch> {
+    fn switch(&mut self) -> Option<BranchSwitch> {
         self.tick();
         match self.reports.try_recv() {
             Ok(Report::Changes(_, _, transitions)) => self.run.apply(&transitions),

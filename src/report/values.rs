@@ -18,19 +18,19 @@ const MAX_ENTRIES: usize = 2000;
 
 /// The values that have changed since the monitor's thread last collected them.
 #[derive(Clone, Default)]
-pub(super) struct SharedSample(Arc<Mutex<Sample>>);
+pub(super) struct SharedSample(Arc<Mutex<BlackboardSample>>);
 
 #[derive(Default)]
-struct Sample {
+struct BlackboardSample {
     at: At,
     /// How many samples have been taken.
     round: u64,
-    entries: IndexMap<Slot, Entry, FxBuildHasher>,
+    entries: IndexMap<Slot, SampledEntry, FxBuildHasher>,
     truncated: bool,
     feedback: Vec<(GoalId, Value)>,
 }
 
-struct Entry {
+struct SampledEntry {
     /// The path of its subtree, and its key.
     name: Arc<(String, String)>,
     /// The last round in which it existed.
@@ -40,7 +40,7 @@ struct Entry {
     changed: Option<Value>,
 }
 
-impl Entry {
+impl SampledEntry {
     /// What has become of the entry, unless it is as it was. One that is gone has no value.
     fn take_news(&mut self, round: u64) -> Option<Option<Value>> {
         let changed = self.changed.take();
@@ -64,7 +64,7 @@ impl SharedSample {
         for entry in entries.by_ref().take(MAX_ENTRIES) {
             let known = sample.entries.entry(entry.slot).or_insert_with(|| {
                 let name = Arc::new((entry.scope.to_owned(), entry.key.to_owned()));
-                Entry { name, round, version: None, changed: None }
+                SampledEntry { name, round, version: None, changed: None }
             });
             known.round = round;
             let version = Some((entry.writes, entry.value.is_empty()));
@@ -85,7 +85,7 @@ pub(super) struct Values {
     sample: SharedSample,
     /// The id of each `SubTree` node by its path, which names its blackboard.
     scopes: HashMap<String, usize>,
-    pub summary: wire::Blackboard,
+    pub summary: wire::BlackboardView,
 }
 
 impl Values {
@@ -93,7 +93,7 @@ impl Values {
         let calls = structure.nodes.iter().filter(|node| node.kind == NodeKind::SubTree);
         let scopes = calls.map(|node| (node.path.clone(), node.id)).collect();
         let summary =
-            wire::Blackboard { instance: structure.instance.clone(), ..Default::default() };
+            wire::BlackboardView { instance: structure.instance.clone(), ..Default::default() };
         Self { sample, scopes, summary }
     }
 

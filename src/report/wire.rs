@@ -67,18 +67,18 @@ pub(crate) struct Snapshot {
     /// In the state `error`, the node at fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<usize>,
-    pub goals: Vec<Goal>,
+    pub goals: Vec<GoalView>,
     #[serde(default)]
     pub served: Vec<ServedGoalView>,
-    pub inputs: Vec<Input>,
+    pub inputs: Vec<InputView>,
     pub problems: Vec<String>,
     pub dropped: u64,
-    pub history: Vec<Event>,
+    pub history: Vec<EventView>,
 }
 
 /// A topic that the tree reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Input {
+pub(crate) struct InputView {
     pub key: String,
     pub topic: String,
     pub state: InputState,
@@ -112,7 +112,7 @@ pub(crate) enum InputState {
 
 /// The summarised values of a run.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Blackboard {
+pub(crate) struct BlackboardView {
     pub instance: String,
     pub stamp: f64,
     pub tick: u64,
@@ -127,7 +127,7 @@ pub(crate) struct Blackboard {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Event {
+pub(crate) struct EventView {
     pub seq: u64,
     pub stamp: f64,
     pub instance: String,
@@ -148,10 +148,10 @@ pub(crate) enum EventKind {
         reason: String,
     },
     Change {
-        changes: Vec<Change>,
+        changes: Vec<ChangeView>,
     },
-    Switch(Switch),
-    Goal(Goal),
+    Switch(BranchSwitch),
+    Goal(GoalView),
     Served(ServedGoalView),
     Log {
         node: usize,
@@ -187,7 +187,7 @@ impl EventKind {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Change {
+pub(crate) struct ChangeView {
     pub node: usize,
     pub name: String,
     pub from: NodeState,
@@ -196,7 +196,7 @@ pub(crate) struct Change {
 
 /// A change of the active branch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Switch {
+pub(crate) struct BranchSwitch {
     /// Whether a branch was halted because it lost its priority.
     pub preempted: bool,
     pub summary: String,
@@ -205,7 +205,7 @@ pub(crate) struct Switch {
     pub to: Option<Named>,
     pub halted: Vec<Named>,
     pub started: Vec<Named>,
-    pub causes: Vec<Cause>,
+    pub causes: Vec<SwitchCause>,
     /// A letter for each node's status after the tick. Empty for a very large tree.
     pub statuses: String,
 }
@@ -218,7 +218,7 @@ pub(crate) struct Named {
 
 /// A node whose new answer led to a switch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Cause {
+pub(crate) struct SwitchCause {
     pub node: usize,
     pub name: String,
     pub status: NodeState,
@@ -226,7 +226,7 @@ pub(crate) struct Cause {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Goal {
+pub(crate) struct GoalView {
     pub phase: Phase,
     /// Absent for a goal that an earlier process left behind.
     pub node: Option<usize>,
@@ -275,7 +275,7 @@ macro_rules! display_as_json {
 
 display_as_json!(RunState, Phase);
 
-impl fmt::Display for Input {
+impl fmt::Display for InputView {
     /// The state in words, without the key.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self.state {
@@ -368,7 +368,7 @@ mod tests {
     #[test]
     fn added_kinds_and_fields_are_tolerated() {
         let text = r#"{"version":1,"seq":4,"stamp":1.5,"instance":"a","tick":2,"kind":"x","y":0}"#;
-        assert!(matches!(decode::<Event>(text).unwrap().what, EventKind::Unknown));
+        assert!(matches!(decode::<EventView>(text).unwrap().what, EventKind::Unknown));
     }
 
     #[test]

@@ -11,15 +11,15 @@ use std::time::{Duration, Instant};
 use indexmap::IndexMap;
 
 use super::events::Events;
-use super::health::{HealthChecks, Level, pairs};
-use super::limit::Limit;
+use super::health::{HealthChecks, HealthLevel, pairs};
+use super::limit::RateLimit;
 use super::queue::{At, Gauges, Report, Transition};
 use super::served::ServedList;
 use super::sink::Sink;
-use super::statuses::Run;
+use super::statuses::RunStatuses;
 use super::structure::Structure;
 use super::values::{SharedSample, Values};
-use super::wire::{Change, EventKind, Goal, Input, Phase, RunState, Snapshot};
+use super::wire::{ChangeView, EventKind, GoalView, InputView, Phase, RunState, Snapshot};
 use crate::goals::GoalId;
 use crate::run::{GoalNews, GoalPhase};
 use crate::tree::{LogLine, NodeState};
@@ -45,7 +45,7 @@ struct LiveGoal {
     instance: String,
     /// The tick in which it was first heard of.
     tick: u64,
-    goal: Goal,
+    goal: GoalView,
 }
 
 pub(super) struct Worker {
@@ -53,7 +53,7 @@ pub(super) struct Worker {
     gauges: Arc<Gauges>,
     events: Events,
     health: HealthChecks,
-    run: Run,
+    run: RunStatuses,
     values: Values,
     goals: IndexMap<GoalId, LiveGoal>,
     served: ServedList,
@@ -64,8 +64,8 @@ pub(super) struct Worker {
     fault: Option<usize>,
     /// When the worker was made.
     origin: Instant,
-    findings: (Vec<Input>, Vec<String>),
-    status_limit: Limit,
+    findings: (Vec<InputView>, Vec<String>),
+    status_limit: RateLimit,
     status_is_due: bool,
     snapshot_is_due: bool,
     next_snapshot: Instant,
@@ -81,7 +81,7 @@ impl Worker {
             gauges,
             health: HealthChecks::new(now),
             values: Values::new(&nothing, SharedSample::default()),
-            run: Run::new(nothing),
+            run: RunStatuses::new(nothing),
             goals: IndexMap::new(),
             served: ServedList::default(),
             at: At::default(),
@@ -90,7 +90,7 @@ impl Worker {
             fault: None,
             origin: now,
             findings: Default::default(),
-            status_limit: Limit::per_second(STATUSES_PER_SECOND),
+            status_limit: RateLimit::per_second(STATUSES_PER_SECOND),
             status_is_due: false,
             snapshot_is_due: false,
             next_snapshot: now,
@@ -187,7 +187,7 @@ impl Worker {
 
     fn begin(&mut self, at: At, structure: Structure, sample: SharedSample) {
         self.values = Values::new(&structure, sample);
-        self.run = Run::new(structure);
+        self.run = RunStatuses::new(structure);
         self.fault = None;
         self.sink.tree(&self.run.structure);
         self.publish_values(true);
@@ -215,7 +215,7 @@ impl Worker {
                 live.goal.phase = Phase::Cancelling;
             }
         }
-        let change = |&Transition { node, from, to, .. }: &Transition| Change {
+        let change = |&Transition { node, from, to, .. }: &Transition| ChangeView {
             node,
             name: structure.nodes[node].name.clone(),
             from,
@@ -234,7 +234,7 @@ impl Worker {
     fn goal(&mut self, at: At, news: GoalNews) {
         let mut live = self.goals.shift_remove(&news.id).unwrap_or_else(|| {
             let node = news.node.and_then(|node| self.run.structure.nodes.get(node));
-            let goal = Goal {
+            let goal = GoalView {
                 phase: Phase::Sent,
                 node: node.map(|node| node.id),
                 name: node.map(|node| node.name.clone()).unwrap_or_default(),
@@ -334,9 +334,9 @@ impl Worker {
         let active = self.run.active().into_iter().take(MAX_ACTIVE_NAMES);
         let active: Vec<_> = active.map(|node| &*structure.nodes[node].name).collect();
         let level = match self.state {
-            RunState::Error => Level::Error,
-            RunState::Failed => Level::Warn,
-            _ => Level::Ok,
+            RunState::Error => HealthLevel::Error,
+            RunState::Failed => HealthLevel::Warn,
+            _ => HealthLevel::Ok,
         };
         let values = pairs([
             ("tree", structure.tree.clone()),
@@ -352,7 +352,7 @@ impl Worker {
     fn snapshot(&self, closed: bool) -> Snapshot {
         let instance = &self.run.structure.instance;
         // After a swap, the ids of the old tree's nodes mean nothing.
-        let goal = |live: &LiveGoal| Goal {
+        let goal = |live: &LiveGoal| GoalView {
             node: live.goal.node.filter(|_| live.instance == *instance),
             ..live.goal.clone()
         };

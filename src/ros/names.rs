@@ -9,7 +9,7 @@ pub(super) enum NameKind {
     Service,
 }
 
-pub(super) struct Names {
+pub(super) struct NameResolver {
     node: String,
     /// Empty for the root.
     namespace: String,
@@ -22,7 +22,7 @@ struct RemapRule {
     to: String,
 }
 
-impl Names {
+impl NameResolver {
     /// `rules` are the values of `--remap`, which rcl has checked.
     pub fn new(node: &str, namespace: &str, rules: &[String]) -> Self {
         let namespace = namespace.trim_end_matches('/').to_owned();
@@ -78,7 +78,7 @@ mod tests {
             "drive:=late",
             "~/own:=shared",
         ];
-        let names = Names::new("bt", "/robot", &rules.map(String::from));
+        let names = NameResolver::new("bt", "/robot", &rules.map(String::from));
         for (written, kind, expected) in [
             ("drive", NameKind::Service, "/base/drive"),
             ("/robot/drive", NameKind::Topic, "/robot/bt/heard"),
@@ -87,6 +87,6 @@ mod tests {
         ] {
             assert_eq!(&*names.resolve(written, kind), expected);
         }
-        assert_eq!(&*Names::new("bt", "/", &[]).resolve("a/b", NameKind::Topic), "/a/b");
+        assert_eq!(&*NameResolver::new("bt", "/", &[]).resolve("a/b", NameKind::Topic), "/a/b");
     }
 }

@@ -29,7 +29,7 @@ use rclrs::{
 };
 
 use self::arguments::Arguments;
-use self::connect::Loader;
+use self::connect::ProgramLoader;
 use self::discovery::GraphWatch;
 pub(super) use self::driver::DriverHandle;
 use self::endpoints::Endpoints;
@@ -43,7 +43,7 @@ use self::reload::ControlThread;
 pub(super) use self::services::offer_raw;
 use super::error::RosError;
 use super::monitor::TreeLog;
-use super::names::Names;
+use super::names::NameResolver;
 use super::raw::check_distribution;
 use super::threads::ThreadGuard;
 use crate::base::{Diagnostic, Diagnostics, Source, package};
@@ -61,7 +61,7 @@ Usage: bt_executor --ros-args -p tree_file:=TREE -p node_files:=[MANIFEST,...] [
 config/bt_executor.yaml explains every parameter. `bt check` finds mistakes without a robot.";
 
 /// What sets one program apart from another.
-struct Role {
+struct ProgramRole {
     name: &'static str,
     usage: &'static str,
     /// Changes the values that parameters are given, and gives the manifests that are built in.
@@ -74,17 +74,18 @@ struct Role {
 /// one thread at a time, but not always by the same one. If a thread is still blocked when the
 /// last goal has ended, this ends the process and does not return.
 pub fn run(registry: Registry) -> ExitCode {
-    run_as(&Role { name: "bt_executor", usage: USAGE, adapt: |_, _| Vec::new() }, registry)
+    run_as(&ProgramRole { name: "bt_executor", usage: USAGE, adapt: |_, _| Vec::new() }, registry)
 }
 
 /// As [`run`], in the place of Nav2's `bt_navigator`: a managed node with Nav2's nodes, actions and
 /// parameters.
 pub fn run_navigator(registry: Registry) -> ExitCode {
-    let role = Role { name: "bt_navigator", usage: navigator::USAGE, adapt: navigator::adapt };
+    let role =
+        ProgramRole { name: "bt_navigator", usage: navigator::USAGE, adapt: navigator::adapt };
     run_as(&role, registry)
 }
 
-fn run_as(role: &Role, registry: Registry) -> ExitCode {
+fn run_as(role: &ProgramRole, registry: Registry) -> ExitCode {
     let words: Vec<_> = env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
     match words.get(1).map(String::as_str) {
         Some("-h" | "--help") => println!("{}", role.usage),
@@ -100,7 +101,11 @@ fn run_as(role: &Role, registry: Registry) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn join_ros(role: &Role, words: Vec<String>, registry: Registry) -> Result<ExitDeadline, RosError> {
+fn join_ros(
+    role: &ProgramRole,
+    words: Vec<String>,
+    registry: Registry,
+) -> Result<ExitDeadline, RosError> {
     check_distribution()?;
     let signals = Signals::catch()?;
     let arguments = Arguments::split(words);
@@ -119,7 +124,7 @@ fn join_ros(role: &Role, words: Vec<String>, registry: Registry) -> Result<ExitD
 /// Whatever is wrong with the parameters or the tree, the node gets as far as cancelling what
 /// earlier processes have left, and fails only then.
 fn serve(
-    role: &Role,
+    role: &ProgramRole,
     node: &Node,
     mut spinner: Executor,
     signals: &Signals,
@@ -162,7 +167,7 @@ fn serve(
     }
     let _replies = ThreadGuard::new("replies", &driver).over_node(node)?;
 
-    let names = Names::new(&node.name(), &node.namespace(), &arguments.remaps);
+    let names = NameResolver::new(&node.name(), &node.namespace(), &arguments.remaps);
     let mut endpoints = Endpoints::new(node, names, &driver);
     endpoints.inherit(inheritance);
     if config.use_sim_time {
@@ -172,7 +177,8 @@ fn serve(
     let graph = GraphWatch::start(node, &endpoints, ThreadGuard::new("the graph", &driver))?;
     signals.forward_to(&driver);
 
-    let loader = Loader::new(registry, endpoints, graph.waker(), &driver, journal, jobs.clone());
+    let loader =
+        ProgramLoader::new(registry, endpoints, graph.waker(), &driver, journal, jobs.clone());
     let control = ControlThread::start(node, loader, parameters, lifecycle, mistakes, &driver)?;
     let _services = services::offer(node, &driver, &control, &jobs)?;
 

@@ -25,5 +25,7 @@ pub(super) use layout::{MessageSupport, ServiceSupport};
 pub(super) use log::{silence_rclrs, write_log};
 pub(super) use message::{RawMessage, is_large};
 pub use sample::tree_with_messages;
-pub(super) use transport::{Client, Publisher, RawResponse, RawService, Reply, Subscription};
+pub(super) use transport::{
+    Client, FutureResponse, Publisher, RawResponse, RawService, Subscription,
+};
 pub(crate) use types::{installed_defaults, installed_types};

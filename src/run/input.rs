@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     ClientRequest, ClientWish, JobState, Presence, Program, ProgramPlace, QueuedMessage, Settings,
 };
-use crate::base::Value;
+use crate::base::{ErrorText, Value};
 use crate::goals::served::GoalTree;
 use crate::goals::{Answer, Event, GoalId, PeerId, Progress, Record, ServerId};
 
@@ -69,13 +69,13 @@ pub(crate) enum RunInput {
     /// The driver has let go of a topic, service or publisher that the tree does not use.
     ForgetPeer(PeerId),
     /// A service's response to the call of this number, or why there will be none.
-    Response(u64, Result<Value, String>),
+    Response(u64, Result<Value, ErrorText>),
 
     /// A request to an action that is served.
     Client(ClientRequest),
     /// A tree for goals to run, connected like a loaded one, or why there is none. It comes when
     /// [asked for](super::Effect::PrepareTree), or right after a [`Self::Load`].
-    TreePrepared(GoalTree, Result<Box<Program>, String>),
+    TreePrepared(GoalTree, Result<Box<Program>, ErrorText>),
 
     /// The driver follows this action server from now on. Loading a tree adds its servers too.
     AddServer(ServerId, Arc<str>),

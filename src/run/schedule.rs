@@ -24,12 +24,12 @@ const CORE_SHARE: u32 = 4;
 
 /// Allows a burst, and then one use for each cost that has passed.
 #[derive(Clone, Copy, Debug)]
-struct Budget {
+struct TickBudget {
     ready_at: Time,
     savings: Duration,
 }
 
-impl Budget {
+impl TickBudget {
     fn new(now: Time, interval: Duration, burst: u32) -> Self {
         let savings = interval * (burst - 1);
         Self { ready_at: now - savings, savings }
@@ -43,7 +43,7 @@ impl Budget {
 /// One topic's share of the extra ticks.
 #[derive(Clone, Copy, Debug)]
 struct TopicBudget {
-    budget: Budget,
+    budget: TickBudget,
     claimed: Time,
     /// How many messages share the tick at `claimed`.
     sharing: u32,
@@ -52,7 +52,7 @@ struct TopicBudget {
 
 impl TopicBudget {
     fn new(now: Time) -> Self {
-        let budget = Budget::new(now, TOPIC_INTERVAL, TOPIC_BURST);
+        let budget = TickBudget::new(now, TOPIC_INTERVAL, TOPIC_BURST);
         Self { budget, claimed: now, sharing: 0, is_stream: false }
     }
 
@@ -94,14 +94,14 @@ pub(crate) struct TickSchedule {
     event_at: Option<Time>,
     event_alarm: Option<Time>,
     wake_up: Option<Time>,
-    events: Budget,
-    wake_ups: Budget,
+    events: TickBudget,
+    wake_ups: TickBudget,
     tally: TickTally,
 }
 
 impl TickSchedule {
     pub fn new(settings: &Settings, now: Now) -> Self {
-        let budget = Budget::new(now.wall, EXTRA_INTERVAL, EXTRA_BURST);
+        let budget = TickBudget::new(now.wall, EXTRA_INTERVAL, EXTRA_BURST);
         Self {
             period: Duration::from_secs_f64(1.0 / settings.tick_rate),
             tick_on_event: settings.tick_on_event,

@@ -22,7 +22,7 @@ pub(crate) use read_only::{ReadOnly, ReadOnlyError};
 use rustc_hash::FxHashMap;
 use scope::Scope;
 pub(crate) use scope::ScopeId;
-pub(crate) use typing::Type;
+pub(crate) use typing::EntryType;
 
 use crate::base::{Time, Value};
 
@@ -69,7 +69,7 @@ struct Entry {
     writes: u64,
     stamp: Time,
     /// The type that a port or an initial value declared.
-    declared: Option<Type>,
+    declared: Option<EntryType>,
     /// Mentioning a name reserves a slot, but only some uses create the entry.
     exists: bool,
     is_topic: bool,
@@ -144,7 +144,9 @@ impl Blackboard {
     pub fn set(&mut self, slot: Slot, value: Value, now: Time) -> Value {
         let entry = self.entry_mut(slot);
         let value = match value {
-            Value::Int(whole) if entry.declared == Some(Type::Float) => Value::Float(whole as f64),
+            Value::Int(whole) if entry.declared == Some(EntryType::Float) => {
+                Value::Float(whole as f64)
+            }
             value => value,
         };
         entry.exists = true;

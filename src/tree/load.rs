@@ -38,7 +38,7 @@ impl Tree {
         let tree = library.and_then(|mut library| {
             let main = diagnostics.keep(library.main(options))?;
             diagnostics.keep(library.wrap(main))?;
-            Loader::new(&library, registry, options).build(main, true, &mut diagnostics)
+            TreeLoader::new(&library, registry, options).build(main, true, &mut diagnostics)
         });
         let diagnostics = diagnostics.sorted();
         match tree.filter(|_| !diagnostics.has_errors()) {
@@ -73,7 +73,7 @@ impl Survey {
             return Self { diagnostics, ..Self::default() };
         };
         let main = library.named_main(options).and_then(|main| diagnostics.keep(main));
-        let mut loader = Loader::new(&library, registry, options);
+        let mut loader = TreeLoader::new(&library, registry, options);
         let (called, tops): (Vec<_>, Vec<_>) = {
             let called = loader.lookup.called_trees();
             library.own_trees().partition(|tree| called.contains(tree))
@@ -97,13 +97,13 @@ impl Survey {
 }
 
 /// Builds trees of one library.
-struct Loader<'l> {
+struct TreeLoader<'l> {
     lookup: Lookup<'l>,
     options: &'l LoadOptions,
     sizes: Sizes,
 }
 
-impl<'l> Loader<'l> {
+impl<'l> TreeLoader<'l> {
     fn new(library: &'l Library, registry: &'l Registry, options: &'l LoadOptions) -> Self {
         Self {
             lookup: Lookup { library, registry, allow_unknown: options.allow_unknown },

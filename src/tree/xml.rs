@@ -24,24 +24,24 @@ pub(crate) struct Document {
 }
 
 #[derive(Clone, Copy)]
-struct Extent(u32, u32);
+struct XmlExtent(u32, u32);
 
 struct ElementData {
-    tag: Extent,
-    attributes: Extent,
+    tag: XmlExtent,
+    attributes: XmlExtent,
     /// The index after that of the last descendant.
     end: u32,
     child_count: u32,
 }
 
 struct AttributeData {
-    name: Extent,
-    written: Extent,
+    name: XmlExtent,
+    written: XmlExtent,
     /// Empty, unless the value is in [`Document::decoded`].
-    decoded: Extent,
+    decoded: XmlExtent,
 }
 
-impl Extent {
+impl XmlExtent {
     fn new(range: Range<usize>) -> Self {
         Self(range.start as u32, range.end as u32)
     }
@@ -68,7 +68,7 @@ impl Document {
         self.elements.len()
     }
 
-    fn text(&self, extent: Extent) -> &str {
+    fn text(&self, extent: XmlExtent) -> &str {
         &self.source.text()[extent.range()]
     }
 

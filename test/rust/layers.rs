@@ -1,5 +1,6 @@
 //! The shape of the source: which folder may use which, and where `unsafe` and rclrs may be.
 
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -76,6 +77,21 @@ fn the_core_has_no_thread_file_socket_or_clock() {
                 .any(|folder| path.with_extension("").starts_with(folder));
         for word in ["Instant", "SystemTime", "thread::", "std::fs", "std::net", "std::env"] {
             assert!(!is_core || !without_tests(&path, &code).contains(word), "{path:?} has {word}");
+        }
+    }
+}
+
+#[test]
+fn each_type_has_a_name_of_its_own() {
+    let mut homes = HashMap::new();
+    for (path, code) in sources() {
+        let items = without_tests(&path, &code).lines().filter(|line| !line.starts_with(' '));
+        for line in items {
+            let mut words = line.split(|c: char| !c.is_alphanumeric());
+            let kind = words.find(|word| ["struct", "enum", "trait", "type"].contains(word));
+            if let Some(name) = kind.and(words.next()).filter(|name| !name.is_empty()) {
+                assert_eq!(homes.insert(name.to_owned(), path.clone()), None, "{name} in {path:?}");
+            }
         }
     }
 }

@@ -148,7 +148,7 @@ impl Run {
         let mut status = None;
         match event {
             Event::TickAfter(millis) => {
-                self.now = self.now + Duration::from_millis(millis);
+                self.now += Duration::from_millis(millis);
                 status = Some(self.tree.tick(self.now, &mut ()).unwrap());
             }
             Event::Set(key, value) => self.set(key, value.into()),
@@ -261,10 +261,10 @@ proptest! {
                 }
                 continue;
             };
-            halted.now = halted.now + Duration::from_millis(millis);
+            halted.now += Duration::from_millis(millis);
             if halted.tree.running_leaves().next().is_some() {
                 halted.take(Event::Halt);
-                halted.now = halted.now + Duration::from_secs(60);
+                halted.now += Duration::from_secs(60);
             }
             prop_assert_eq!(halted.take(Event::TickAfter(0)).behavior, steady.take(event).behavior);
         }

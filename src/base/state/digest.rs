@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::{Job, State, StateError, StateVisitor};
+use super::{State, StateError, StateVisitor, VisitPurpose};
 use crate::base::unknown::{Origin, Unknown};
 use crate::base::{Peek, Time, Value};
 
@@ -63,7 +63,7 @@ impl Digest {
         self.origins.clear();
         self.timers.clear();
         self.purpose = purpose;
-        StateVisitor::run(Job::Hash { digest: self, now }, subject)
+        StateVisitor::run(VisitPurpose::Hash { digest: self, now }, subject)
     }
 
     pub fn size(&self) -> usize {
@@ -189,7 +189,7 @@ impl StateVisitor<'_> {
     /// Says whose timers follow: those of the node with this number, or none of the tree's.
     #[inline]
     pub(crate) fn set_owner(&mut self, node: Option<u32>) {
-        if let Job::Hash { digest, .. } = &mut self.job {
+        if let VisitPurpose::Hash { digest, .. } = &mut self.job {
             digest.next_timer = node.map(|node| TimerId(node, 0));
         }
     }
@@ -197,21 +197,21 @@ impl StateVisitor<'_> {
     /// Whether a search is hashing the state.
     #[inline]
     pub(crate) fn is_search(&self) -> bool {
-        matches!(&self.job, Job::Hash { digest, .. } if !matches!(digest.purpose, Purpose::Hash))
+        matches!(&self.job, VisitPurpose::Hash { digest, .. } if !matches!(digest.purpose, Purpose::Hash))
     }
 
     /// Whether the node that is listed is in the middle of a tick, so that its scratch counts.
     #[inline]
     pub(crate) fn is_under_way(&self) -> bool {
-        matches!(&self.job, Job::Hash { digest, .. } if matches!(digest.purpose, Purpose::UnderWay(_)))
+        matches!(&self.job, VisitPurpose::Hash { digest, .. } if matches!(digest.purpose, Purpose::UnderWay(_)))
     }
 
     /// The index of the child that is being ticked, if the node that is listed is above one.
     pub(crate) fn child_under_way(&self) -> Option<usize> {
         match &self.job {
-            Job::Hash { digest: Digest { purpose: Purpose::UnderWay(child), .. }, .. } => {
-                Some(*child)
-            }
+            VisitPurpose::Hash {
+                digest: Digest { purpose: Purpose::UnderWay(child), .. }, ..
+            } => Some(*child),
             _ => None,
         }
     }
@@ -225,10 +225,10 @@ impl StateVisitor<'_> {
 
     /// Has `visit` list a node that is in the middle of ticking its child of this index.
     pub(crate) fn under_way(&mut self, child: usize, visit: impl FnOnce(&mut Self)) {
-        let Job::Hash { digest, .. } = &mut self.job else { return };
+        let VisitPurpose::Hash { digest, .. } = &mut self.job else { return };
         let before = std::mem::replace(&mut digest.purpose, Purpose::UnderWay(child));
         visit(self);
-        if let Job::Hash { digest, .. } = &mut self.job {
+        if let VisitPurpose::Hash { digest, .. } = &mut self.job {
             digest.purpose = before;
         }
     }

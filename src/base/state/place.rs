@@ -5,14 +5,18 @@
 
 use std::time::Duration;
 
-use super::{Job, StateError, StateVisitor};
+use super::{StateError, StateVisitor, VisitPurpose};
 use crate::base::{Time, Value};
 
 impl StateVisitor<'_> {
     /// The place of what `visit` lists, at the time `now`. What is opaque is left out.
     pub(crate) fn save_place(now: Time, visit: impl FnOnce(&mut StateVisitor)) -> Value {
         let mut fields = Vec::new();
-        visit(&mut StateVisitor { job: Job::Save(&mut fields), place_at: Some(now), error: None });
+        visit(&mut StateVisitor {
+            job: VisitPurpose::Save(&mut fields),
+            place_at: Some(now),
+            error: None,
+        });
         fields.into()
     }
 
@@ -23,7 +27,7 @@ impl StateVisitor<'_> {
         visit: impl FnOnce(&mut StateVisitor),
     ) -> Result<(), StateError> {
         let Value::List(fields) = place else { return Err(StateError::Foreign) };
-        StateVisitor { job: Job::Restore(fields.iter()), place_at: Some(now), error: None }
+        StateVisitor { job: VisitPurpose::Restore(fields.iter()), place_at: Some(now), error: None }
             .finish(visit)
     }
 

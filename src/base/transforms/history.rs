@@ -13,7 +13,7 @@ const BLOCK: usize = 32;
 const MAX_BLOCKS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Sample {
+pub(super) struct TransformSample {
     pub parent: usize,
     pub stamp: i64,
     pub transform: Transform,
@@ -21,29 +21,29 @@ pub(super) struct Sample {
 
 /// Samples in the order of their stamps. There is always a block, and none is empty.
 #[derive(Clone, Debug)]
-pub(super) struct History(VecDeque<Arc<Vec<Sample>>>);
+pub(super) struct History(VecDeque<Arc<Vec<TransformSample>>>);
 
-fn last(block: &[Sample]) -> Sample {
+fn last(block: &[TransformSample]) -> TransformSample {
     block[block.len() - 1]
 }
 
 impl History {
-    pub fn new(first: Sample) -> Self {
+    pub fn new(first: TransformSample) -> Self {
         Self([Arc::new(vec![first])].into())
     }
 
-    pub fn newest(&self) -> Sample {
+    pub fn newest(&self) -> TransformSample {
         last(&self.0[self.0.len() - 1])
     }
 
     /// The samples that have not expired.
-    pub fn samples(&self) -> impl Iterator<Item = &Sample> {
+    pub fn samples(&self) -> impl Iterator<Item = &TransformSample> {
         let earliest = self.earliest_time();
         self.0.iter().flat_map(|block| block.iter()).filter(move |sample| sample.stamp >= earliest)
     }
 
     /// The samples that have not expired, and that `other` lacks.
-    pub fn beyond<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h Sample> {
+    pub fn beyond<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h TransformSample> {
         self.unshared(other).filter(|sample| other.with_stamp(sample.stamp) != Some(sample))
     }
 
@@ -53,15 +53,15 @@ impl History {
         kept.all(|sample| self.with_stamp(sample.stamp).is_some())
     }
 
-    fn unshared<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h Sample> {
-        let is_shared = |block: &Arc<Vec<Sample>>| {
+    fn unshared<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h TransformSample> {
+        let is_shared = |block: &Arc<Vec<TransformSample>>| {
             Arc::ptr_eq(block, &other.0[other.find(last(block).stamp).0])
         };
         let blocks = self.0.iter().filter(move |block| !is_shared(block));
         blocks.flat_map(|block| block.iter()).filter(|sample| sample.stamp >= self.earliest_time())
     }
 
-    fn with_stamp(&self, stamp: i64) -> Option<&Sample> {
+    fn with_stamp(&self, stamp: i64) -> Option<&TransformSample> {
         let (block, index) = self.find(stamp);
         self.0[block].get(index).filter(|sample| sample.stamp == stamp)
     }
@@ -76,7 +76,7 @@ impl History {
         (block, self.0[block].partition_point(|sample| sample.stamp < time))
     }
 
-    pub fn insert(&mut self, sample: Sample) -> Result<(), LinkError> {
+    pub fn insert(&mut self, sample: TransformSample) -> Result<(), LinkError> {
         if sample.stamp < self.earliest_time() {
             return Err(LinkError::TooOld);
         }
@@ -98,7 +98,7 @@ impl History {
     }
 
     /// The link at `time`, which has to lie between two samples or on one.
-    pub fn at(&self, time: i64) -> Result<Sample, LookupError> {
+    pub fn at(&self, time: i64) -> Result<TransformSample, LookupError> {
         let (block, index) = self.find(time);
         let after = *self.0[block].get(index).ok_or(LookupError::Future)?;
         let before = match (block, index) {
@@ -120,6 +120,6 @@ impl History {
             translation: from.translation.lerp(to.translation, share),
             rotation: from.rotation.slerp(to.rotation, share),
         };
-        Ok(Sample { parent: before.parent, stamp: time, transform })
+        Ok(TransformSample { parent: before.parent, stamp: time, transform })
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DQuat, DVec3};
 use serde::{Deserialize, Serialize};
 
-use super::history::{History, Sample};
+use super::history::{History, TransformSample};
 use super::{Link, MAX_FRAMES, Transform, TransformBuffer};
 
 #[derive(Serialize, Deserialize)]
@@ -29,20 +29,20 @@ enum LinkNews {
 #[derive(Serialize, Deserialize)]
 struct PlainSample(usize, i64, [f64; 3], [f64; 4]);
 
-impl From<&Sample> for PlainSample {
-    fn from(Sample { parent, stamp, transform }: &Sample) -> Self {
+impl From<&TransformSample> for PlainSample {
+    fn from(TransformSample { parent, stamp, transform }: &TransformSample) -> Self {
         Self(*parent, *stamp, transform.translation.to_array(), transform.rotation.to_array())
     }
 }
 
 impl PlainSample {
-    fn among(self, frames: usize) -> Option<Sample> {
+    fn among(self, frames: usize) -> Option<TransformSample> {
         let Self(parent, stamp, translation, rotation) = self;
         let transform = Transform {
             translation: DVec3::from_array(translation),
             rotation: DQuat::from_array(rotation),
         };
-        (parent < frames).then_some(Sample { parent, stamp, transform })
+        (parent < frames).then_some(TransformSample { parent, stamp, transform })
     }
 }
 
@@ -99,7 +99,8 @@ impl TransformBuffer {
 
 impl Link {
     fn news_since(&self, earlier: &Self) -> Option<LinkNews> {
-        let plain = |samples: Vec<&Sample>| samples.into_iter().map(PlainSample::from).collect();
+        let plain =
+            |samples: Vec<&TransformSample>| samples.into_iter().map(PlainSample::from).collect();
         match (self, earlier) {
             (Self::None, Self::None) => None,
             (Self::None, _) => Some(LinkNews::None),

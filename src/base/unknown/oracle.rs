@@ -28,7 +28,7 @@ pub(crate) struct Knowledge {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Choice {
+pub(crate) struct OracleChoice {
     pub taken: usize,
     pub count: usize,
 }
@@ -45,7 +45,7 @@ pub(crate) enum Made {
 #[derive(Default)]
 pub(crate) struct Course {
     /// Those that are to be repeated, and then those that have been made since.
-    pub choices: Vec<Choice>,
+    pub choices: Vec<OracleChoice>,
     pub choices_made: usize,
     pub learnt: Vec<Knowledge>,
     /// By variable: the last that was learnt of it.
@@ -341,7 +341,7 @@ impl Oracle {
             return 0;
         }
         if course.choices_made == course.choices.len() {
-            course.choices.push(Choice { taken: 0, count });
+            course.choices.push(OracleChoice { taken: 0, count });
         }
         course.choices_made += 1;
         course.choices[course.choices_made - 1].taken.min(count - 1)

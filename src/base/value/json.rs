@@ -13,7 +13,7 @@ pub(crate) const JSON_MARK: &str = "json:";
 pub(crate) struct MalformedJson(serde_json::Error);
 
 /// How much of a value is written out.
-struct Budget {
+struct JsonBudget {
     list_items: usize,
     text_bytes: usize,
     values: usize,
@@ -23,7 +23,7 @@ impl Value {
     /// The whole value as JSON.
     pub fn to_json(&self) -> Json {
         let all = usize::MAX;
-        self.json(&mut Budget { list_items: all, text_bytes: all, values: all })
+        self.json(&mut JsonBudget { list_items: all, text_bytes: all, values: all })
     }
 
     /// What `text` stands for, if it starts with [`JSON_MARK`].
@@ -34,10 +34,10 @@ impl Value {
 
     /// The value as JSON of bounded size. A list or map that is cut ends in `… N more`.
     pub(crate) fn summary(&self) -> Json {
-        self.json(&mut Budget { list_items: 8, text_bytes: 256, values: 200 })
+        self.json(&mut JsonBudget { list_items: 8, text_bytes: 256, values: 200 })
     }
 
-    fn json(&self, budget: &mut Budget) -> Json {
+    fn json(&self, budget: &mut JsonBudget) -> Json {
         budget.values = budget.values.saturating_sub(1);
         match self.shallow() {
             Peek::Empty => Json::Null,

@@ -19,7 +19,7 @@ pub(crate) enum SizeError {
 }
 
 #[derive(Default)]
-struct Tally {
+struct SizeTally {
     values: usize,
     bytes: usize,
 }
@@ -27,19 +27,19 @@ struct Tally {
 impl Value {
     /// A part that is shared counts each time, as it does for whatever prints or compares it.
     pub(crate) fn check_size(&self) -> Result<(), SizeError> {
-        Tally::default().add(self, 0)
+        SizeTally::default().add(self, 0)
     }
 
     /// Checks the size, and gives it in parts. Long text counts as many.
     pub(crate) fn weight(&self) -> Result<usize, SizeError> {
         const BYTES_PER_PART: usize = 128;
-        let mut tally = Tally::default();
+        let mut tally = SizeTally::default();
         tally.add(self, 0)?;
         Ok(tally.values + tally.bytes / BYTES_PER_PART)
     }
 }
 
-impl Tally {
+impl SizeTally {
     fn add(&mut self, value: &Value, depth: usize) -> Result<(), SizeError> {
         self.values += 1;
         match value {

@@ -1,11 +1,11 @@
-//! Builds [`Node`]s from the parser's events, within limits.
+//! Builds [`YamlNode`]s from the parser's events, within limits.
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
-use super::{Content, Entry, Node};
+use super::{Content, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Source, Span};
 
 /// How deeply lists and maps may nest, through aliases too.
@@ -16,14 +16,14 @@ const MAX_VALUES: usize = 500_000;
 const MAX_TEXT_BYTES: usize = 32 << 20;
 
 /// Reads the one document of `source`. An empty text is null.
-pub(crate) fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+pub(crate) fn parse(source: &Arc<Source>) -> Result<YamlNode, Diagnostic> {
     check_spaces(source)?;
     // The parser holds back the whole of a list in brackets, to see whether it is a key.
     if let Some((at, _)) = source.text().match_indices([',', ':', '[', '{']).nth(MAX_VALUES) {
         return Err(too_many_values(&Span::new(source, at..at + 1)));
     }
     let mut positions = Positions { source, chars: 0, bytes: 0 };
-    let mut builder = Builder::default();
+    let mut builder = YamlBuilder::default();
     for event in Parser::new_from_str(source.text()) {
         let (event, marks) = event.map_err(|error| {
             let at = error.marker().index();
@@ -32,7 +32,7 @@ pub(crate) fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
         })?;
         builder.take(event, positions.span(marks.start.index(), marks.end.index()))?;
     }
-    Ok(builder.document.unwrap_or_else(|| Node {
+    Ok(builder.document.unwrap_or_else(|| YamlNode {
         span: Span::new(source, 0..0),
         content: Content::Scalar { text: "".into(), plain: true },
     }))
@@ -86,7 +86,7 @@ impl Positions<'_> {
 /// A finished node, and its extent with aliases written out.
 #[derive(Clone)]
 struct Built {
-    node: Node,
+    node: YamlNode,
     values: usize,
     bytes: usize,
     depth: usize,
@@ -96,22 +96,22 @@ struct Built {
 struct Open {
     span: Span,
     anchor: usize,
-    children: Vec<Node>,
+    children: Vec<YamlNode>,
     values_before: usize,
     bytes_before: usize,
     depth: usize,
 }
 
 #[derive(Default)]
-struct Builder {
+struct YamlBuilder {
     open: Vec<Open>,
     anchors: FxHashMap<usize, Built>,
     values: usize,
     bytes: usize,
-    document: Option<Node>,
+    document: Option<YamlNode>,
 }
 
-impl Builder {
+impl YamlBuilder {
     fn take(&mut self, event: Event, span: Span) -> Result<(), Diagnostic> {
         match event {
             Event::Scalar(text, style, anchor, tag) => {
@@ -119,7 +119,7 @@ impl Builder {
                 let plain = style == ScalarStyle::Plain && !is_text;
                 let bytes = text.len();
                 self.count(1, bytes, 0, &span)?;
-                let node = Node { span, content: Content::Scalar { text: text.into(), plain } };
+                let node = YamlNode { span, content: Content::Scalar { text: text.into(), plain } };
                 self.add(Built { node, values: 1, bytes, depth: 0 }, anchor)
             }
             Event::Alias(anchor) => {
@@ -147,7 +147,7 @@ impl Builder {
                     Event::SequenceEnd => Content::List(open.children.into()),
                     _ => Content::Map(entries(&open.children)?.into()),
                 };
-                let node = Node { span: open.span, content };
+                let node = YamlNode { span: open.span, content };
                 let values = self.values - open.values_before;
                 let bytes = self.bytes - open.bytes_before;
                 self.add(Built { node, values, bytes, depth: open.depth + 1 }, open.anchor)
@@ -200,7 +200,7 @@ impl Builder {
 }
 
 /// Pairs keys with values. A `<<` key brings in the entries that the map does not set itself.
-fn entries(keys_and_values: &[Node]) -> Result<Vec<Entry>, Diagnostic> {
+fn entries(keys_and_values: &[YamlNode]) -> Result<Vec<YamlEntry>, Diagnostic> {
     let mut entries = Vec::new();
     let mut seen = FxHashSet::default();
     for [key, value] in keys_and_values.as_chunks().0 {
@@ -212,7 +212,8 @@ fn entries(keys_and_values: &[Node]) -> Result<Vec<Entry>, Diagnostic> {
                 entries.extend(map.entries()?.iter().map(|entry| (entry.clone(), true)));
             }
         } else if seen.insert(Arc::clone(text)) {
-            let own = Entry { key: text.clone(), key_span: key.span.clone(), value: value.clone() };
+            let own =
+                YamlEntry { key: text.clone(), key_span: key.span.clone(), value: value.clone() };
             entries.push((own, false));
         } else {
             return Err(key.error(format!("the key `{text}` is given twice")));
@@ -237,7 +238,7 @@ mod tests {
 
     use super::*;
 
-    fn read(text: &str) -> Result<Node, String> {
+    fn read(text: &str) -> Result<YamlNode, String> {
         parse(&Source::from_text("a.yaml", text).unwrap()).map_err(|error| error.to_string())
     }
 

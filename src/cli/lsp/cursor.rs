@@ -4,7 +4,7 @@ use crate::tree::NodeKind;
 
 /// The start tag around the cursor.
 #[derive(Debug, PartialEq)]
-pub(super) struct Cursor<'t> {
+pub(super) struct TagAtCursor<'t> {
     pub tag: &'t str,
     /// Names and values.
     pub attributes: Vec<(&'t str, &'t str)>,
@@ -23,7 +23,7 @@ pub(super) enum TagPart<'t> {
     },
 }
 
-impl<'t> Cursor<'t> {
+impl<'t> TagAtCursor<'t> {
     pub fn at(text: &'t str, offset: usize) -> Option<Self> {
         let before = &text[..offset];
         if before.rfind("<!--") > before.rfind("-->") {
@@ -91,7 +91,7 @@ mod tests {
     /// The type and the part at the `|`.
     fn at(marked: &str) -> Option<String> {
         let text = marked.replace('|', "");
-        let cursor = Cursor::at(&text, marked.find('|').unwrap())?;
+        let cursor = TagAtCursor::at(&text, marked.find('|').unwrap())?;
         Some(format!("{} {:?}", cursor.type_id(), cursor.part))
     }
 
@@ -115,6 +115,8 @@ mod tests {
         let found = places().flat_map(|end| {
             places().filter(move |place| *place <= end).map(move |place| (end, place))
         });
-        assert!(found.filter_map(|(end, place)| Cursor::at(&text[..end], place)).count() > 100);
+        assert!(
+            found.filter_map(|(end, place)| TagAtCursor::at(&text[..end], place)).count() > 100
+        );
     }
 }

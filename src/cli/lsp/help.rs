@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::cursor::{Cursor, TagPart};
-use super::project::{Definitions, absolute};
+use super::cursor::{TagAtCursor, TagPart};
+use super::project::{Vocabulary, absolute};
 use super::protocol::{range, uri};
 use crate::tree::{Direction, NodeKind, NodeModel, Port};
 
@@ -12,7 +12,7 @@ const VARIABLE: u8 = 6;
 const CLASS: u8 = 7;
 const PROPERTY: u8 = 10;
 
-pub(super) fn complete(cursor: &Cursor, known: &Definitions) -> Option<Json> {
+pub(super) fn complete(cursor: &TagAtCursor, known: &Vocabulary) -> Option<Json> {
     let node = |model: &NodeModel| json!({"label": model.id, "kind": CLASS, "detail": model.kind.as_str(), "documentation": model.description});
     let items: Vec<_> = match cursor.part {
         TagPart::Name => {
@@ -40,12 +40,12 @@ pub(super) fn complete(cursor: &Cursor, known: &Definitions) -> Option<Json> {
 }
 
 /// Where a manifest defines the node.
-pub(super) fn define(cursor: &Cursor, known: &Definitions) -> Option<Json> {
+pub(super) fn define(cursor: &TagAtCursor, known: &Vocabulary) -> Option<Json> {
     let span = known.manifest.definition(cursor.type_id())?;
     Some(json!({"uri": uri(&absolute(span.source().path()?)), "range": range(span)}))
 }
 
-pub(super) fn describe(cursor: &Cursor, known: &Definitions) -> Option<Json> {
+pub(super) fn describe(cursor: &TagAtCursor, known: &Vocabulary) -> Option<Json> {
     let model = model(cursor, known)?;
     let mut lines = vec![format!("{} ({}) {}", model.id, model.kind.as_str(), model.description)];
     for port in &model.ports {
@@ -55,7 +55,7 @@ pub(super) fn describe(cursor: &Cursor, known: &Definitions) -> Option<Json> {
     Some(json!({"contents": {"kind": "plaintext", "value": lines.join("\n")}}))
 }
 
-fn model<'k>(cursor: &Cursor, known: &'k Definitions) -> Option<&'k NodeModel> {
+fn model<'k>(cursor: &TagAtCursor, known: &'k Vocabulary) -> Option<&'k NodeModel> {
     known.registry.models().find(|model| model.id == cursor.type_id())
 }
 

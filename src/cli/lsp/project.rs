@@ -20,7 +20,7 @@ pub(super) struct Project {
 }
 
 /// The nodes and keys that a tree can use.
-pub(super) struct Definitions {
+pub(super) struct Vocabulary {
     pub manifest: Arc<Manifest>,
     pub registry: Registry,
     pub options: LoadOptions,
@@ -49,7 +49,7 @@ impl Project {
         self.open.get(path)?.as_ref().ok().filter(|source| is_tree(source))
     }
 
-    pub fn definitions(&self, tree: &Path) -> Definitions {
+    pub fn definitions(&self, tree: &Path) -> Vocabulary {
         self.definitions_in(&self.manifests_of(tree))
     }
 
@@ -90,14 +90,14 @@ impl Project {
         self.open.get(path).cloned().unwrap_or_else(|| Source::read(path))
     }
 
-    fn definitions_in(&self, files: &[PathBuf]) -> Definitions {
+    fn definitions_in(&self, files: &[PathBuf]) -> Vocabulary {
         let mut found = Diagnostics::default();
         let mut registry = self.registry.clone();
         let mut options = self.arguments.options(false);
         let sources = files.iter().map(|file| self.read(file));
         let manifest = Manifest::from_sources(sources, installed_types(), &mut found);
         let binding = manifest.bind(&mut registry, &mut options);
-        Definitions { manifest, registry, options, binding, found }
+        Vocabulary { manifest, registry, options, binding, found }
     }
 
     /// Those of `--nodes`, or else of a scenario for the tree, or else all that are near it.

@@ -7,16 +7,16 @@ use serde::Serialize;
 use serde_json::{Map, Value as Json, json};
 
 use super::PastPoint;
-use super::entry::{Entries, Entry};
+use super::entry::{Entries, TimeLineEntry};
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Snapshot};
+use crate::report::wire::{BlackboardView, Snapshot};
 
 /// How many of the trees that were last shown can still be drawn.
 const MAX_TREES: usize = 32;
 
 /// What is shown, and whether it can be trusted.
 #[derive(Clone, Default, PartialEq, Serialize)]
-pub(crate) struct Link {
+pub(crate) struct PageLink {
     pub name: Option<String>,
     pub tick: u64,
     /// Why the present is not known.
@@ -28,7 +28,7 @@ pub(crate) struct Link {
 
 /// The first and the last time of the time line.
 #[derive(Clone, Copy, PartialEq, Serialize)]
-pub(crate) struct Span {
+pub(crate) struct TimeLineSpan {
     pub start: i64,
     pub end: i64,
 }
@@ -76,11 +76,11 @@ pub(crate) struct Board {
     /// Versions count within an edition. A browser that has another one starts afresh.
     edition: String,
     version: u64,
-    link: BoardPart<Link>,
-    span: BoardPart<Span>,
+    link: BoardPart<PageLink>,
+    span: BoardPart<TimeLineSpan>,
     tree: BoardPart<ShapedTree>,
     snapshot: BoardPart<Arc<Snapshot>>,
-    blackboard: BoardPart<Arc<Blackboard>>,
+    blackboard: BoardPart<Arc<BlackboardView>>,
     entries: Entries,
     drawable: IndexMap<String, Arc<Structure>>,
 }
@@ -94,19 +94,19 @@ impl Board {
         Self { edition: new_edition(), ..Self::default() }
     }
 
-    pub fn set_link(&mut self, link: Link) {
+    pub fn set_link(&mut self, link: PageLink) {
         if !self.link.holds(|old| *old == link) {
             self.link.set(link, &mut self.version);
         }
     }
 
-    pub fn set_span(&mut self, span: Span) {
+    pub fn set_span(&mut self, span: TimeLineSpan) {
         if !self.span.holds(|old| *old == span) {
             self.span.set(span, &mut self.version);
         }
     }
 
-    pub fn add(&mut self, entry: Entry) {
+    pub fn add(&mut self, entry: TimeLineEntry) {
         self.version += 1;
         self.entries.add(entry, self.version);
     }
@@ -162,7 +162,7 @@ impl Board {
         }
     }
 
-    pub fn set_blackboard(&mut self, blackboard: &Arc<Blackboard>) {
+    pub fn set_blackboard(&mut self, blackboard: &Arc<BlackboardView>) {
         if !self.blackboard.holds(|old| Arc::ptr_eq(old, blackboard)) {
             self.blackboard.set(Arc::clone(blackboard), &mut self.version);
         }

@@ -14,7 +14,7 @@ const MAX_COLUMNS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum EntryKind {
+pub(crate) enum TimeLineEntryKind {
     Note,
     Switch,
     Job,
@@ -25,15 +25,15 @@ pub(crate) enum EntryKind {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Entry {
+pub(crate) struct TimeLineEntry {
     pub at: i64,
-    pub kind: EntryKind,
+    pub kind: TimeLineEntryKind,
     pub text: String,
     pub reason: String,
 }
 
-impl Entry {
-    pub fn new(at: i64, kind: EntryKind, text: &str) -> Self {
+impl TimeLineEntry {
+    pub fn new(at: i64, kind: TimeLineEntryKind, text: &str) -> Self {
         Self { at, kind, text: clipped(text, MAX_COLUMNS), reason: String::new() }
     }
 
@@ -42,27 +42,33 @@ impl Entry {
         let kind = match event {
             _ if !event.is_history() => return None,
             EventKind::Switch(switch) => {
-                let kind = if switch.preempted { EntryKind::Preempted } else { EntryKind::Switch };
+                let kind = if switch.preempted {
+                    TimeLineEntryKind::Preempted
+                } else {
+                    TimeLineEntryKind::Switch
+                };
                 let entry = Self::new(at, kind, &switch.summary);
                 return Some(Self { reason: clipped(&switch.reason, MAX_COLUMNS), ..entry });
             }
-            EventKind::State { state: RunState::Error | RunState::Failed, .. } => EntryKind::Fault,
-            EventKind::State { state: RunState::Paused | RunState::Halted, .. } => {
-                EntryKind::Notice
+            EventKind::State { state: RunState::Error | RunState::Failed, .. } => {
+                TimeLineEntryKind::Fault
             }
-            EventKind::Log { level: LogLevel::Warn, .. } => EntryKind::Notice,
-            EventKind::Log { .. } => EntryKind::Fault,
+            EventKind::State { state: RunState::Paused | RunState::Halted, .. } => {
+                TimeLineEntryKind::Notice
+            }
+            EventKind::Log { level: LogLevel::Warn, .. } => TimeLineEntryKind::Notice,
+            EventKind::Log { .. } => TimeLineEntryKind::Fault,
             EventKind::Served(goal) => match goal.status {
-                GoalStatus::Aborted | GoalStatus::Rejected => EntryKind::Notice,
-                _ => EntryKind::Job,
+                GoalStatus::Aborted | GoalStatus::Rejected => TimeLineEntryKind::Notice,
+                _ => TimeLineEntryKind::Job,
             },
-            _ => EntryKind::Note,
+            _ => TimeLineEntryKind::Note,
         };
         Some(Self::new(at, kind, &event.to_string()))
     }
 
     fn is_notable(&self) -> bool {
-        matches!(self.kind, EntryKind::Preempted | EntryKind::Fault)
+        matches!(self.kind, TimeLineEntryKind::Preempted | TimeLineEntryKind::Fault)
     }
 }
 
@@ -70,14 +76,14 @@ impl Entry {
 /// ones do not push out the preemptions and faults.
 #[derive(Default)]
 pub(super) struct Entries {
-    by_sort: [BTreeMap<(i64, u64), Entry>; 2],
+    by_sort: [BTreeMap<(i64, u64), TimeLineEntry>; 2],
     latest_version: u64,
     /// Whether old ones have been dropped.
     pub is_cut: bool,
 }
 
 impl Entries {
-    pub fn add(&mut self, entry: Entry, version: u64) {
+    pub fn add(&mut self, entry: TimeLineEntry, version: u64) {
         let sort = usize::from(entry.is_notable());
         let alike = &mut self.by_sort[sort];
         alike.insert((entry.at, version), entry);
@@ -89,7 +95,7 @@ impl Entries {
     }
 
     /// Those that have come after the version `seen`, in the order of their time.
-    pub fn since(&self, seen: u64) -> Vec<&Entry> {
+    pub fn since(&self, seen: u64) -> Vec<&TimeLineEntry> {
         if self.latest_version <= seen {
             return Vec::new();
         }
@@ -114,9 +120,12 @@ mod tests {
     #[test]
     fn everyday_entries_do_not_push_out_a_preemption() {
         let mut entries = Entries::default();
-        entries.add(Entry::new(0, EntryKind::Preempted, "Brake preempts Drive"), 1);
+        entries.add(TimeLineEntry::new(0, TimeLineEntryKind::Preempted, "Brake preempts Drive"), 1);
         for step in 1..=30_000 {
-            entries.add(Entry::new(step, EntryKind::Switch, "Next"), 1 + step.unsigned_abs());
+            entries.add(
+                TimeLineEntry::new(step, TimeLineEntryKind::Switch, "Next"),
+                1 + step.unsigned_abs(),
+            );
         }
         let kept = entries.since(0);
         assert_eq!(

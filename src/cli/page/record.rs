@@ -5,8 +5,8 @@ use std::thread;
 
 use tokio::sync::watch;
 
-use super::board::{Board, Link, Span};
-use super::entry::{Entry, EntryKind};
+use super::board::{Board, PageLink, TimeLineSpan};
+use super::entry::{TimeLineEntry, TimeLineEntryKind};
 use super::{PageArgs, PageError, Past, PastPoint, PastView, nanoseconds, stop_signal};
 use crate::base::{Diagnostic, Diagnostics};
 use crate::offline::{CheckedStill, Moment, Timeline};
@@ -25,8 +25,8 @@ impl PageArgs {
             tick: matches!(moment, Moment::Tick(_)).then_some(first.tick),
         };
         let name = Some(timeline.run.first().node.clone());
-        let link = Link { name, opens_at: Some(opens_at), ..Link::default() };
-        let span = Span { start: start / 1000, end: end / 1000 };
+        let link = PageLink { name, opens_at: Some(opens_at), ..PageLink::default() };
+        let span = TimeLineSpan { start: start / 1000, end: end / 1000 };
         let served = self.serve_until_stopped(Arc::new(timeline), link, span);
         Ok(served.map_err(|why| Diagnostic::error(why.to_string()))?)
     }
@@ -34,8 +34,8 @@ impl PageArgs {
     fn serve_until_stopped(
         &self,
         timeline: Arc<Timeline>,
-        link: Link,
-        span: Span,
+        link: PageLink,
+        span: TimeLineSpan,
     ) -> Result<(), PageError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         runtime.block_on(async {
@@ -43,7 +43,7 @@ impl PageArgs {
             let board = self.serve(timeline.clone()).await?;
             board.send_modify(|board| {
                 let doubt = Some("Reading the events…".to_owned());
-                board.set_link(Link { doubt, ..link.clone() });
+                board.set_link(PageLink { doubt, ..link.clone() });
                 board.set_span(span);
             });
             thread::Builder::new().spawn(move || {
@@ -57,34 +57,42 @@ impl PageArgs {
 }
 
 /// A long record takes seconds, so the newest files come first.
-fn list_entries(timeline: &Timeline, span: Span, board: &watch::Sender<Board>) {
+fn list_entries(timeline: &Timeline, span: TimeLineSpan, board: &watch::Sender<Board>) {
     let add = |entry| board.send_modify(|board| board.add(entry));
     let mut has_exited = false;
     for mark in timeline.marks() {
         has_exited |= mark.kind == "exit";
         let kind = match &*mark.kind {
-            "gap" => EntryKind::Fault,
-            "peer" => EntryKind::Notice,
-            "command" | "parameter" | "key" | "exit" => EntryKind::Note,
+            "gap" => TimeLineEntryKind::Fault,
+            "peer" => TimeLineEntryKind::Notice,
+            "command" | "parameter" | "key" | "exit" => TimeLineEntryKind::Note,
             _ => continue,
         };
-        add(Entry::new(mark.date / 1000, kind, &mark.text));
+        add(TimeLineEntry::new(mark.date / 1000, kind, &mark.text));
     }
     for file in (0..timeline.run.files.len()).rev() {
         let replayed = timeline.events_of(file, |date, event| {
-            if let Some(entry) = Entry::of(date / 1000, &event.what) {
+            if let Some(entry) = TimeLineEntry::of(date / 1000, &event.what) {
                 add(entry);
             }
         });
         if let Err(why) = replayed {
             let (_, header) = &timeline.run.files[file];
-            add(Entry::new(header.date / 1000, EntryKind::Fault, &why.to_string()));
+            add(TimeLineEntry::new(header.date / 1000, TimeLineEntryKind::Fault, &why.to_string()));
         }
     }
     if !has_exited {
         add(match timeline.run.is_live() {
-            true => Entry::new(span.end, EntryKind::Note, "The executor was still running"),
-            false => Entry::new(span.end, EntryKind::Fault, "The record ends with no shutdown"),
+            true => TimeLineEntry::new(
+                span.end,
+                TimeLineEntryKind::Note,
+                "The executor was still running",
+            ),
+            false => TimeLineEntry::new(
+                span.end,
+                TimeLineEntryKind::Fault,
+                "The record ends with no shutdown",
+            ),
         });
     }
 }

@@ -5,12 +5,12 @@ use serde_json::Value as Json;
 use unicode_width::UnicodeWidthStr;
 
 use super::clock;
-use super::live::{Contact, Live, Run};
+use super::live::{Contact, Live, WatchedRun};
 use crate::base::printable::{clipped, wrapped};
 use crate::report::draw::label::{detail, glyph};
 use crate::report::draw::text::rows;
-use crate::report::structure::Node;
-use crate::report::wire::{EventKind, Goal, Input, RunState, ServedGoalView, short_id};
+use crate::report::structure::NodeView;
+use crate::report::wire::{EventKind, GoalView, InputView, RunState, ServedGoalView, short_id};
 use crate::tree::NodeState;
 
 pub(super) type Line = Vec<StyledContent<String>>;
@@ -56,8 +56,8 @@ impl Viewport {
         lines.into_iter().map(|line| fit(line, width)).collect()
     }
 
-    fn tree(&mut self, run: &Run, room: usize) -> Vec<Line> {
-        let Run { structure, snapshot } = run;
+    fn tree(&mut self, run: &WatchedRun, room: usize) -> Vec<Line> {
+        let WatchedRun { structure, snapshot } = run;
         let fold = !self.unfolded && structure.nodes.len() > room;
         let is_open = |id: usize| !fold || id == 0 || snapshot.statuses[id] == NodeState::Running;
         let visible: Vec<_> =
@@ -86,7 +86,7 @@ impl Viewport {
 fn header(live: &Live, width: usize) -> Vec<Line> {
     let mut title = vec![live.name.as_deref().unwrap_or("bt watch").to_owned().bold()];
     let mut notes = Vec::new();
-    if let Some(Run { structure, snapshot }) = &live.run {
+    if let Some(WatchedRun { structure, snapshot }) = &live.run {
         let colour = match snapshot.state {
             RunState::Running => Color::Cyan,
             RunState::Succeeded => Color::Green,
@@ -112,7 +112,7 @@ fn header(live: &Live, width: usize) -> Vec<Line> {
     [title].into_iter().chain(notes).collect()
 }
 
-fn node_line(run: &Run, lines: String, node: &Node, hidden: usize) -> Line {
+fn node_line(run: &WatchedRun, lines: String, node: &NodeView, hidden: usize) -> Line {
     let status = run.snapshot.statuses[node.id];
     let colour = match status {
         NodeState::Running => Color::Cyan,
@@ -134,8 +134,8 @@ fn node_line(run: &Run, lines: String, node: &Node, hidden: usize) -> Line {
     vec![format!("{word:<8}").with(colour), lines.dim(), name, rest.dim()]
 }
 
-fn goals(live: &Live, run: &Run) -> Vec<Line> {
-    let line = |goal: &Goal| {
+fn goals(live: &Live, run: &WatchedRun) -> Vec<Line> {
+    let line = |goal: &GoalView| {
         vec![
             goal.name.clone().bold(),
             format!("  {}  {}", goal.server, goal.phase).dim(),
@@ -145,7 +145,7 @@ fn goals(live: &Live, run: &Run) -> Vec<Line> {
     run.snapshot.goals.iter().map(line).collect()
 }
 
-fn served(live: &Live, run: &Run) -> Vec<Line> {
+fn served(live: &Live, run: &WatchedRun) -> Vec<Line> {
     let line = |goal: &ServedGoalView| {
         vec![
             goal.action.clone().bold(),
@@ -157,8 +157,8 @@ fn served(live: &Live, run: &Run) -> Vec<Line> {
     run.snapshot.served.iter().map(line).collect()
 }
 
-fn queues(run: &Run) -> Vec<Line> {
-    let line = |input: &Input| {
+fn queues(run: &WatchedRun) -> Vec<Line> {
+    let line = |input: &InputView| {
         let fill = format!("  {}", input.queue?);
         Some(vec![input.key.clone().bold(), format!("  {}", input.topic).dim(), fill.stylize()])
     };
@@ -191,7 +191,7 @@ fn flatten(path: &str, json: &Json, leaves: &mut Vec<(String, String)>) {
     }
 }
 
-fn warnings(run: &Run) -> Vec<Line> {
+fn warnings(run: &WatchedRun) -> Vec<Line> {
     run.snapshot.problems.iter().map(|problem| vec![problem.clone().yellow()]).collect()
 }
 

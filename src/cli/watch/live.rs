@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Event, Snapshot};
+use crate::report::wire::{BlackboardView, EventView, Snapshot};
 use crate::ros::monitor::listener::Update;
 
 /// The executor publishes its status every second.
@@ -27,7 +27,7 @@ pub(super) enum Contact {
 
 /// A tree and a snapshot that belong together.
 #[derive(Clone)]
-pub(super) struct Run {
+pub(super) struct WatchedRun {
     pub structure: Arc<Structure>,
     pub snapshot: Arc<Snapshot>,
 }
@@ -38,14 +38,14 @@ pub(super) struct Live {
     /// A hint that this may not be the executor that the user means.
     pub doubt: Option<String>,
     pub tick: u64,
-    pub run: Option<Run>,
-    pub blackboard: Arc<Blackboard>,
+    pub run: Option<WatchedRun>,
+    pub blackboard: Arc<BlackboardView>,
     /// The latest switches and changes of state, oldest first.
-    pub journal: VecDeque<Arc<Event>>,
+    pub journal: VecDeque<Arc<EventView>>,
     /// The stamp and the tick of the last heartbeat.
     pub beat: Option<(f64, u64)>,
     /// The events of any kind that the last [`Live::advance`] brought.
-    pub news: Vec<Arc<Event>>,
+    pub news: Vec<Arc<EventView>>,
     latest_structure: Option<Arc<Structure>>,
     latest_snapshot: Arc<Snapshot>,
     is_named: bool,
@@ -91,8 +91,10 @@ impl Live {
 
         let snapshot = &self.latest_snapshot;
         if let Some(structure) = self.latest_structure.as_ref().filter(|o| describes(snapshot, o)) {
-            self.run =
-                Some(Run { structure: Arc::clone(structure), snapshot: Arc::clone(snapshot) });
+            self.run = Some(WatchedRun {
+                structure: Arc::clone(structure),
+                snapshot: Arc::clone(snapshot),
+            });
         }
         let Some((first, latest)) = self.heard else { return };
         let silence = now - latest;
@@ -139,7 +141,8 @@ impl Live {
     fn take_snapshot(&mut self, snapshot: Snapshot) {
         // A bag has looped or been wound back, so what followed this snapshot is yet to come.
         if snapshot.seq < self.latest_snapshot.seq && snapshot.stamp < self.latest_snapshot.stamp {
-            let is_ahead = |e: &Arc<Event>| e.instance == snapshot.instance && e.seq > snapshot.seq;
+            let is_ahead =
+                |e: &Arc<EventView>| e.instance == snapshot.instance && e.seq > snapshot.seq;
             self.journal.truncate(self.journal.iter().position(is_ahead).unwrap_or(usize::MAX));
             self.latest_snapshot = Arc::default();
         }
@@ -152,10 +155,11 @@ impl Live {
     }
 
     /// Adds `event` to the news, unless it has come by the other topic before.
-    fn note(&mut self, event: Event) {
+    fn note(&mut self, event: EventView) {
         let known = self.journal.iter().chain(&self.news).map(Arc::as_ref);
         let mut known = known.chain(&self.latest_snapshot.history);
-        let is_same = |other: &Event| other.seq == event.seq && other.instance == event.instance;
+        let is_same =
+            |other: &EventView| other.seq == event.seq && other.instance == event.instance;
         if !(event.what.is_history() && known.any(is_same)) {
             self.news.push(Arc::new(event));
         }

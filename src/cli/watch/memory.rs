@@ -7,11 +7,11 @@ mod tests;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::live::{Live, Run};
-use crate::cli::page::{PastPoint, PastView, Span};
+use super::live::{Live, WatchedRun};
+use crate::cli::page::{PastPoint, PastView, TimeLineSpan};
 use crate::report::Picture;
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Event, EventKind, Snapshot};
+use crate::report::wire::{BlackboardView, EventKind, EventView, Snapshot};
 
 /// How much is kept of each topic, measured as JSON.
 const MAX_BYTES: usize = 8 << 20;
@@ -66,14 +66,14 @@ fn size(message: &impl serde::Serialize) -> usize {
 
 #[derive(Default)]
 pub(super) struct HeardPast {
-    runs: Reel<Run>,
-    events: Reel<Arc<Event>>,
-    blackboards: Reel<Arc<Blackboard>>,
+    runs: Reel<WatchedRun>,
+    events: Reel<Arc<EventView>>,
+    blackboards: Reel<Arc<BlackboardView>>,
     /// The tick of each heartbeat.
     beats: Reel<u64>,
     /// The last that were taken in.
     snapshot: Option<Arc<Snapshot>>,
-    blackboard: Option<Arc<Blackboard>>,
+    blackboard: Option<Arc<BlackboardView>>,
     beat: Option<(f64, u64)>,
 }
 
@@ -97,7 +97,7 @@ impl HeardPast {
         rewound_to
     }
 
-    fn note_run(&mut self, Run { structure, snapshot }: &Run) -> Option<i64> {
+    fn note_run(&mut self, WatchedRun { structure, snapshot }: &WatchedRun) -> Option<i64> {
         let old = self.snapshot.replace(Arc::clone(snapshot));
         if old.as_ref().is_some_and(|old| Arc::ptr_eq(old, snapshot)) {
             return None;
@@ -122,12 +122,12 @@ impl HeardPast {
         };
         let is_new_tree = old.is_none_or(|old| old.instance != snapshot.instance);
         let bytes = size(&slim) + if is_new_tree { size(structure) } else { 0 };
-        let run = Run { structure: Arc::clone(structure), snapshot: Arc::new(slim) };
+        let run = WatchedRun { structure: Arc::clone(structure), snapshot: Arc::new(slim) };
         self.runs.push(snapshot.stamp, bytes, run);
         is_rewound.then_some(at)
     }
 
-    pub fn span(&self) -> Option<Span> {
+    pub fn span(&self) -> Option<TimeLineSpan> {
         let (first_run, _) = self.runs.iter().next()?;
         let first_event = self.events.iter().next().map(|(at, _)| at);
         let ends = [
@@ -136,7 +136,10 @@ impl HeardPast {
             self.beats.iter().next_back().map(|(at, _)| at),
         ];
         let end = ends.into_iter().flatten().max()?;
-        Some(Span { start: first_event.map_or(first_run, |at| at.min(first_run)).min(end), end })
+        Some(TimeLineSpan {
+            start: first_event.map_or(first_run, |at| at.min(first_run)).min(end),
+            end,
+        })
     }
 
     fn structure(&self, instance: &str) -> Option<&Arc<Structure>> {
@@ -182,7 +185,9 @@ impl HeardPast {
             picture: Picture {
                 snapshot: snapshot.clone(),
                 structure: run.structure,
-                blackboard: sample.map(|(_, sample)| Blackboard::clone(sample)).unwrap_or_default(),
+                blackboard: sample
+                    .map(|(_, sample)| BlackboardView::clone(sample))
+                    .unwrap_or_default(),
             },
         })
     }

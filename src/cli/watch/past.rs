@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use super::live::Live;
 use super::memory::HeardPast;
 use crate::base::{Diagnostic, Diagnostics};
-use crate::cli::page::{Past, PastPoint, PastView, Span, nanoseconds};
+use crate::cli::page::{Past, PastPoint, PastView, TimeLineSpan, nanoseconds};
 use crate::offline::{Moment, Timeline};
 use crate::report::record::{RecordedRun, node_folder};
 use crate::tree::Registry;
@@ -63,10 +63,13 @@ impl LivePast {
         self.heard.lock().note(live)
     }
 
-    pub fn span(&self) -> Option<Span> {
+    pub fn span(&self) -> Option<TimeLineSpan> {
         let heard = self.heard.lock().span()?;
         let recorded = self.search.lock().start;
-        Some(Span { start: recorded.map_or(heard.start, |start| start.min(heard.start)), ..heard })
+        Some(TimeLineSpan {
+            start: recorded.map_or(heard.start, |start| start.min(heard.start)),
+            ..heard
+        })
     }
 
     /// The runs that have gone on while this was watching, oldest first. No other can be of the

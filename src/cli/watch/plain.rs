@@ -4,12 +4,12 @@ use std::io::{self, Write};
 use std::mem::discriminant;
 use std::ops::ControlFlow;
 
-use super::live::{Contact, Live, Run};
+use super::live::{Contact, Live, WatchedRun};
 use super::{Front, clock};
 use crate::base::printable::printable;
 use crate::report::draw::label::glyph;
 use crate::report::draw::text::rows;
-use crate::report::wire::{EventKind, Input};
+use crate::report::wire::{EventKind, InputView};
 
 pub(super) struct Plain<W> {
     out: W,
@@ -49,7 +49,7 @@ impl<W: Write> Plain<W> {
     }
 
     /// Draws each tree once, as it is when first seen.
-    fn tree(&mut self, Run { structure, snapshot }: &Run) -> io::Result<()> {
+    fn tree(&mut self, WatchedRun { structure, snapshot }: &WatchedRun) -> io::Result<()> {
         if self.instance == structure.instance {
             return Ok(());
         }
@@ -62,8 +62,8 @@ impl<W: Write> Plain<W> {
         Ok(())
     }
 
-    fn queues(&mut self, Run { snapshot, .. }: &Run) -> io::Result<()> {
-        let line = |input: &Input| Some(format!("Queue {}: {}", input.key, input.queue?));
+    fn queues(&mut self, WatchedRun { snapshot, .. }: &WatchedRun) -> io::Result<()> {
+        let line = |input: &InputView| Some(format!("Queue {}: {}", input.key, input.queue?));
         let lines: Vec<_> = snapshot.inputs.iter().filter_map(line).collect();
         let before = std::mem::replace(&mut self.queues, lines.clone());
         for line in lines.iter().filter(|line| !before.contains(line)) {
@@ -72,7 +72,7 @@ impl<W: Write> Plain<W> {
         Ok(())
     }
 
-    fn problems(&mut self, Run { snapshot, .. }: &Run) -> io::Result<()> {
+    fn problems(&mut self, WatchedRun { snapshot, .. }: &WatchedRun) -> io::Result<()> {
         let before = std::mem::replace(&mut self.problems, snapshot.problems.clone());
         let time = clock(snapshot.stamp);
         for problem in before.iter().filter(|problem| !snapshot.problems.contains(problem)) {

@@ -11,7 +11,7 @@ use super::Front;
 use super::live::{Contact, Live};
 use super::memory::microseconds;
 use super::past::LivePast;
-use crate::cli::page::{Board, Entry, EntryKind, Link, PageArgs, PageError};
+use crate::cli::page::{Board, PageArgs, PageError, PageLink, TimeLineEntry, TimeLineEntryKind};
 
 pub(super) struct Web {
     board: watch::Sender<Board>,
@@ -26,14 +26,18 @@ impl Web {
     }
 
     /// The entry that tells of a contact which has just been lost.
-    fn loss(&mut self, contact: &Contact, at: i64) -> Option<Entry> {
+    fn loss(&mut self, contact: &Contact, at: i64) -> Option<TimeLineEntry> {
         let before = self.contact.replace(contact.clone())?;
         match contact {
             _ if discriminant(&before) == discriminant(contact) => None,
-            Contact::Quiet { .. } => {
-                Some(Entry::new(at, EntryKind::Fault, "The executor has gone quiet"))
+            Contact::Quiet { .. } => Some(TimeLineEntry::new(
+                at,
+                TimeLineEntryKind::Fault,
+                "The executor has gone quiet",
+            )),
+            Contact::Closed => {
+                Some(TimeLineEntry::new(at, TimeLineEntryKind::Note, "The executor has shut down"))
             }
-            Contact::Closed => Some(Entry::new(at, EntryKind::Note, "The executor has shut down")),
             _ => None,
         }
     }
@@ -48,7 +52,7 @@ impl Front for Web {
             if let Some(at) = rewound_to {
                 board.rewind(at);
             }
-            board.set_link(Link {
+            board.set_link(PageLink {
                 name: live.name.clone(),
                 tick: live.tick,
                 trouble: (live.contact != Contact::Live).then(|| live.contact.to_string()),
@@ -64,7 +68,7 @@ impl Front for Web {
             board.set_blackboard(&live.blackboard);
             let entries = live.news.iter();
             let entries =
-                entries.filter_map(|news| Entry::of(microseconds(news.stamp), &news.what));
+                entries.filter_map(|news| TimeLineEntry::of(microseconds(news.stamp), &news.what));
             for entry in entries.chain(loss) {
                 board.add(entry);
             }

@@ -1,7 +1,7 @@
 //! A goal's end: what its node is told, and what its fate is.
 
 use super::cancellation::CancelReply;
-use super::{Goal, Stage};
+use super::{Goal, GoalStage};
 use crate::goals::outbox::Outbox;
 use crate::goals::{End, Fate, News, RequestFailure};
 
@@ -32,7 +32,7 @@ impl Goal {
         };
         self.tell_node(outcome, outbox);
         self.report_fate(fate, reason, outbox);
-        self.stage = Stage::Closed { ran: true };
+        self.stage = GoalStage::Closed { ran: true };
     }
 
     /// Ends a goal of whose end nothing more will be heard. A fate that it has already is
@@ -41,7 +41,7 @@ impl Goal {
         if !self.has_fate || matches!(fate, Fate::Rejected | Fate::NotSent) {
             self.report_fate(fate, reason, outbox);
         }
-        self.stage = Stage::Closed { ran: false };
+        self.stage = GoalStage::Closed { ran: false };
     }
 
     /// Reports, once, that an unwanted goal is not known to have ended.
@@ -52,7 +52,7 @@ impl Goal {
         let is_refused = cancellation.reply == CancelReply::Refused;
         let fate = if is_refused { Fate::CancelRefused } else { Fate::Unconfirmed };
         let obstacle = match self.stage {
-            Stage::Sent { .. } => "the server never answered the goal",
+            GoalStage::Sent { .. } => "the server never answered the goal",
             _ => cancellation.obstacle(),
         };
         self.report_fate(fate, format!("{}; {obstacle}", cancellation.why), outbox);

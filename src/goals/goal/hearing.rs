@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use super::cancellation::CancelReply;
-use super::result::Cause;
+use super::result::ResultPrompt;
 use super::silence::Silence;
-use super::{Goal, Origin, Stage};
+use super::{Goal, GoalOrigin, GoalStage};
 use crate::base::Time;
 use crate::goals::outbox::Outbox;
 use crate::goals::retry::{Retry, SETTLING, SHORT_PAUSE};
@@ -19,19 +19,19 @@ const RESULT_PATIENCE: Duration = Duration::from_secs(10);
 impl Goal {
     pub fn hear(&mut self, answer: Answer, server: &mut Server, outbox: &mut Outbox) {
         match (answer, self.stage) {
-            (_, Stage::Queued { .. } | Stage::Closed { .. }) => {}
+            (_, GoalStage::Queued { .. } | GoalStage::Closed { .. }) => {}
             (Answer::Result(end), _) => {
                 server.is_quiet |= end == End::Succeeded && self.silence == Silence::Reported;
                 self.conclude(end, outbox);
             }
-            (Answer::NoSuchGoal, Stage::Over { end, .. }) => self.conclude(end, outbox),
-            (_, Stage::Over { .. }) => {}
+            (Answer::NoSuchGoal, GoalStage::Over { end, .. }) => self.conclude(end, outbox),
+            (_, GoalStage::Over { .. }) => {}
             (Answer::Accepted, _) => self.note_life(server, outbox),
             (Answer::Feedback, _) => {
                 self.silence = Silence::Harmless;
                 self.note_life(server, outbox);
             }
-            (Answer::Rejected, Stage::Sent { .. }) => {
+            (Answer::Rejected, GoalStage::Sent { .. }) => {
                 self.tell_node(Err(RequestFailure::Rejected), outbox);
                 self.close(Fate::Rejected, RequestFailure::Rejected.to_string(), outbox);
             }
@@ -47,12 +47,12 @@ impl Goal {
     pub fn see(&mut self, progress: Option<Progress>, server: &mut Server, outbox: &mut Outbox) {
         let was_listed = std::mem::replace(&mut self.is_listed, progress.is_some());
         match (progress, self.stage) {
-            (_, Stage::Queued { .. } | Stage::Over { .. } | Stage::Closed { .. }) => {}
+            (_, GoalStage::Queued { .. } | GoalStage::Over { .. } | GoalStage::Closed { .. }) => {}
             (None, _) if was_listed => self.suspect_restart(outbox.now),
             (None, _) => {}
             (Some(Progress::Active), _) => self.note_life(server, outbox),
             (Some(Progress::Cancelling), _) => self.note_cancelling(server, outbox),
-            (Some(Progress::Ended(end)), _) if self.origin == Origin::Stray => {
+            (Some(Progress::Ended(end)), _) if self.origin == GoalOrigin::Stray => {
                 self.conclude(end, outbox);
             }
             (Some(Progress::Ended(end)), _) => self.await_result(end, server, outbox),
@@ -61,17 +61,17 @@ impl Goal {
 
     /// Asks about the goal again, which a restarted server answers with "no such goal".
     pub fn suspect_restart(&mut self, now: Time) {
-        self.ask_again(Cause::Restart, now);
+        self.ask_again(ResultPrompt::Restart, now);
     }
 
     /// Requests may have been lost while the server was not ready.
     pub fn note_server_ready(&mut self, now: Time) {
-        self.ask_again(Cause::Doubt, now);
+        self.ask_again(ResultPrompt::Doubt, now);
     }
 
     /// A goal that waited for something else has the whole `server_timeout` to find its server.
     pub fn note_server_not_ready(&mut self, now: Time) {
-        if let Stage::Queued { deadline } = &mut self.stage {
+        if let GoalStage::Queued { deadline } = &mut self.stage {
             *deadline = now + self.server_timeout;
         }
     }
@@ -79,10 +79,12 @@ impl Goal {
     /// The server left the graph. If it was only cut off, the goal still runs, so it is kept.
     pub fn note_server_gone(&mut self, outbox: &mut Outbox) {
         match self.stage {
-            Stage::Queued { .. } | Stage::Closed { .. } => return,
-            Stage::Over { end, .. } => return self.conclude(end, outbox),
-            Stage::Sent { .. } | Stage::Live if self.is_unwanted() => self.report_overdue(outbox),
-            Stage::Sent { .. } | Stage::Live => {
+            GoalStage::Queued { .. } | GoalStage::Closed { .. } => return,
+            GoalStage::Over { end, .. } => return self.conclude(end, outbox),
+            GoalStage::Sent { .. } | GoalStage::Live if self.is_unwanted() => {
+                self.report_overdue(outbox)
+            }
+            GoalStage::Sent { .. } | GoalStage::Live => {
                 self.give_up(RequestFailure::ServerGone, outbox);
                 self.report_fate(Fate::Lost, RequestFailure::ServerGone.to_string(), outbox);
             }
@@ -96,7 +98,7 @@ impl Goal {
     /// The server was away, so the goal's time to end starts afresh.
     pub fn note_server_back(&mut self, outbox: &Outbox) {
         self.suspect_restart(outbox.now);
-        let is_live = self.stage == Stage::Live;
+        let is_live = self.stage == GoalStage::Live;
         if let Some(cancellation) = self.cancellation_mut() {
             cancellation.start_afresh(outbox.now);
             if is_live {
@@ -106,11 +108,11 @@ impl Goal {
         }
     }
 
-    fn ask_again(&mut self, cause: Cause, now: Time) {
+    fn ask_again(&mut self, cause: ResultPrompt, now: Time) {
         if self.result.is_repeat() {
             self.result.repeat(cause, now);
         }
-        if self.stage == Stage::Live
+        if self.stage == GoalStage::Live
             && let Some(cancellation) = self.cancellation_mut()
         {
             cancellation.start_afresh(now);
@@ -119,10 +121,10 @@ impl Goal {
 
     fn note_life(&mut self, server: &mut Server, outbox: &mut Outbox) {
         self.denied_at = None;
-        if !matches!(self.stage, Stage::Sent { .. }) {
+        if !matches!(self.stage, GoalStage::Sent { .. }) {
             return;
         }
-        self.stage = Stage::Live;
+        self.stage = GoalStage::Live;
         server.goals.leave(self.id);
         self.report(News::Accepted, outbox);
         if matches!(self.silence, Silence::Watched { .. }) {
@@ -153,7 +155,7 @@ impl Goal {
         };
         self.note_cancel_reply(CancelReply::TooLate(since), server, outbox);
         if !self.is_listed {
-            self.result.repeat(Cause::Doubt, outbox.now + SETTLING);
+            self.result.repeat(ResultPrompt::Doubt, outbox.now + SETTLING);
         }
     }
 
@@ -171,11 +173,11 @@ impl Goal {
     /// A goal that is still to be accepted is denied too, so only a live one can be lost.
     fn note_denial(&mut self, server: &mut Server, outbox: &mut Outbox) {
         let believed_at = *self.denied_at.get_or_insert(outbox.now) + SETTLING;
-        if self.stage != Stage::Live {
+        if self.stage != GoalStage::Live {
             return;
         }
         if outbox.now < believed_at {
-            self.result.repeat(Cause::Restart, believed_at);
+            self.result.repeat(ResultPrompt::Restart, believed_at);
             if let Some(cancellation) = self.cancellation_mut() {
                 cancellation.retry.hurry(believed_at);
                 cancellation.reply = CancelReply::Awaited;
@@ -185,7 +187,7 @@ impl Goal {
         // A second server of the same name could be the one that denies it.
         server.suspect(self.id, outbox.now);
         self.tell_node(Err(RequestFailure::ServerRestarted), outbox);
-        let reason = match self.cancellation().filter(|_| self.origin == Origin::Stray) {
+        let reason = match self.cancellation().filter(|_| self.origin == GoalOrigin::Stray) {
             Some(cancellation) => format!("{}; the server no longer knows it", cancellation.why),
             None => RequestFailure::ServerRestarted.to_string(),
         };
@@ -198,7 +200,7 @@ impl Goal {
         // A node that keeps its place needs the result, however late the goal has ended.
         let needed_until = self.holds_until().filter(|_| !self.is_followed);
         let deadline = needed_until.map_or(overdue_at, |until| until.min(overdue_at));
-        self.stage = Stage::Over { end, deadline };
-        self.result.repeat(Cause::Ended, outbox.now + SHORT_PAUSE);
+        self.stage = GoalStage::Over { end, deadline };
+        self.result.repeat(ResultPrompt::Ended, outbox.now + SHORT_PAUSE);
     }
 }

@@ -13,7 +13,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(64);
 
 /// A reason to ask again.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Cause {
+pub(super) enum ResultPrompt {
     /// The status says that the goal has ended.
     Ended,
     /// The server may be a new process, which the first requests may not reach.
@@ -44,11 +44,11 @@ impl ResultRequest {
     }
 
     /// Asks again by `due`, and a few more times if no result comes.
-    pub fn repeat(&mut self, cause: Cause, due: Time) {
+    pub fn repeat(&mut self, cause: ResultPrompt, due: Time) {
         let (times, pause) = match cause {
-            Cause::Ended => (3, Duration::from_secs(1)),
-            Cause::Restart => (5, SHORT_PAUSE),
-            Cause::Doubt => (1, SHORT_PAUSE),
+            ResultPrompt::Ended => (3, Duration::from_secs(1)),
+            ResultPrompt::Restart => (5, SHORT_PAUSE),
+            ResultPrompt::Doubt => (1, SHORT_PAUSE),
         };
         self.retry.due = if self.owed > 0 { self.retry.due.min(due) } else { due };
         self.retry.pause = pause;

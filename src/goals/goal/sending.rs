@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use super::cancellation::CancelReply;
-use super::{Goal, Interest, Origin, Stage};
+use super::{Goal, GoalOrigin, GoalStage, Interest};
 use crate::base::Time;
 use crate::goals::outbox::Outbox;
 use crate::goals::retry::MOST_ATTEMPTS;
@@ -56,7 +56,7 @@ impl Goal {
     /// make a sound server look silent.
     pub fn depart(&mut self, server: &mut Server, outbox: &mut Outbox) {
         let deadline = outbox.now + self.server_timeout;
-        self.stage = Stage::Sent { deadline };
+        self.stage = GoalStage::Sent { deadline };
         self.start_silence(server, outbox);
         server.goals.enter(self.id, deadline, false);
         server.send(Request::Goal, self.id, outbox);
@@ -65,7 +65,7 @@ impl Goal {
 
     /// The process is about to end: a last cancel goes out, even for a goal never seen to run.
     pub fn abandon(&mut self, server: &Server, outbox: &mut Outbox) {
-        if let Stage::Over { end, .. } = self.stage {
+        if let GoalStage::Over { end, .. } = self.stage {
             return self.conclude(end, outbox);
         }
         if self.needs_cancel(server) {
@@ -76,10 +76,10 @@ impl Goal {
 
     fn stage_deadline(&self, server: &Server) -> Option<Time> {
         match self.stage {
-            Stage::Queued { deadline } if !server.is_ready => Some(deadline),
-            Stage::Sent { deadline } if !self.is_unwanted() => Some(deadline),
-            Stage::Live if self.origin == Origin::Stray => self.status_overdue_at(server),
-            Stage::Over { deadline, .. } => Some(deadline),
+            GoalStage::Queued { deadline } if !server.is_ready => Some(deadline),
+            GoalStage::Sent { deadline } if !self.is_unwanted() => Some(deadline),
+            GoalStage::Live if self.origin == GoalOrigin::Stray => self.status_overdue_at(server),
+            GoalStage::Over { deadline, .. } => Some(deadline),
             _ => None,
         }
     }
@@ -87,15 +87,15 @@ impl Goal {
     fn run_out(&mut self, outbox: &mut Outbox) {
         let limit = self.server_timeout;
         match (self.stage, self.cancellation()) {
-            (Stage::Queued { .. }, _) => self.give_up(RequestFailure::NotFound(limit), outbox),
-            (Stage::Sent { .. }, _) => self.give_up(RequestFailure::NoAnswer(limit), outbox),
-            (Stage::Over { end, .. }, _) => self.conclude(end, outbox),
-            (Stage::Live, Some(cancellation)) => {
+            (GoalStage::Queued { .. }, _) => self.give_up(RequestFailure::NotFound(limit), outbox),
+            (GoalStage::Sent { .. }, _) => self.give_up(RequestFailure::NoAnswer(limit), outbox),
+            (GoalStage::Over { end, .. }, _) => self.conclude(end, outbox),
+            (GoalStage::Live, Some(cancellation)) => {
                 let why = &cancellation.why;
                 let reason = format!("{why}; it is past cancelling, but no status shows its end");
                 self.close(Fate::Unconfirmed, reason, outbox);
             }
-            (Stage::Live | Stage::Closed { .. }, _) => {}
+            (GoalStage::Live | GoalStage::Closed { .. }, _) => {}
         }
     }
 
@@ -116,10 +116,10 @@ impl Goal {
     fn needs_cancel(&self, server: &Server) -> bool {
         let Some(cancellation) = self.cancellation() else { return false };
         match (self.stage, cancellation.reply) {
-            (Stage::Over { .. }, _) => false,
+            (GoalStage::Over { .. }, _) => false,
             (_, CancelReply::Awaited | CancelReply::Refused) => true,
             // With neither a result nor a status to come, only another reply can settle it.
-            (_, CancelReply::Agreed) if self.origin == Origin::Stray && !self.is_listed => true,
+            (_, CancelReply::Agreed) if self.origin == GoalOrigin::Stray && !self.is_listed => true,
             // It may have been a second server of the same name that replied.
             _ => server.listings.has(self.id, Progress::Active),
         }
@@ -133,11 +133,11 @@ impl Goal {
     /// A goal that was never seen to run is let go once its server has denied it many times over.
     /// The status still brings it back.
     fn cancel(&mut self, server: &mut Server, outbox: &mut Outbox) {
-        let is_unknown = matches!(self.stage, Stage::Sent { .. }) && self.denied_at.is_some();
+        let is_unknown = matches!(self.stage, GoalStage::Sent { .. }) && self.denied_at.is_some();
         let Interest::Unwanted(cancellation) = &mut self.interest else { return };
         let attempts = cancellation.retry.attempts;
         if is_unknown && self.has_fate && attempts >= MOST_ATTEMPTS {
-            self.stage = Stage::Closed { ran: false };
+            self.stage = GoalStage::Closed { ran: false };
             return;
         }
         cancellation.retry.note_attempt(outbox.now);
@@ -146,9 +146,9 @@ impl Goal {
 
     /// While the status does not list the goal, nothing else would tell of a lost result.
     fn result_due(&self, server: &Server) -> Option<Time> {
-        let is_accepted = matches!(self.stage, Stage::Live | Stage::Over { .. });
+        let is_accepted = matches!(self.stage, GoalStage::Live | GoalStage::Over { .. });
         let has_cause = self.result.owed > 0 || !self.is_listed;
-        if !is_accepted || !has_cause || self.origin == Origin::Stray {
+        if !is_accepted || !has_cause || self.origin == GoalOrigin::Stray {
             return None;
         }
         let due = server.request_due(&self.result.retry)?;

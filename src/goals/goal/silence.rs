@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use super::{Goal, Stage};
+use super::{Goal, GoalStage};
 use crate::base::Time;
 use crate::goals::News;
 use crate::goals::outbox::Outbox;
@@ -36,7 +36,7 @@ pub(super) enum Silence {
 impl Goal {
     /// Whether it was reported as silent, and its node still waits.
     pub fn is_silent(&self) -> bool {
-        self.silence == Silence::Reported && self.stage == Stage::Live && self.is_wanted()
+        self.silence == Silence::Reported && self.stage == GoalStage::Live && self.is_wanted()
     }
 
     /// Another goal has ended on the same server.
@@ -65,7 +65,7 @@ impl Goal {
 
     pub(super) fn silence_deadline(&self) -> Option<Time> {
         match (self.silence, self.stage) {
-            (Silence::Watched { deadline }, Stage::Live) if self.is_wanted() => Some(deadline),
+            (Silence::Watched { deadline }, GoalStage::Live) if self.is_wanted() => Some(deadline),
             _ => None,
         }
     }

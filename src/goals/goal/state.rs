@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::cancellation::{CancelReply, Cancellation};
 use super::silence::Silence;
-use super::{Goal, Interest, Origin, Stage};
+use super::{Goal, GoalOrigin, GoalStage, Interest};
 use crate::base::{State, StateVisitor, Time};
 use crate::goals::retry::{Retry, SETTLING};
 use crate::goals::server::STATUS_GRACE;
@@ -40,7 +40,7 @@ impl State for Goal {
         visitor.field(route);
         visitor.field(stage);
         visitor.field(interest);
-        visitor.variant(origin, [Origin::ThisTree, Origin::EarlierTree, Origin::Stray]);
+        visitor.variant(origin, [GoalOrigin::ThisTree, GoalOrigin::EarlierTree, GoalOrigin::Stray]);
         visitor.field(is_held);
         visitor.field(is_followed);
         visitor.field(server_timeout);
@@ -55,7 +55,7 @@ impl State for Goal {
     }
 }
 
-impl State for Stage {
+impl State for GoalStage {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let deadline = Time::ZERO;
         let blanks = [

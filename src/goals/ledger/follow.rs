@@ -3,7 +3,7 @@
 
 use super::Ledger;
 use super::inheritance::LEFT_BEHIND;
-use crate::goals::goal::{Goal, Origin};
+use crate::goals::goal::{Goal, GoalOrigin};
 use crate::goals::{GoalId, Progress, Route};
 
 impl Ledger {
@@ -31,7 +31,7 @@ impl Ledger {
             self.outbox.record_changes += 1;
         }
         if let Some(goal) = self.goals.iter_mut().find(|goal| goal.id == id) {
-            goal.origin = Origin::EarlierTree;
+            goal.origin = GoalOrigin::EarlierTree;
             goal.is_followed = true;
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Ledger;
 use crate::base::Time;
-use crate::goals::goal::{Goal, Interest, Origin, Stage};
+use crate::goals::goal::{Goal, GoalOrigin, GoalStage, Interest};
 use crate::goals::{Route, ServerId};
 
 impl Ledger {
@@ -38,7 +38,7 @@ impl Ledger {
     fn holds(&self, route: &Route) -> impl Iterator<Item = Time> {
         let goals = self.goals.iter().filter_map(move |goal| {
             let until = goal.holds_until()?;
-            let holds_its_server = goal.origin != Origin::ThisTree;
+            let holds_its_server = goal.origin != GoalOrigin::ThisTree;
             let is_in_the_way = route.shares(&goal.route.resource)
                 || (holds_its_server && self.commands(goal.route.server, route));
             is_in_the_way.then_some(until)
@@ -75,7 +75,8 @@ impl Ledger {
     pub(super) fn follow_successor(&mut self, index: usize) {
         let Interest::Replaced { by, .. } = self.goals[index].interest else { return };
         let is_lost = self.has_lost_successor(&self.goals[index]);
-        let is_accepted = |goal: &Goal| matches!(goal.stage, Stage::Live | Stage::Over { .. });
+        let is_accepted =
+            |goal: &Goal| matches!(goal.stage, GoalStage::Live | GoalStage::Over { .. });
         let has_taken_over = self.goals.iter().any(|goal| goal.id == by && is_accepted(goal));
         let goal = &mut self.goals[index];
         let outbox = &mut self.outbox;

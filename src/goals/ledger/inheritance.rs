@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Ledger;
 use crate::goals::goal::Goal;
-use crate::goals::server::{Check, Server};
+use crate::goals::server::{InheritanceCheck, Server};
 use crate::goals::{Address, GoalId, Record, Route};
 
 pub(super) const LEFT_BEHIND: &str = "left behind by an earlier process";
@@ -39,7 +39,8 @@ impl Ledger {
         }
         server.followed_until = self.outbox.now + LATE_ACCEPTANCE;
         let expects_status = record.with_status.contains(&server.name);
-        let check = server.check.get_or_insert_with(|| Check::new(expects_status, &self.outbox));
+        let check =
+            server.check.get_or_insert_with(|| InheritanceCheck::new(expects_status, &self.outbox));
         if server.is_ready {
             check.note_server_found(&self.outbox);
         }

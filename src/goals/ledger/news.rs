@@ -6,7 +6,7 @@ use super::inheritance::LEFT_BEHIND;
 use super::{Ledger, MAX_WRITTEN_OFF};
 use crate::goals::goal::Goal;
 use crate::goals::retry::SETTLING;
-use crate::goals::server::Presence;
+use crate::goals::server::ServerPresence;
 use crate::goals::{Answer, Event, GoalId, Progress, ServerId};
 
 impl Ledger {
@@ -15,7 +15,7 @@ impl Ledger {
         let recorded = self.recorded_of(server);
         match event {
             Event::Status { publisher, listed } => {
-                self.note_presence(server, Presence::Heard);
+                self.note_presence(server, ServerPresence::Heard);
                 self.hear_status(server, publisher, listed);
             }
             Event::Answer(id, answer) => self.hear_answer(server, id, answer),
@@ -55,12 +55,12 @@ impl Ledger {
             return;
         };
         server.is_ready = true;
-        if server.presence == Presence::Found {
+        if server.presence == ServerPresence::Found {
             for goal in goals_on(&mut self.goals, id) {
                 goal.note_server_ready(self.outbox.now);
             }
         }
-        self.note_presence(id, Presence::Found);
+        self.note_presence(id, ServerPresence::Found);
     }
 
     fn note_not_ready(&mut self, id: ServerId) {
@@ -83,7 +83,7 @@ impl Ledger {
     }
 
     /// With each step of a server's return, all that waits for it starts afresh.
-    fn note_presence(&mut self, id: ServerId, presence: Presence) {
+    fn note_presence(&mut self, id: ServerId, presence: ServerPresence) {
         let Some(server) = self.servers.get_mut(&id).filter(|server| server.presence < presence)
         else {
             return;

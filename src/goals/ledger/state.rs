@@ -6,7 +6,7 @@ use crate::goals::goal::Goal;
 use crate::goals::outbox::Outbox;
 use crate::goals::server::Server;
 use crate::goals::state::visit_map;
-use crate::goals::{Command, Report};
+use crate::goals::{Command, GoalReport};
 
 impl State for Ledger {
     /// Times that are listed after this count from the ledger's, which is the wall time.
@@ -26,7 +26,7 @@ impl State for Ledger {
         visitor.list(goals, Goal::blank, StateVisitor::field);
         visit_map(visitor, servers, Server::blank);
         visitor.list(commands, Command::blank, StateVisitor::field);
-        visitor.list(reports, Report::blank, StateVisitor::field);
+        visitor.list(reports, GoalReport::blank, StateVisitor::field);
         if visitor.is_restoring() {
             *record_changes += 1;
         }

@@ -19,21 +19,21 @@ pub(super) struct Gate {
 }
 
 struct Held {
-    what: Departure,
+    what: GatedSend,
     /// The save that it waits for, once that has a number.
     save: Option<u64>,
     /// Its node, unless it waits even when it takes over from a lower branch.
     preemptor: Option<usize>,
 }
 
-enum Departure {
+enum GatedSend {
     Run(Ticket),
     Message(PeerId, Value),
 }
 
 impl Gate {
     pub fn holds(&self, ticket: Ticket) -> bool {
-        self.held.iter().any(|held| matches!(held.what, Departure::Run(own) if own == ticket))
+        self.held.iter().any(|held| matches!(held.what, GatedSend::Run(own) if own == ticket))
     }
 
     fn records(&self, node: usize) -> bool {
@@ -43,19 +43,19 @@ impl Gate {
 
 impl Held {
     fn is_message(&self) -> bool {
-        matches!(self.what, Departure::Message(..))
+        matches!(self.what, GatedSend::Message(..))
     }
 }
 
 impl State for Gate {
     fn visit(&mut self, visitor: &mut StateVisitor) {
-        let run = || Departure::Run(Ticket::default());
+        let run = || GatedSend::Run(Ticket::default());
         let blank = || Held { what: run(), save: None, preemptor: None };
         visitor.list(&mut self.held, blank, |visitor, Held { what, save, preemptor }| {
-            visitor.variant(what, [run(), Departure::Message(PeerId(0), Value::Empty)]);
+            visitor.variant(what, [run(), GatedSend::Message(PeerId(0), Value::Empty)]);
             match what {
-                Departure::Run(ticket) => visitor.field(ticket),
-                Departure::Message(publisher, message) => {
+                GatedSend::Run(ticket) => visitor.field(ticket),
+                GatedSend::Message(publisher, message) => {
                     visitor.field(&mut publisher.0);
                     visitor.field(message);
                 }
@@ -75,7 +75,7 @@ impl Requests {
     pub(super) fn hold_run(&mut self, ticket: Ticket, node: usize, is_once: bool) {
         if self.gate.records(node) {
             let preemptor = (!is_once).then_some(node);
-            self.gate.held.push(Held { what: Departure::Run(ticket), save: None, preemptor });
+            self.gate.held.push(Held { what: GatedSend::Run(ticket), save: None, preemptor });
             if let Ticket::Goal(id) = ticket {
                 self.ledger.set_held(id, true);
             }
@@ -86,10 +86,10 @@ impl Requests {
     pub(super) fn pass_message(&mut self, publisher: PeerId, message: Value, step: Option<usize>) {
         let is_step = step.is_some_and(|node| self.gate.records(node));
         if !is_step || self.gate.held.len() >= MAX_HELD {
-            self.release(|held| matches!(held.what, Departure::Message(to, _) if to == publisher));
+            self.release(|held| matches!(held.what, GatedSend::Message(to, _) if to == publisher));
         }
         if is_step {
-            let what = Departure::Message(publisher, message);
+            let what = GatedSend::Message(publisher, message);
             self.gate.held.push(Held { what, save: None, preemptor: None });
         } else {
             self.published.push((publisher, message));
@@ -128,15 +128,15 @@ impl Requests {
 
     /// A run that has ended has nothing left to send.
     pub(super) fn drop_hold(&mut self, ticket: Ticket) {
-        self.gate.held.retain(|held| !matches!(held.what, Departure::Run(own) if own == ticket));
+        self.gate.held.retain(|held| !matches!(held.what, GatedSend::Run(own) if own == ticket));
     }
 
     fn release(&mut self, is_free: impl Fn(&Held) -> bool) {
         for held in self.gate.held.extract_if(.., |held| is_free(held)) {
             match held.what {
-                Departure::Message(publisher, message) => self.published.push((publisher, message)),
-                Departure::Run(Ticket::Goal(id)) => self.ledger.set_held(id, false),
-                Departure::Run(Ticket::Call(number)) => {
+                GatedSend::Message(publisher, message) => self.published.push((publisher, message)),
+                GatedSend::Run(Ticket::Goal(id)) => self.ledger.set_held(id, false),
+                GatedSend::Run(Ticket::Call(number)) => {
                     if let Some(call) = self.calls.iter_mut().find(|call| call.number == number) {
                         call.deadline = self.now + call.server_timeout;
                     }

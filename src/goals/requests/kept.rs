@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Inbox, Pending, Requests, Target, Ticket};
+use super::{Inbox, PendingRequest, Requests, Target, Ticket};
 use crate::base::value::Exact;
 use crate::base::{State, StateVisitor, Time};
 use crate::goals::{Fate, GoalId, News, RequestFailure};
@@ -96,7 +96,7 @@ impl Requests {
 
     /// Drops the kept runs of these nodes, except those that a node waits for again.
     pub fn forget_kept(&mut self, nodes: Range<usize>) {
-        let is_idle = |run: &Pending| run.kept.is_some_and(|kept| kept.patience.is_none());
+        let is_idle = |run: &PendingRequest| run.kept.is_some_and(|kept| kept.patience.is_none());
         self.runs.retain(|_, run| !(nodes.contains(&run.node) && is_idle(run)));
         self.calls.retain(|call| self.runs.contains_key(&Ticket::Call(call.number)));
     }
@@ -115,7 +115,7 @@ impl Requests {
         runs.map(|(ticket, run)| (run.node - nodes.start, self.record_of(*ticket, run))).collect()
     }
 
-    fn record_of(&self, ticket: Ticket, run: &Pending) -> StepRecord {
+    fn record_of(&self, ticket: Ticket, run: &PendingRequest) -> StepRecord {
         let reply = Exact(run.inbox.reply.clone().unwrap_or_default());
         match (&run.inbox.outcome, ticket) {
             (Some(Ok(())), _) => StepRecord::Succeeded { reply },
@@ -167,7 +167,7 @@ impl Requests {
 
     fn keep(&mut self, ticket: Ticket, node: usize, inbox: Inbox) {
         let kept = Some(Kept { patience: None, is_recalled: true });
-        self.runs.insert(ticket, Pending { node, inbox, kept, ..Pending::default() });
+        self.runs.insert(ticket, PendingRequest { node, inbox, kept, ..PendingRequest::default() });
     }
 
     /// Ends the kept runs of which nothing more will be heard.

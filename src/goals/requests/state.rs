@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Call, Inbox, Pending, Requests, Ticket};
+use super::{Call, Inbox, PendingRequest, Requests, Ticket};
 use crate::base::{State, StateVisitor, Time, Value};
 use crate::goals::state::{visit_map, visit_outcome};
 use crate::goals::{GoalId, PeerId};
@@ -42,7 +42,7 @@ impl State for Requests {
                 visitor.field(node);
             });
         });
-        visit_map(visitor, runs, Pending::default);
+        visit_map(visitor, runs, PendingRequest::default);
         visitor.list(calls, Call::blank, StateVisitor::field);
         visitor.list(
             published,
@@ -67,7 +67,7 @@ impl State for Ticket {
     }
 }
 
-impl State for Pending {
+impl State for PendingRequest {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let Self { node, message, spare, inbox, kept } = self;
         let Inbox { accepted, feedback, reply, outcome, resend } = inbox;

@@ -16,7 +16,7 @@ const DISCOVERY: Duration = Duration::from_secs(3);
 
 /// Lasts until the server's status is known, and it has denied the guessed ids.
 #[derive(Clone, Debug, Default)]
-pub(in crate::goals) struct Check {
+pub(in crate::goals) struct InheritanceCheck {
     /// What the dead process's goals on this server commanded.
     pub resources: Vec<Arc<str>>,
     /// The dead process had a status from it, so one will come unless it was restarted too.
@@ -29,7 +29,7 @@ pub(in crate::goals) struct Check {
     pub wait_until: Time,
 }
 
-impl Check {
+impl InheritanceCheck {
     pub fn new(expects_status: bool, outbox: &Outbox) -> Self {
         Self {
             resources: Vec::new(),

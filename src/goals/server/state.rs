@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::suspects::{Ground, Suspect};
-use super::window::{Place, Window};
-use super::{Check, Presence, Server};
+use super::window::{Window, WindowSeat};
+use super::{InheritanceCheck, Server, ServerPresence};
 use crate::base::{State, StateVisitor, Time};
 use crate::goals::goal::RACE;
 use crate::goals::retry::Retry;
@@ -46,7 +46,10 @@ impl State for Server {
             visitor.field(&mut warn_until.0);
         });
         visitor.field(is_ready);
-        visitor.variant(presence, [Presence::Away, Presence::Heard, Presence::Found]);
+        visitor.variant(
+            presence,
+            [ServerPresence::Away, ServerPresence::Heard, ServerPresence::Found],
+        );
         visitor.field(has_status);
         visitor.list(&mut listings.by_publisher, Default::default, |visitor, listing| {
             let (publisher, running) = listing;
@@ -76,7 +79,7 @@ impl State for Suspect {
     }
 }
 
-impl State for Check {
+impl State for InheritanceCheck {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let Self { resources, expects_status, hold_until, guesses_until, wait_until } = self;
         visitor.field(resources);
@@ -89,8 +92,8 @@ impl State for Check {
 
 impl State for Window {
     fn visit(&mut self, visitor: &mut StateVisitor) {
-        let blank = || Place { goal: GoalId::default(), until: Time::ZERO, is_urgent: false };
-        visitor.list(&mut self.places, blank, |visitor, Place { goal, until, is_urgent }| {
+        let blank = || WindowSeat { goal: GoalId::default(), until: Time::ZERO, is_urgent: false };
+        visitor.list(&mut self.places, blank, |visitor, WindowSeat { goal, until, is_urgent }| {
             visitor.field(goal);
             visitor.deadline(until);
             visitor.field(is_urgent);

@@ -4,7 +4,7 @@
 //! ids were usually never used. So a suspect is cancelled, but delays no goal and gets no fate,
 //! until the reply to a cancel shows that it runs.
 
-use super::{Presence, Server};
+use super::{Server, ServerPresence};
 use crate::base::Time;
 use crate::goals::outbox::Outbox;
 use crate::goals::retry::{Retry, SETTLING};
@@ -104,7 +104,7 @@ impl Server {
             let is_fresh = suspect.retry.attempts <= DENIALS_OF_A_LISTED_GOAL;
             is_fresh && suspect.denials_left > 0 && !suspect.is_guess()
         };
-        self.presence != Presence::Away && self.suspects.values().any(is_awaited)
+        self.presence != ServerPresence::Away && self.suspects.values().any(is_awaited)
     }
 
     /// The process is about to end, so those that have had no cancel get theirs now.

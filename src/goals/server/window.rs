@@ -9,11 +9,11 @@ pub(in crate::goals) const WINDOW: usize = 8;
 /// The requests of one kind that a server may not yet have taken from its queue.
 #[derive(Clone, Debug, Default)]
 pub(in crate::goals) struct Window {
-    pub(super) places: Vec<Place>,
+    pub(super) places: Vec<WindowSeat>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct WindowSeat {
     pub goal: GoalId,
     /// Without a reply by then, the request counts as lost.
     pub until: Time,
@@ -34,7 +34,7 @@ impl Window {
 
     pub fn enter(&mut self, goal: GoalId, until: Time, is_urgent: bool) {
         self.leave(goal);
-        self.places.push(Place { goal, until, is_urgent });
+        self.places.push(WindowSeat { goal, until, is_urgent });
     }
 
     pub fn leave(&mut self, goal: GoalId) {

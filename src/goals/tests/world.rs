@@ -103,7 +103,7 @@ impl World {
     }
 
     /// Returns what the ledger has sent and reported in answer.
-    pub fn take(&mut self, step: Step) -> (Vec<Command>, Vec<Report>) {
+    pub fn take(&mut self, step: Step) -> (Vec<Command>, Vec<GoalReport>) {
         self.happen(step);
         self.ledger.advance();
         let reports = self.ledger.take_reports();
@@ -270,7 +270,7 @@ impl World {
         self.models[model].running().filter(|(id, _)| *id != stranger()).collect()
     }
 
-    fn check_report(&mut self, report: &Report) {
+    fn check_report(&mut self, report: &GoalReport) {
         match &report.news {
             News::Outcome(outcome) => {
                 let node = report.route.server.0;

@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::names::EntryNames;
 use super::wiring::{Endpoint, Needs};
 use crate::base::interface::{Part, Type, is_relative_name};
-use crate::base::yaml::Node;
+use crate::base::yaml::YamlNode;
 use crate::base::{Diagnostic, Diagnostics, Map, Span, Time, Value};
 use crate::goals::RESOURCE_SEPARATOR;
 use crate::goals::requests::EndpointId;
 use crate::manifest::format::queue;
-use crate::manifest::format::spec::{Job, NodeSpec, Peer};
-use crate::manifest::{Manifest, Root};
+use crate::manifest::format::spec::{EntryKind, NodeSpec, PeerSpec};
+use crate::manifest::{Manifest, RootKeyKind};
 use crate::tree::blackboard::infer;
 use crate::tree::script::{Dialect, Names, Script};
 use crate::tree::{Input, Key, NodeBuilder, Slot, Tree};
@@ -94,12 +94,17 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
         }
     }
 
-    pub fn type_of(&mut self, peer: &Peer, part: Part) -> Option<Type> {
+    pub fn type_of(&mut self, peer: &PeerSpec, part: Part) -> Option<Type> {
         self.found.keep(self.manifest.type_of(peer, part))?
     }
 
     /// Compiles `text`, which is all or part of `node`.
-    pub fn expression(&mut self, node: &Node, text: &str, local: Option<&Local>) -> Option<Script> {
+    pub fn expression(
+        &mut self,
+        node: &YamlNode,
+        text: &str,
+        local: Option<&Local>,
+    ) -> Option<Script> {
         if !self.builder.may_compile(text.len()) {
             return None;
         }
@@ -109,14 +114,14 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     }
 
     /// Compiles a whole scalar.
-    pub fn test(&mut self, node: &Node) -> Option<Script> {
+    pub fn test(&mut self, node: &YamlNode) -> Option<Script> {
         self.expression(node, node.text().ok()?, None)
     }
 
     /// The value of the entry `name` of `constants`.
     pub(super) fn constant(&self, name: &str) -> Option<&'a Value> {
         match self.manifest.roots.get(name.trim())? {
-            (_, Root::Constant(value)) => Some(value),
+            (_, RootKeyKind::Constant(value)) => Some(value),
             _ => None,
         }
     }
@@ -147,7 +152,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     }
 
     /// The text of `node`, which may use ports and keys whose values are known at load.
-    pub fn fixed_text(&mut self, node: &Node) -> Option<String> {
+    pub fn fixed_text(&mut self, node: &YamlNode) -> Option<String> {
         const TEXT: Type = Type::Text { bound: None, wide: false };
         let written = node.text().unwrap_or_default();
         let reads_before = self.reads.len();
@@ -177,7 +182,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     }
 
     /// The name of `peer` for this node.
-    pub fn name_of(&mut self, peer: &Peer) -> Option<String> {
+    pub fn name_of(&mut self, peer: &PeerSpec) -> Option<String> {
         let name = self.fixed_text(&peer.name)?.trim().to_owned();
         let is_literal = peer.name.text().is_ok_and(|text| text.trim() == name);
         let name = if is_literal { name } else { without_empty_parts(&name) };
@@ -187,19 +192,19 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
     }
 
     /// One resource or a list of them, as the ledger takes it.
-    fn resources(&mut self, node: &Node) -> Option<String> {
+    fn resources(&mut self, node: &YamlNode) -> Option<String> {
         self.found.keep(queue::names(node))?;
         let names = queue::one_or_more(node).iter().map(|name| self.fixed_text(name));
         let names: Vec<_> = names.collect::<Option<_>>()?;
         (!names.is_empty()).then(|| names.join(RESOURCE_SEPARATOR))
     }
 
-    pub fn endpoint(&mut self, peer: &Peer, resource: Option<&Node>) -> Option<EndpointId> {
+    pub fn endpoint(&mut self, peer: &PeerSpec, resource: Option<&YamlNode>) -> Option<EndpointId> {
         let endpoint = Endpoint {
             name: self.name_of(peer)?,
             type_name: peer.type_name.clone(),
             qos: peer.qos,
-            required: matches!(&self.spec.job, Job::Publisher(publisher) if publisher.required),
+            required: matches!(&self.spec.job, EntryKind::Publisher(publisher) if publisher.required),
             resource: resource.and_then(|node| self.resources(node)),
         };
         let id = EndpointId(self.needs.endpoints.insert_full(endpoint, peer.name.span.clone()).0);
@@ -209,7 +214,7 @@ impl<'a, 'b, 'o> Binder<'a, 'b, 'o> {
 }
 
 pub(crate) fn compile(
-    node: &Node,
+    node: &YamlNode,
     text: &str,
     names: &mut dyn Names,
 ) -> Result<Script, Diagnostic> {
@@ -222,13 +227,13 @@ pub(crate) fn compile(
 
 /// Where a text that is all or part of a scalar is in its file.
 pub(in crate::manifest) struct Placement<'n> {
-    node: &'n Node,
+    node: &'n YamlNode,
     /// There is none if YAML has changed the text, or if it is a small part of a long scalar.
     start: Option<usize>,
 }
 
 impl<'n> Placement<'n> {
-    pub fn of(node: &'n Node, text: &str) -> Self {
+    pub fn of(node: &'n YamlNode, text: &str) -> Self {
         const LONGEST_SEARCH: usize = 2000;
         let outer = node.span.bytes();
         let written = &node.span.source().text()[outer.clone()];
@@ -249,7 +254,7 @@ impl<'n> Placement<'n> {
 }
 
 /// The ROS name of a key of `topics`, with the values of the root keys in its braces put in.
-pub(super) fn topic_name(peer: &Peer, tree: &Tree) -> Result<String, Diagnostic> {
+pub(super) fn topic_name(peer: &PeerSpec, tree: &Tree) -> Result<String, Diagnostic> {
     let value_of = |key: &str| {
         let slot = tree.blackboard().root_slot(key.trim()).filter(|slot| !tree.writes(*slot));
         let value = slot.map(|slot| tree.blackboard().value(slot));

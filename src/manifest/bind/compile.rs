@@ -7,9 +7,9 @@ use super::shared::PartOfEntry;
 use super::template::{MessageTemplate, Template};
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type};
-use crate::base::yaml::{Content, Entry, Node};
+use crate::base::yaml::{Content, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Peek, Span, Step, Time, Value};
-use crate::manifest::format::spec::Peer;
+use crate::manifest::format::spec::PeerSpec;
 use crate::tree::blackboard::ScopeId;
 use crate::tree::script::Script;
 use crate::tree::{Input, Key};
@@ -18,7 +18,12 @@ use crate::tree::{Input, Key};
 const BYTES_PER_PART: usize = 4;
 
 impl Binder<'_, '_, '_> {
-    pub fn message(&mut self, node: Option<&Node>, peer: &Peer, part: Part) -> MessageTemplate {
+    pub fn message(
+        &mut self,
+        node: Option<&YamlNode>,
+        peer: &PeerSpec,
+        part: Part,
+    ) -> MessageTemplate {
         let of = self.type_of(peer, part);
         let template =
             node.map_or(Template::Map(Vec::new()), |node| self.template(node, of.as_ref()));
@@ -26,7 +31,7 @@ impl Binder<'_, '_, '_> {
     }
 
     /// A time, which may be computed.
-    pub fn seconds(&mut self, node: &Node) -> Template {
+    pub fn seconds(&mut self, node: &YamlNode) -> Template {
         let template = self.template(node, None);
         if let Template::Constant(value) = &template {
             self.found.keep(value.to_duration().map_err(|why| node.error(why.to_string())));
@@ -35,7 +40,7 @@ impl Binder<'_, '_, '_> {
     }
 
     /// Compiles `node`, and checks as much of it against `of` as is known before the first tick.
-    pub fn template(&mut self, node: &Node, of: Option<&Type>) -> Template {
+    pub fn template(&mut self, node: &YamlNode, of: Option<&Type>) -> Template {
         if !self.builder.may_compile(BYTES_PER_PART) {
             return Template::Constant(Value::Empty);
         }
@@ -54,7 +59,7 @@ impl Binder<'_, '_, '_> {
         Template::Constant(value)
     }
 
-    fn compile_part(&mut self, node: &Node, of: Option<&Type>) -> Template {
+    fn compile_part(&mut self, node: &YamlNode, of: Option<&Type>) -> Template {
         match (&node.content, of) {
             (Content::Map(entries), None | Some(Type::Message(_))) => {
                 Template::Map(entries.iter().filter_map(|entry| self.field(entry, of)).collect())
@@ -86,7 +91,7 @@ impl Binder<'_, '_, '_> {
     }
 
     /// A field of a message of type `of`, unless it is null or unknown.
-    fn field(&mut self, entry: &Entry, of: Option<&Type>) -> Option<(String, Template)> {
+    fn field(&mut self, entry: &YamlEntry, of: Option<&Type>) -> Option<(String, Template)> {
         let field = of.map(|of| of.field(&entry.key)).transpose();
         let field = self.found.keep(field.map_err(|why| why.at(&entry.key_span)))?;
         if entry.value.is_null() || !self.builder.may_keep_text(&entry.key) {
@@ -99,7 +104,7 @@ impl Binder<'_, '_, '_> {
         Some((entry.key.to_string(), template))
     }
 
-    fn computed(&mut self, node: &Node, text: &str, of: Option<&Type>) -> Template {
+    fn computed(&mut self, node: &YamlNode, text: &str, of: Option<&Type>) -> Template {
         if !self.builder.may_compile(text.len()) {
             return Template::Constant(Value::Empty);
         }
@@ -118,7 +123,7 @@ impl Binder<'_, '_, '_> {
 
     /// Replaces each `{name}` or `{name.field}` whose name is declared, and each `{function(…)}`.
     /// Other braces are text.
-    fn interpolate(&mut self, node: &Node, text: &str, of: Option<&Type>) -> Template {
+    fn interpolate(&mut self, node: &YamlNode, text: &str, of: Option<&Type>) -> Template {
         let mut pieces = Vec::new();
         let mut taken = 0;
         for (open, _) in text.match_indices('{') {
@@ -154,7 +159,7 @@ impl Binder<'_, '_, '_> {
     }
 
     /// Warns of `{code}` in a text, whose `root` is not declared, if it looks like a key all the same.
-    fn warn_if_meant_as_key(&mut self, node: &Node, code: &str, root: &str) {
+    fn warn_if_meant_as_key(&mut self, node: &YamlNode, code: &str, root: &str) {
         let is_name = root.starts_with(char::is_alphabetic)
             && root.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         if !is_name || self.needs.stray_names > MAX_REPORTS {
@@ -173,7 +178,7 @@ impl Binder<'_, '_, '_> {
         }
     }
 
-    fn reference(&mut self, node: &Node, code: &str, of: Option<&Type>) -> Template {
+    fn reference(&mut self, node: &YamlNode, code: &str, of: Option<&Type>) -> Template {
         if let Some(value) = self.constant(code).filter(|_| !self.is_inner(code)) {
             return self.fixed(value.clone(), of, &node.span);
         }

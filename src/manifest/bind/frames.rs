@@ -7,10 +7,10 @@ use super::wiring::{CachedTopic, Endpoint};
 use crate::base::interface::{Sort, TypeName};
 use crate::base::pose::Pose;
 use crate::base::transforms::{Located, LookupError, Transform, TransformBuffer, frame_name};
-use crate::base::yaml::{Content, Node};
+use crate::base::yaml::{Content, YamlNode};
 use crate::base::{Diagnostic, State, StateVisitor, Time, Value};
 use crate::manifest::format::frame::{Frame, FrameName};
-use crate::manifest::format::spec::Peer;
+use crate::manifest::format::spec::PeerSpec;
 use crate::tree::script::Fact;
 use crate::tree::{Blackboard, Slot, Tree};
 
@@ -158,11 +158,11 @@ pub(super) fn transforms_topic(tree: &Tree, frames: &[FrameKey]) -> Option<Cache
     let first_frame = frames.first().map(|frame| &frame.spec.source.span);
     let span = first_frame.or(tree.transform_call())?.clone();
     let type_name = TypeName::parse(TF_MESSAGE, Sort::Message).ok()?;
-    let name = Node {
+    let name = YamlNode {
         span: span.clone(),
         content: Content::Scalar { text: TF_TOPIC.into(), plain: false },
     };
-    let peer = Peer { name, type_name, type_span: span, qos: None };
+    let peer = PeerSpec { name, type_name, type_span: span, qos: None };
     let endpoint = Endpoint::of_topic(TF_TOPIC.to_owned(), &peer);
     Some(CachedTopic::new(Fact::Transforms.to_string(), transforms_slot(tree)?, endpoint, &peer))
 }

@@ -4,7 +4,7 @@ use super::binder::topic_name;
 use super::wiring::Endpoint;
 use crate::base::interface::Part;
 use crate::base::{Diagnostic, Span, Value};
-use crate::manifest::{Manifest, Root};
+use crate::manifest::{Manifest, RootKeyKind};
 use crate::tree::{Slot, Tree};
 
 /// A root key that holds the waiting messages of a topic, as a list.
@@ -39,7 +39,7 @@ impl JobKeys {
             |key| blackboard.root_slot(key).filter(|slot| tree.reads(*slot) || tree.writes(*slot));
         let mut keys = Self::default();
         for (key, (_, root)) in &manifest.roots {
-            let (Root::Queue(queue), Some(slot)) = (root, used(key)) else { continue };
+            let (RootKeyKind::Queue(queue), Some(slot)) = (root, used(key)) else { continue };
             let span = queue.peer.name.span.clone();
             let name = topic_name(&queue.peer, tree).map_err(|why| found.push(why));
             found.extend(manifest.type_of(&queue.peer, Part::Whole).err());
@@ -55,7 +55,7 @@ impl JobKeys {
         for (key, span) in &manifest.persisted {
             found.extend(check_persisted(key, manifest, tree).err().map(|why| why.at(span)));
             // A plain key may be there only for those who set and read it from outside.
-            let is_plain = matches!(manifest.roots.get(key), Some((_, Root::Value { .. })));
+            let is_plain = matches!(manifest.roots.get(key), Some((_, RootKeyKind::Value { .. })));
             if let Some(slot) = if is_plain { blackboard.root_slot(key) } else { used(key) } {
                 let initial = blackboard.value(slot).clone();
                 keys.persisted.push(PersistedKey { key: key.clone(), slot, initial });
@@ -75,9 +75,15 @@ impl JobKeys {
 
 fn check_persisted(key: &str, manifest: &Manifest, tree: &Tree) -> Result<(), Diagnostic> {
     let (what, help) = match manifest.roots.get(key).map(|(_, root)| root) {
-        Some(Root::Value { each_run: false, .. } | Root::Queue(_) | Root::Broken) => return Ok(()),
-        Some(Root::Value { .. }) => ("is set anew for each run", "move it to `blackboard`"),
-        Some(Root::Topic(_)) => ("holds only a topic's latest message", "give the topic a `queue`"),
+        Some(
+            RootKeyKind::Value { each_run: false, .. }
+            | RootKeyKind::Queue(_)
+            | RootKeyKind::Broken,
+        ) => return Ok(()),
+        Some(RootKeyKind::Value { .. }) => ("is set anew for each run", "move it to `blackboard`"),
+        Some(RootKeyKind::Topic(_)) => {
+            ("holds only a topic's latest message", "give the topic a `queue`")
+        }
         Some(_) => ("is read-only", "copy it to another key, and persist that"),
         None if tree.blackboard().root_slot(key).is_some() => return Ok(()),
         None => {

@@ -6,7 +6,7 @@ use super::binder::{Binder, Local, Placement};
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::Type;
 use crate::base::{Diagnostic, Map, Span, Step, Value};
-use crate::manifest::Root;
+use crate::manifest::RootKeyKind;
 use crate::tree::engine::missing_field;
 use crate::tree::script::{Fact, Name, Names, SyntaxError, Usage};
 use crate::tree::{Input, Slot};
@@ -64,7 +64,10 @@ impl EntryNames<'_, '_, '_, '_> {
         binder.builder.note_part_read(slot, path, |node| node.span());
         binder.builder.check_written_path(slot, name.steps, |_| span.clone());
         match (declared, name.steps) {
-            (Some(Root::Value { value, .. } | Root::Constant(value)), [Step::Field(field)]) => {
+            (
+                Some(RootKeyKind::Value { value, .. } | RootKeyKind::Constant(value)),
+                [Step::Field(field)],
+            ) => {
                 if let Value::Map(fields) = value
                     && !fields.contains_key(&**field)
                     && binder.needs.unless_written.len() <= MAX_REPORTS

@@ -3,7 +3,7 @@
 use super::binder::{Binder, Local};
 use super::template::Template;
 use crate::base::interface::Type;
-use crate::base::yaml::Entry;
+use crate::base::yaml::YamlEntry;
 use crate::base::{Step, Value};
 use crate::manifest::format::spec::{self, OutputPart};
 use crate::tree::engine::MessagePart;
@@ -40,7 +40,7 @@ pub(crate) struct Outputs(Vec<(Slot, Extract)>);
 impl Outputs {
     pub fn bind<'o>(
         binder: &mut Binder,
-        outputs: impl IntoIterator<Item = &'o spec::Output>,
+        outputs: impl IntoIterator<Item = &'o spec::OutputSpec>,
         of: Option<&Type>,
     ) -> Self {
         let bound = outputs.into_iter().filter_map(|output| {
@@ -68,8 +68,8 @@ impl Outputs {
 pub(crate) struct HaltOutputs(Vec<(Slot, Option<Template>)>);
 
 impl HaltOutputs {
-    pub fn bind(binder: &mut Binder, entries: &[Entry]) -> Self {
-        let bound = entries.iter().filter_map(|Entry { key, value, .. }| {
+    pub fn bind(binder: &mut Binder, entries: &[YamlEntry]) -> Self {
+        let bound = entries.iter().filter_map(|YamlEntry { key, value, .. }| {
             let template = (!value.is_null()).then(|| binder.template(value, None));
             Some((binder.builder.output(key)?, template))
         });
@@ -88,7 +88,7 @@ impl HaltOutputs {
 
 impl Binder<'_, '_, '_> {
     /// The entry that gets `output` of a message of type `of`, if the tree binds the port.
-    pub fn output(&mut self, output: &spec::Output, of: Option<&Type>) -> Option<Slot> {
+    pub fn output(&mut self, output: &spec::OutputSpec, of: Option<&Type>) -> Option<Slot> {
         let slot = self.builder.output(&output.port);
         if let OutputPart::Path(path) = &output.part {
             self.builder.note_type(slot, of.map(|of| MessagePart::new(of, path)));
@@ -97,7 +97,7 @@ impl Binder<'_, '_, '_> {
     }
 
     /// Checks what `output` reads against the message's type.
-    pub fn extract(&mut self, output: &spec::Output, of: Option<&Type>) -> Option<Extract> {
+    pub fn extract(&mut self, output: &spec::OutputSpec, of: Option<&Type>) -> Option<Extract> {
         match &output.part {
             OutputPart::Path(path) => {
                 let error = of.and_then(|of| of.at(path).err());

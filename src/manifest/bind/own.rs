@@ -4,16 +4,16 @@ use super::binder::{Binder, Local};
 use super::template::Template;
 use super::wiring::{CachedTopic, Endpoint};
 use crate::base::interface::{Part, Sort};
-use crate::base::yaml::Entry;
+use crate::base::yaml::YamlEntry;
 use crate::base::{Diagnostic, Value};
-use crate::manifest::format::spec::{Peer, Topic};
+use crate::manifest::format::spec::{PeerSpec, Topic};
 use crate::tree::{Context, NodeError, Slot};
 
 /// Values that are worked out and stored one after the other.
 #[derive(Default)]
-pub(crate) struct Assignments(Vec<Assignment>);
+pub(crate) struct Assignments(Vec<OwnAssignment>);
 
-struct Assignment {
+struct OwnAssignment {
     slot: Slot,
     /// Whether nothing but the node sees the entry.
     is_own: bool,
@@ -43,7 +43,7 @@ impl Assignments {
     }
 }
 
-impl Assignment {
+impl OwnAssignment {
     fn run(&self, context: &mut Context) -> Result<(), NodeError> {
         let Self { slot, is_own, value } = self;
         let value = value.evaluate(context)?;
@@ -88,7 +88,7 @@ impl<'a> Binder<'a, '_, '_> {
         self.reads.clear();
     }
 
-    fn check_is_free(&mut self, Entry { key, key_span, .. }: &Entry) {
+    fn check_is_free(&mut self, YamlEntry { key, key_span, .. }: &YamlEntry) {
         let is_topic = |slot| self.builder.assembly.blackboard.is_topic(slot);
         if self.is_port(key) || self.own_slot(key).is_some_and(is_topic) {
             let error = format!("`{key}` is the name of a port or a topic of this node");
@@ -122,7 +122,7 @@ impl<'a> Binder<'a, '_, '_> {
         &mut self,
         key: String,
         name: String,
-        peer: &Peer,
+        peer: &PeerSpec,
         adjust: impl FnOnce(CachedTopic) -> CachedTopic,
     ) -> Slot {
         let slot = self.builder.write_root(&key);
@@ -132,15 +132,15 @@ impl<'a> Binder<'a, '_, '_> {
     }
 
     /// A name is the node's own from its first assignment on, unless it starts with `@`.
-    pub fn assignments(&mut self, entries: &'a [Entry]) -> Assignments {
-        let bind = |entry: &'a Entry| {
+    pub fn assignments(&mut self, entries: &'a [YamlEntry]) -> Assignments {
+        let bind = |entry: &'a YamlEntry| {
             let value = self.template(&entry.value, None);
             if let Some(key) = entry.key.strip_prefix('@') {
-                return Assignment { slot: self.builder.write_root(key), is_own: false, value };
+                return OwnAssignment { slot: self.builder.write_root(key), is_own: false, value };
             }
             self.check_is_free(entry);
             let known = self.own_slot(&entry.key);
-            Assignment {
+            OwnAssignment {
                 slot: known.unwrap_or_else(|| self.add_own(&entry.key)),
                 is_own: true,
                 value,
@@ -150,10 +150,10 @@ impl<'a> Binder<'a, '_, '_> {
     }
 
     /// The same for output ports. Those that the tree leaves unbound are not worked out.
-    pub fn output_assignments(&mut self, entries: &[Entry]) -> Assignments {
-        let bind = |entry: &Entry| {
+    pub fn output_assignments(&mut self, entries: &[YamlEntry]) -> Assignments {
+        let bind = |entry: &YamlEntry| {
             let value = self.template(&entry.value, None);
-            Some(Assignment { slot: self.builder.output(&entry.key)?, is_own: false, value })
+            Some(OwnAssignment { slot: self.builder.output(&entry.key)?, is_own: false, value })
         };
         Assignments(entries.iter().filter_map(bind).collect())
     }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::base::Value;
 use crate::base::interface::{Misfit, Type};
-use crate::base::yaml::{Content, Node};
+use crate::base::yaml::{Content, YamlNode};
 use crate::manifest::format::spec::NodeSpec;
 
 /// A shorter text costs no more to compile for each use than to look up.
@@ -30,7 +30,7 @@ pub(super) struct PartOfEntry {
 }
 
 impl PartOfEntry {
-    pub fn new(entry: &NodeSpec, node: &Node, of: Option<&Type>) -> Option<Self> {
+    pub fn new(entry: &NodeSpec, node: &YamlNode, of: Option<&Type>) -> Option<Self> {
         let content = match &node.content {
             Content::Scalar { text, .. } if text.len() < LONG_TEXT => return None,
             Content::Scalar { text, .. } => Arc::as_ptr(text).addr(),

@@ -15,11 +15,11 @@ use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::{Part, Type, TypeName};
 use crate::base::{Diagnostic, Diagnostics, Span, Time, Value};
 use crate::goals::requests::EndpointId;
-use crate::manifest::format::spec::{Peer, Topic};
+use crate::manifest::format::spec::{PeerSpec, Topic};
 use crate::manifest::nodes::latch::Latches;
 use crate::manifest::rules::{RuleNeeds, Rules};
 use crate::manifest::serve::ServedActions;
-use crate::manifest::{Manifest, Parameter, Qos, Root};
+use crate::manifest::{Manifest, Parameter, Qos, RootKeyKind};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::{Blackboard, Input, Key, NodeId, NodeState, Slot, Tree};
 
@@ -40,7 +40,7 @@ impl Endpoint {
         Self { name, type_name, qos: None, resource: None, required: false }
     }
 
-    pub(crate) fn of_topic(name: String, peer: &Peer) -> Self {
+    pub(crate) fn of_topic(name: String, peer: &PeerSpec) -> Self {
         Self { qos: peer.qos, ..Self::plain(name, peer.type_name.clone()) }
     }
 }
@@ -64,7 +64,7 @@ pub(crate) struct CachedTopic {
 }
 
 impl CachedTopic {
-    pub(crate) fn new(key: String, slot: Slot, endpoint: Endpoint, peer: &Peer) -> Self {
+    pub(crate) fn new(key: String, slot: Slot, endpoint: Endpoint, peer: &PeerSpec) -> Self {
         let span = peer.name.span.clone();
         Self {
             key,
@@ -228,7 +228,7 @@ impl Binding {
 
     fn each_run(&self, tree: &Tree) -> EachRun {
         let values = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
-            let Root::Value { value, each_run: true } = root else { return None };
+            let RootKeyKind::Value { value, each_run: true } = root else { return None };
             Some((tree.blackboard().root_slot(key)?, value.clone()))
         });
         EachRun(values.collect())
@@ -241,7 +241,7 @@ impl Binding {
         errors: &mut Vec<Diagnostic>,
     ) -> Vec<CachedTopic> {
         let topics = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
-            let Root::Topic(topic) = root else { return None };
+            let RootKeyKind::Topic(topic) = root else { return None };
             let slot = tree.blackboard().root_slot(key);
             let slot = slot.filter(|&slot| tree.reads(slot) || rules.read(slot))?;
             let is_for_rules = !tree.reads(slot);
@@ -264,7 +264,7 @@ impl Binding {
     ) -> Vec<FrameKey> {
         let blackboard = tree.blackboard();
         let frames = self.manifest.roots.iter().filter_map(|(key, (_, root))| {
-            let Root::Frame(frame) = root else { return None };
+            let RootKeyKind::Frame(frame) = root else { return None };
             let slot =
                 blackboard.root_slot(key).filter(|&slot| tree.reads(slot) || rules.read(slot))?;
             errors.extend(frames::check_names(frame, blackboard));

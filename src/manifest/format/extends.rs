@@ -6,15 +6,19 @@ use indexmap::IndexMap;
 
 use super::queue::names;
 use crate::base::Diagnostic;
-use crate::base::yaml::{Content, Entry, Node};
+use crate::base::yaml::{Content, YamlEntry, YamlNode};
 
 /// The entries that have been read, by section and name, each with all that it has inherited.
 #[derive(Default)]
-pub(crate) struct Definitions(IndexMap<&'static str, IndexMap<Arc<str>, Node>>);
+pub(crate) struct ReadEntries(IndexMap<&'static str, IndexMap<Arc<str>, YamlNode>>);
 
-impl Definitions {
+impl ReadEntries {
     /// Gives `entry` as if it spelt out what it inherits, and keeps that for later entries.
-    pub fn complete(&mut self, section: &'static str, entry: &Entry) -> Result<Entry, Diagnostic> {
+    pub fn complete(
+        &mut self,
+        section: &'static str,
+        entry: &YamlEntry,
+    ) -> Result<YamlEntry, Diagnostic> {
         let known = self.0.entry(section).or_default();
         let own = entry.value.entries().unwrap_or_default();
         let find = |key: &str| own.iter().find(|own| *own.key == *key).map(|own| &own.value);
@@ -31,13 +35,13 @@ impl Definitions {
                     leave_out(&mut keys, without)?;
                 }
                 let changes = own.iter().filter(|own| !matches!(&*own.key, "extends" | "without"));
-                Node { span: entry.value.span.clone(), content: merge(&keys, changes, true) }
+                YamlNode { span: entry.value.span.clone(), content: merge(&keys, changes, true) }
             }
             (None, Some(without)) => return Err(without.error("`without` needs `extends`")),
             (None, None) => entry.value.clone(),
         };
         known.insert(Arc::clone(&entry.key), value.clone());
-        Ok(Entry { value, ..entry.clone() })
+        Ok(YamlEntry { value, ..entry.clone() })
     }
 
     /// Forgets an entry, and tells whether there was one.
@@ -47,7 +51,7 @@ impl Definitions {
 }
 
 /// Takes the names that `without` lists out of every map among `keys`: ports, fields and outputs.
-fn leave_out(keys: &mut [Entry], without: &Node) -> Result<(), Diagnostic> {
+fn leave_out(keys: &mut [YamlEntry], without: &YamlNode) -> Result<(), Diagnostic> {
     for (name, span) in names(without)? {
         let mut is_found = false;
         for key in keys.iter_mut() {
@@ -70,8 +74,8 @@ fn leave_out(keys: &mut [Entry], without: &Node) -> Result<(), Diagnostic> {
 /// `base` with `changes` in the place of its entries, or after them. At the top, where maps are
 /// merged, null removes a key.
 fn merge<'e>(
-    base: &[Entry],
-    changes: impl Iterator<Item = &'e Entry>,
+    base: &[YamlEntry],
+    changes: impl Iterator<Item = &'e YamlEntry>,
     merges_maps: bool,
 ) -> Content {
     let mut merged: IndexMap<_, _> =

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::base::transforms::frame_name;
-use crate::base::yaml::{Fields, Node};
+use crate::base::yaml::{Fields, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Span};
 
 #[derive(Clone, Debug)]
@@ -26,12 +26,12 @@ impl Frame {
         let source = fields.read("frame", found, FrameName::read);
         let target = fields.read("in", found, FrameName::read);
         let max_age = fields.read("max_age", found, max_age);
-        let required = fields.read("required", found, Node::boolean).unwrap_or(false);
+        let required = fields.read("required", found, YamlNode::boolean).unwrap_or(false);
         Some(Self { source: source?, target: target?, max_age, required })
     }
 }
 
-pub(super) fn max_age(node: &Node) -> Result<Duration, Diagnostic> {
+pub(super) fn max_age(node: &YamlNode) -> Result<Duration, Diagnostic> {
     match node.duration()? {
         Duration::ZERO => Err(node.expected("more than 0 seconds")),
         max_age => Ok(max_age),
@@ -39,7 +39,7 @@ pub(super) fn max_age(node: &Node) -> Result<Duration, Diagnostic> {
 }
 
 impl FrameName {
-    fn read(node: &Node) -> Result<Self, Diagnostic> {
+    fn read(node: &YamlNode) -> Result<Self, Diagnostic> {
         let text = node.text()?.trim();
         if frame_name(text).is_empty() {
             return Err(node.expected("the name of a frame"));

@@ -8,7 +8,7 @@ pub(crate) use schema::schema;
 /// The version of the manifest format.
 pub(crate) const VERSION: u64 = 1;
 
-pub(crate) struct Key {
+pub(crate) struct ManifestKey {
     pub name: &'static str,
     pub required: bool,
     shape: Shape,
@@ -33,16 +33,16 @@ enum Shape {
     Anything,
     Values,
     Paths,
-    Fields(&'static [Key]),
-    Entries(&'static [Key]),
+    Fields(&'static [ManifestKey]),
+    Entries(&'static [ManifestKey]),
 }
 
-const fn key(name: &'static str, shape: Shape, doc: &'static str) -> Key {
-    Key { name, required: false, shape, doc }
+const fn key(name: &'static str, shape: Shape, doc: &'static str) -> ManifestKey {
+    ManifestKey { name, required: false, shape, doc }
 }
 
-const fn required(name: &'static str, shape: Shape, doc: &'static str) -> Key {
-    Key { name, required: true, shape, doc }
+const fn required(name: &'static str, shape: Shape, doc: &'static str) -> ManifestKey {
+    ManifestKey { name, required: true, shape, doc }
 }
 
 pub(crate) const ANSWERS: [&str; 2] = ["failure", "success"];
@@ -61,55 +61,60 @@ pub(crate) const POLICIES: [&str; 4] = ["replace", "update", "queue", "reject"];
 pub(crate) const RELIABILITIES: [&str; 2] = ["reliable", "best_effort"];
 pub(crate) const DURABILITIES: [&str; 2] = ["volatile", "transient_local"];
 
-const DESCRIPTION: Key = key("description", Shape::Text, "Shown in Groot2's palette.");
-const PORTS: Key =
+const DESCRIPTION: ManifestKey = key("description", Shape::Text, "Shown in Groot2's palette.");
+const PORTS: ManifestKey =
     key("ports", Shape::Values, "Input ports and their defaults; null means required.");
-const TOPIC: Key = required("topic", Shape::Text, "The topic's name. It may use `{port}`.");
-const MESSAGE_TYPE: Key = required("type", Shape::Text, "Such as `std_msgs/msg/Bool`.");
-const QOS: Key = key("qos", Shape::Qos, "A preset or a map. A subscription without it adapts.");
-const SERVER: Key = required("server", Shape::Text, "The server's name. It may use `{port}`.");
-const SERVER_TIMEOUT: Key = key(
+const TOPIC: ManifestKey = required("topic", Shape::Text, "The topic's name. It may use `{port}`.");
+const MESSAGE_TYPE: ManifestKey = required("type", Shape::Text, "Such as `std_msgs/msg/Bool`.");
+const QOS: ManifestKey =
+    key("qos", Shape::Qos, "A preset or a map. A subscription without it adapts.");
+const SERVER: ManifestKey =
+    required("server", Shape::Text, "The server's name. It may use `{port}`.");
+const SERVER_TIMEOUT: ManifestKey = key(
     "server_timeout",
     Shape::ComputedSeconds,
     "Wall time to find the server, and again to get its answer. Default 5.",
 );
-const TIMEOUT: Key = key("timeout", Shape::ComputedSeconds, "ROS time that the node may run.");
-const ONCE: Key = key(
+const TIMEOUT: ManifestKey =
+    key("timeout", Shape::ComputedSeconds, "ROS time that the node may run.");
+const ONCE: ManifestKey = key(
     "once",
     Shape::Flag,
     "If nobody can tell whether an interrupted request was done, fail and do not send it again.",
 );
-const ON_HALT: Key = key(
+const ON_HALT: ManifestKey = key(
     "on_halt",
     Shape::Values,
     "What output ports get when the node is halted; null empties one.",
 );
 
-const EXTENDS: Key = key("extends", Shape::Text, "An earlier entry of this section to build on.");
-const WITHOUT: Key = key("without", Shape::Texts, "Ports and fields of that entry to leave out.");
-const IF_NO_VALUE: Key =
+const EXTENDS: ManifestKey =
+    key("extends", Shape::Text, "An earlier entry of this section to build on.");
+const WITHOUT: ManifestKey =
+    key("without", Shape::Texts, "Ports and fields of that entry to leave out.");
+const IF_NO_VALUE: ManifestKey =
     key("no_value", Shape::Word(&NO_VALUE), "What an optional port is if its key has no value.");
-const MEMORY: Key =
+const MEMORY: ManifestKey =
     key("memory", Shape::Values, "Names that only this node knows, and their first values.");
-const NODE_TOPICS: Key =
+const NODE_TOPICS: ManifestKey =
     key("topics", Shape::Entries(OWN_TOPICS), "Topics that only this node knows.");
-const MAX_AGE: Key = key("max_age", Shape::Seconds, "An older message counts as no data.");
-const HISTORY: Key =
+const MAX_AGE: ManifestKey = key("max_age", Shape::Seconds, "An older message counts as no data.");
+const HISTORY: ManifestKey =
     key("history", Shape::Count, "The key holds a list of the last so many messages.");
-const OPTIONAL: Key =
+const OPTIONAL: ManifestKey =
     key("optional", Shape::Flag, "Nothing waits for the topic, or warns of its silence.");
-const ON_START: Key =
+const ON_START: ManifestKey =
     key("on_start", Shape::Values, "Assignments for the first tick after a reset.");
-const ON_TICK: Key = key("on_tick", Shape::Values, "Assignments for every tick.");
-const ON_SEND: Key = key("on_send", Shape::Values, "Assignments for each sending.");
-const ON_SUCCESS: Key = key("on_success", Shape::Values, "Assignments for a success.");
-const ON_END: Key = key("on_end", Shape::Values, "Assignments for a success or a failure.");
-const SUCCESS_ONLY: Key =
+const ON_TICK: ManifestKey = key("on_tick", Shape::Values, "Assignments for every tick.");
+const ON_SEND: ManifestKey = key("on_send", Shape::Values, "Assignments for each sending.");
+const ON_SUCCESS: ManifestKey = key("on_success", Shape::Values, "Assignments for a success.");
+const ON_END: ManifestKey = key("on_end", Shape::Values, "Assignments for a success or a failure.");
+const SUCCESS_ONLY: ManifestKey =
     key("success_only", Shape::Texts, "Output ports that a failure leaves alone.");
-const SUCCEED_ANYWAY_IF: Key =
+const SUCCEED_ANYWAY_IF: ManifestKey =
     key("succeed_anyway_if", Shape::Expression, "A test of `outcome` that excuses a failure.");
 
-pub(crate) const FILE: &[Key] = &[
+pub(crate) const FILE: &[ManifestKey] = &[
     key("version", Shape::Version, "The version of this format."),
     key("include", Shape::Texts, "Manifests to read before this one."),
     key("blackboard", Shape::Values, "Initial values of root blackboard keys."),
@@ -153,14 +158,14 @@ pub(crate) const FILE: &[Key] = &[
     key("port_defaults", Shape::Values, "For built-in nodes, other defaults of their ports."),
 ];
 
-pub(crate) const PARAMETERS: &[Key] = &[
+pub(crate) const PARAMETERS: &[ManifestKey] = &[
     required("default", Shape::Anything, "It also gives the type. Text may use `{namespace}`."),
     key("min", Shape::Number, "The least value."),
     key("max", Shape::Number, "The greatest value."),
     key("description", Shape::Text, "Shown by `ros2 param describe`."),
 ];
 
-pub(crate) const RULES: &[Key] = &[
+pub(crate) const RULES: &[ManifestKey] = &[
     key("description", Shape::Text, "For whoever reads the manifest."),
     key("never", Shape::Expression, "This holds after no tick."),
     key("always", Shape::Expression, "This holds after every tick."),
@@ -170,14 +175,14 @@ pub(crate) const RULES: &[Key] = &[
     key("assume", Shape::Expression, "The rule has a say only while this holds."),
 ];
 
-pub(crate) const FRAMES: &[Key] = &[
+pub(crate) const FRAMES: &[ManifestKey] = &[
     required("frame", Shape::Text, "The frame to locate. It may use `{parameter}`."),
     required("in", Shape::Text, "The frame that the pose is given in. It may use `{parameter}`."),
     key("max_age", Shape::Seconds, "A pose with an older stamp counts as no data."),
     key("required", Shape::Flag, "A run does not start until there is a pose."),
 ];
 
-pub(crate) const TOPICS: &[Key] = &[
+pub(crate) const TOPICS: &[ManifestKey] = &[
     key("topic", Shape::Text, "The topic's name. Default: the key."),
     MESSAGE_TYPE,
     MAX_AGE,
@@ -189,7 +194,7 @@ pub(crate) const TOPICS: &[Key] = &[
     key("restarts", Shape::Flag, "A message starts a new run once the last one has finished."),
 ];
 
-pub(crate) const CONDITIONS: &[Key] = &[
+pub(crate) const CONDITIONS: &[ManifestKey] = &[
     DESCRIPTION,
     PORTS,
     required("when", Shape::Expression, "The node succeeds while this holds."),
@@ -203,7 +208,7 @@ pub(crate) const CONDITIONS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const ACTIONS: &[Key] = &[
+pub(crate) const ACTIONS: &[ManifestKey] = &[
     DESCRIPTION,
     SERVER,
     required("type", Shape::Text, "Such as `nav2_msgs/action/Spin`."),
@@ -243,7 +248,7 @@ pub(crate) const ACTIONS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const SERVICES: &[Key] = &[
+pub(crate) const SERVICES: &[ManifestKey] = &[
     DESCRIPTION,
     SERVER,
     required("type", Shape::Text, "Such as `std_srvs/srv/SetBool`."),
@@ -267,7 +272,7 @@ pub(crate) const SERVICES: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const PUBLISHERS: &[Key] = &[
+pub(crate) const PUBLISHERS: &[ManifestKey] = &[
     DESCRIPTION,
     TOPIC,
     MESSAGE_TYPE,
@@ -282,7 +287,7 @@ pub(crate) const PUBLISHERS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const SUBSCRIBERS: &[Key] = &[
+pub(crate) const SUBSCRIBERS: &[ManifestKey] = &[
     DESCRIPTION,
     TOPIC,
     MESSAGE_TYPE,
@@ -301,7 +306,7 @@ pub(crate) const SUBSCRIBERS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const OWN_TOPICS: &[Key] = &[
+pub(crate) const OWN_TOPICS: &[ManifestKey] = &[
     key("topic", Shape::Text, "The topic's name. It may use `{port}`. Default: the key."),
     MESSAGE_TYPE,
     MAX_AGE,
@@ -310,7 +315,7 @@ pub(crate) const OWN_TOPICS: &[Key] = &[
     QOS,
 ];
 
-pub(crate) const CANCELS: &[Key] = &[
+pub(crate) const CANCELS: &[ManifestKey] = &[
     DESCRIPTION,
     EXTENDS,
     WITHOUT,
@@ -319,7 +324,7 @@ pub(crate) const CANCELS: &[Key] = &[
     PORTS,
 ];
 
-pub(crate) const SCRIPTS: &[Key] = &[
+pub(crate) const SCRIPTS: &[ManifestKey] = &[
     DESCRIPTION,
     PORTS,
     ON_START,
@@ -336,7 +341,7 @@ pub(crate) const SCRIPTS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const DECORATORS: &[Key] = &[
+pub(crate) const DECORATORS: &[ManifestKey] = &[
     DESCRIPTION,
     PORTS,
     ON_START,
@@ -354,7 +359,7 @@ pub(crate) const DECORATORS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const CONTROLS: &[Key] = &[
+pub(crate) const CONTROLS: &[ManifestKey] = &[
     DESCRIPTION,
     PORTS,
     ON_START,
@@ -371,7 +376,7 @@ pub(crate) const CONTROLS: &[Key] = &[
     WITHOUT,
 ];
 
-pub(crate) const SERVE: &[Key] = &[
+pub(crate) const SERVE: &[ManifestKey] = &[
     EXTENDS,
     WITHOUT,
     key("description", Shape::Text, "For whoever reads the manifest."),
@@ -407,12 +412,12 @@ pub(crate) const SERVE: &[Key] = &[
     key("list_trees", Shape::Fields(LIST_TREES), "A service that lists the IDs of the trees."),
 ];
 
-pub(crate) const LIST_TREES: &[Key] = &[
+pub(crate) const LIST_TREES: &[ManifestKey] = &[
     required("server", Shape::Text, "The service's name."),
     required("type", Shape::Text, "Its response's first list of strings gets the IDs."),
 ];
 
-pub(crate) const QOS_MAP: &[Key] = &[
+pub(crate) const QOS_MAP: &[ManifestKey] = &[
     key("reliability", Shape::Word(&RELIABILITIES), "Default `reliable`."),
     key("durability", Shape::Word(&DURABILITIES), "Default `volatile`."),
     key("history", Shape::Word(&["keep_last"]), "Only `keep_last`, which never blocks."),

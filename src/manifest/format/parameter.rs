@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::base::yaml::{Entry, Fields, Node};
+use crate::base::yaml::{Fields, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Span, Value};
 
 /// What stands for the node's namespace in a default.
@@ -72,7 +72,7 @@ impl ElementKind {
 
 impl ParameterKind {
     /// An empty list is one of texts. One real number makes a list one of real numbers.
-    fn of(default: &Node) -> Result<Self, Diagnostic> {
+    fn of(default: &YamlNode) -> Result<Self, Diagnostic> {
         let value = default.to_value();
         let element = match &value {
             Value::List(items) if items.iter().any(|item| matches!(item, Value::Float(_))) => {
@@ -92,7 +92,7 @@ impl ParameterKind {
 }
 
 impl Parameter {
-    pub(super) fn read(entry: &Entry, fields: Fields, found: &mut Diagnostics) -> Option<Self> {
+    pub(super) fn read(entry: &YamlEntry, fields: Fields, found: &mut Diagnostics) -> Option<Self> {
         let default = fields.get("default")?;
         let kind = found.keep(ParameterKind::of(default))?;
         let mut bound = |key| {
@@ -113,7 +113,11 @@ impl Parameter {
             span: entry.key_span.clone(),
             min: bound("min"),
             max: bound("max"),
-            description: fields.read("description", found, Node::text).unwrap_or("").trim().into(),
+            description: fields
+                .read("description", found, YamlNode::text)
+                .unwrap_or("")
+                .trim()
+                .into(),
             kind,
             default: Value::Empty,
         };

@@ -1,7 +1,7 @@
 //! The entries that hold work: topics with a `queue`, and the keys of `persist`.
 
-use super::spec::{Peer, Qos};
-use crate::base::yaml::{Content, Fields, Node};
+use super::spec::{PeerSpec, Qos};
+use crate::base::yaml::{Content, Fields, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Span};
 
 pub(crate) const MAX_QUEUE: usize = 10_000;
@@ -13,7 +13,7 @@ const MIN_DEPTH: usize = 1000;
 /// A topic whose every message is kept until a `Pop` takes it.
 #[derive(Debug)]
 pub(crate) struct Queue {
-    pub peer: Peer,
+    pub peer: PeerSpec,
     pub capacity: usize,
     pub restarts: bool,
 }
@@ -22,12 +22,12 @@ impl Queue {
     /// Reads the `queue` of a topic whose other keys have given `peer` and `restarts`.
     pub fn read(
         fields: Fields,
-        mut peer: Peer,
+        mut peer: PeerSpec,
         restarts: bool,
         found: &mut Diagnostics,
     ) -> Option<Self> {
         for key in ["max_age", "required"] {
-            let refuse = |node: &Node| node.error(format!("a queue cannot have `{key}`"));
+            let refuse = |node: &YamlNode| node.error(format!("a queue cannot have `{key}`"));
             let help = "its messages wait until a `Pop` takes them, and it may be empty";
             found.extend(fields.get(key).map(|node| refuse(node).with_help(help)));
         }
@@ -44,14 +44,14 @@ impl Queue {
 }
 
 /// The texts of a list, or the one text that stands in its place.
-pub(crate) fn names(node: &Node) -> Result<Vec<(String, Span)>, Diagnostic> {
-    let name = |node: &Node| match node.text()?.trim() {
+pub(crate) fn names(node: &YamlNode) -> Result<Vec<(String, Span)>, Diagnostic> {
+    let name = |node: &YamlNode| match node.text()?.trim() {
         "" => Err(node.expected("a name")),
         name => Ok((name.to_owned(), node.span.clone())),
     };
     one_or_more(node).iter().map(name).collect()
 }
 
-pub(crate) fn one_or_more(node: &Node) -> &[Node] {
+pub(crate) fn one_or_more(node: &YamlNode) -> &[YamlNode] {
     if let Content::List(items) = &node.content { items } else { std::slice::from_ref(node) }
 }

@@ -6,18 +6,19 @@ mod serve;
 use std::sync::Arc;
 
 use super::frame::{self, Frame};
-use super::keys::{self, Key};
+use super::keys::{self, ManifestKey};
 use super::parameter::Parameter;
 use super::queue::{self, Queue};
 use super::rule::RuleSpec;
 use super::spec::{
-    Condition, Job, NodeSpec, Output, OutputPart, Peer, Publisher, Qos, Request, Subscriber, Topic,
+    ConditionSpec, EntryKind, NodeSpec, OutputPart, OutputSpec, PeerSpec, PublisherSpec, Qos,
+    RequestSpec, Subscriber, Topic,
 };
 use crate::base::interface::{Sort, TypeName};
-use crate::base::yaml::{Content, Entry, Fields, Node};
+use crate::base::yaml::{Content, Fields, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Span, Step};
 use crate::manifest::bind::binder::compile;
-use crate::manifest::{Declared, Manifest, Root};
+use crate::manifest::{Declared, Manifest, RootKeyKind};
 use crate::tree::Registry;
 use crate::tree::script::SyntaxOnly;
 
@@ -25,9 +26,9 @@ use crate::tree::script::SyntaxOnly;
 const MAX_PORTS: usize = 1000;
 const MAX_HISTORY: u64 = 1000;
 
-type ReadJob = fn(&mut Reader, &Entry, Fields) -> Option<Job>;
+type ReadJob = fn(&mut ManifestReader, &YamlEntry, Fields) -> Option<EntryKind>;
 
-const NODE_SECTIONS: [(&str, &[Key], ReadJob); 9] = [
+const NODE_SECTIONS: [(&str, &[ManifestKey], ReadJob); 9] = [
     ("conditions", keys::CONDITIONS, |reader, _, fields| reader.condition(fields)),
     ("actions", keys::ACTIONS, |reader, entry, fields| reader.request(entry, fields, Sort::Action)),
     ("services", keys::SERVICES, |reader, entry, fields| {
@@ -42,7 +43,7 @@ const NODE_SECTIONS: [(&str, &[Key], ReadJob); 9] = [
 ];
 
 /// Adds the entries of `document` to `manifest`.
-pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnostics) {
+pub(crate) fn read(document: &YamlNode, manifest: &mut Manifest, found: &mut Diagnostics) {
     let sections = document.entries().unwrap_or_default();
     if let Some(version) = sections.iter().find(|section| &*section.key == "version")
         && version.value.count().ok() != Some(keys::VERSION)
@@ -53,14 +54,14 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
         return;
     }
     let mut faults = Diagnostics::default();
-    let file = Reader { found: &mut faults }.fields(document, &document.span, keys::FILE);
+    let file = ManifestReader { found: &mut faults }.fields(document, &document.span, keys::FILE);
     manifest.is_partial |= faults.has_errors();
     found.extend(faults);
-    let mut reader = Reader { found };
+    let mut reader = ManifestReader { found };
     for (section, each_run) in [("blackboard", false), ("each_run", true)] {
         for entry in reader.entries(file, section) {
             let value = entry.value.to_value();
-            reader.declare(&mut manifest.roots, entry, Root::Value { value, each_run });
+            reader.declare(&mut manifest.roots, entry, RootKeyKind::Value { value, each_run });
         }
     }
     for entry in reader.entries(file, "constants") {
@@ -68,20 +69,21 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
         if entry.value.is_null() {
             reader.found.push(Diagnostic::error("a constant needs a value").at(&entry.key_span));
         }
-        reader.declare(&mut manifest.roots, entry, Root::Constant(entry.value.to_value()));
+        reader.declare(&mut manifest.roots, entry, RootKeyKind::Constant(entry.value.to_value()));
     }
     for entry in reader.entries(file, "parameters") {
-        let parameter = reader.parameter(entry).map_or(Root::Broken, Root::Parameter);
+        let parameter = reader.parameter(entry).map_or(RootKeyKind::Broken, RootKeyKind::Parameter);
         reader.declare(&mut manifest.roots, entry, parameter);
     }
     for entry in reader.entries(file, "frames") {
         reader.found.keep(check_key_name(entry));
         let fields = reader.fields(&entry.value, &entry.key_span, keys::FRAMES);
-        let frame = Frame::read(fields, reader.found).map_or(Root::Broken, Root::Frame);
+        let frame =
+            Frame::read(fields, reader.found).map_or(RootKeyKind::Broken, RootKeyKind::Frame);
         reader.declare(&mut manifest.roots, entry, frame);
     }
     for entry in reader.entries(file, "topics") {
-        let topic = reader.topic(entry).unwrap_or(Root::Broken);
+        let topic = reader.topic(entry).unwrap_or(RootKeyKind::Broken);
         reader.declare(&mut manifest.roots, entry, topic);
     }
     manifest.persisted.extend(file.read("persist", reader.found, queue::names).unwrap_or_default());
@@ -127,29 +129,30 @@ pub(crate) fn read(document: &Node, manifest: &mut Manifest, found: &mut Diagnos
     }
 }
 
-struct Reader<'a> {
+struct ManifestReader<'a> {
     found: &'a mut Diagnostics,
 }
 
-impl Reader<'_> {
-    fn fields<'n>(&mut self, node: &'n Node, owner: &Span, keys: &[Key]) -> Fields<'n> {
+impl ManifestReader<'_> {
+    fn fields<'n>(&mut self, node: &'n YamlNode, owner: &Span, keys: &[ManifestKey]) -> Fields<'n> {
         let before = self.found.len();
         let fields = node.fields(&keys.iter().map(|key| key.name).collect::<Vec<_>>(), self.found);
         // A key that is misspelt is not also missing.
         if self.found.len() == before {
             let missing = keys.iter().filter(|key| key.required && fields.get(key.name).is_none());
-            let error =
-                |key: &Key| Diagnostic::error(format!("`{}` is missing", key.name)).at(owner);
+            let error = |key: &ManifestKey| {
+                Diagnostic::error(format!("`{}` is missing", key.name)).at(owner)
+            };
             self.found.extend(missing.map(error));
         }
         fields
     }
 
-    fn entries<'n>(&mut self, fields: Fields<'n>, key: &str) -> &'n [Entry] {
-        fields.read(key, self.found, Node::entries).unwrap_or_default()
+    fn entries<'n>(&mut self, fields: Fields<'n>, key: &str) -> &'n [YamlEntry] {
+        fields.read(key, self.found, YamlNode::entries).unwrap_or_default()
     }
 
-    fn ports<'n>(&mut self, fields: Fields<'n>, key: &str) -> &'n [Entry] {
+    fn ports<'n>(&mut self, fields: Fields<'n>, key: &str) -> &'n [YamlEntry] {
         let ports = self.entries(fields, key);
         if let Some(excess) = ports.get(MAX_PORTS) {
             let message = format!("there are more than {MAX_PORTS} ports here");
@@ -160,7 +163,7 @@ impl Reader<'_> {
     }
 
     /// A later file replaces an earlier one's entry. One file cannot mean both.
-    fn declare<T>(&mut self, declared: &mut Declared<T>, entry: &Entry, what: T) {
+    fn declare<T>(&mut self, declared: &mut Declared<T>, entry: &YamlEntry, what: T) {
         let span = &entry.key_span;
         if let Some((earlier, _)) = declared.insert(entry.key.to_string(), (span.clone(), what))
             && Arc::ptr_eq(earlier.source(), span.source())
@@ -171,7 +174,7 @@ impl Reader<'_> {
         }
     }
 
-    fn parameter(&mut self, entry: &Entry) -> Option<Parameter> {
+    fn parameter(&mut self, entry: &YamlEntry) -> Option<Parameter> {
         self.found.keep(check_key_name(entry));
         if !matches!(entry.value.content, Content::Map(_)) {
             let help = format!("write `{}: {{default: {}}}`", entry.key, entry.value.to_value());
@@ -182,21 +185,22 @@ impl Reader<'_> {
         Parameter::read(entry, fields, self.found)
     }
 
-    fn topic(&mut self, entry: &Entry) -> Option<Root> {
+    fn topic(&mut self, entry: &YamlEntry) -> Option<RootKeyKind> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::TOPICS);
         let topic = self.cached_topic(entry, fields, Sort::Message)?;
         if fields.get("queue").is_some() {
-            return Queue::read(fields, topic.peer, topic.restarts, self.found).map(Root::Queue);
+            return Queue::read(fields, topic.peer, topic.restarts, self.found)
+                .map(RootKeyKind::Queue);
         }
-        Some(Root::Topic(topic))
+        Some(RootKeyKind::Topic(topic))
     }
 
-    fn cached_topic(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Topic> {
+    fn cached_topic(&mut self, entry: &YamlEntry, fields: Fields, sort: Sort) -> Option<Topic> {
         let history = fields.read("history", self.found, |node| match node.count()? {
             count @ 1..=MAX_HISTORY => Ok(count as usize),
             _ => Err(node.expected(&format!("a count from 1 to {MAX_HISTORY}"))),
         });
-        let mut flag = |key| fields.read(key, self.found, Node::boolean).unwrap_or(false);
+        let mut flag = |key| fields.read(key, self.found, YamlNode::boolean).unwrap_or(false);
         Some(Topic {
             required: flag("required"),
             restarts: flag("restarts"),
@@ -207,7 +211,7 @@ impl Reader<'_> {
         })
     }
 
-    fn peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
+    fn peer(&mut self, entry: &YamlEntry, fields: Fields, sort: Sort) -> Option<PeerSpec> {
         let qos = fields.get("qos").and_then(|node| self.qos(node));
         let name = fields.get("topic").or(fields.get("server"));
         let name = name.cloned().unwrap_or_else(|| key_as_text(entry));
@@ -216,10 +220,10 @@ impl Reader<'_> {
             Ok((name, node.span.clone()))
         })?;
         self.found.keep(name.text().map(drop))?;
-        Some(Peer { name, type_name, type_span, qos })
+        Some(PeerSpec { name, type_name, type_span, qos })
     }
 
-    fn qos(&mut self, node: &Node) -> Option<Qos> {
+    fn qos(&mut self, node: &YamlNode) -> Option<Qos> {
         if !matches!(node.content, Content::Map(_)) {
             return Some(match self.found.keep(word(node, &keys::PRESETS))? {
                 "sensor_data" | "best_effort" => Qos::BEST_EFFORT,
@@ -240,15 +244,22 @@ impl Reader<'_> {
         Some(Qos { reliable, latched, depth: depth.unwrap_or(preset.depth) })
     }
 
-    fn node(&mut self, entry: &Entry, section: &str, keys: &[Key], read_job: ReadJob) -> NodeSpec {
+    fn node(
+        &mut self,
+        entry: &YamlEntry,
+        section: &str,
+        keys: &[ManifestKey],
+        read_job: ReadJob,
+    ) -> NodeSpec {
         let fields = self.fields(&entry.value, &entry.key_span, keys);
-        let description = fields.read("description", self.found, Node::text).unwrap_or_default();
+        let description =
+            fields.read("description", self.found, YamlNode::text).unwrap_or_default();
         let node = NodeSpec {
             description: description.trim().to_owned(),
             ports: self.ports(fields, "ports").to_vec(),
             own: self.own_keys(fields),
             job: read_job(self, entry, fields)
-                .unwrap_or(Job::Broken { is_condition: section == "conditions" }),
+                .unwrap_or(EntryKind::Broken { is_condition: section == "conditions" }),
         };
         for port in &node.ports {
             self.found.keep(check_port_name(&port.key, &port.key_span));
@@ -264,16 +275,16 @@ impl Reader<'_> {
     }
 
     /// Checks the syntax. Names get their meaning when a tree uses the entry.
-    fn expression(&mut self, fields: Fields, key: &str) -> Option<Node> {
+    fn expression(&mut self, fields: Fields, key: &str) -> Option<YamlNode> {
         fields.read(key, self.found, |node| {
             compile(node, node.text()?, &mut SyntaxOnly::default()).map(|_| node.clone())
         })
     }
 
-    fn condition(&mut self, fields: Fields) -> Option<Job> {
+    fn condition(&mut self, fields: Fields) -> Option<EntryKind> {
         let no_data = fields.read("no_data", self.found, |node| word(node, &keys::ANSWERS));
-        let debounce = fields.read("debounce", self.found, Node::duration).unwrap_or_default();
-        Some(Job::Condition(Condition {
+        let debounce = fields.read("debounce", self.found, YamlNode::duration).unwrap_or_default();
+        Some(EntryKind::Condition(ConditionSpec {
             until: self.expression(fields, "until"),
             when: self.expression(fields, "when")?,
             no_data: no_data.map(|answer| answer == "success"),
@@ -281,42 +292,46 @@ impl Reader<'_> {
         }))
     }
 
-    fn request(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Job> {
+    fn request(&mut self, entry: &YamlEntry, fields: Fields, sort: Sort) -> Option<EntryKind> {
         let (message, reply) =
             if sort == Sort::Action { ("goal", "result") } else { ("request", "response") };
         let get = |key| fields.get(key).cloned();
         let hooks = self.request_hooks(fields, reply);
         let feedback = self.outputs(fields, "feedback");
         let reply = self.outputs(fields, reply);
-        Some(Job::Request(Box::new(Request {
+        Some(EntryKind::Request(Box::new(RequestSpec {
             message: get(message),
             on_halt: self.port_values(fields, "on_halt", feedback.iter().chain(&reply)),
             hooks,
             feedback,
             reply,
-            once: fields.read("once", self.found, Node::boolean).unwrap_or(false),
+            once: fields.read("once", self.found, YamlNode::boolean).unwrap_or(false),
             success_if: self.expression(fields, "success_if"),
             resource: get("resource"),
             server_timeout: get("server_timeout"),
             timeout: get("timeout"),
             feedback_timeout: get("feedback_timeout"),
             resend: self.expression(fields, "resend"),
-            resend_if_silent: fields.read("resend_if_silent", self.found, Node::duration),
+            resend_if_silent: fields.read("resend_if_silent", self.found, YamlNode::duration),
             peer: self.peer(entry, fields, sort)?,
         })))
     }
 
-    fn publisher(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
+    fn publisher(&mut self, entry: &YamlEntry, fields: Fields) -> Option<EntryKind> {
         let peer = self.peer(entry, fields, Sort::Message)?;
-        let required = fields.read("required", self.found, Node::boolean).unwrap_or(false);
-        Some(Job::Publisher(Publisher { peer, required, message: fields.get("message").cloned() }))
+        let required = fields.read("required", self.found, YamlNode::boolean).unwrap_or(false);
+        Some(EntryKind::Publisher(PublisherSpec {
+            peer,
+            required,
+            message: fields.get("message").cloned(),
+        }))
     }
 
-    fn subscriber(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
+    fn subscriber(&mut self, entry: &YamlEntry, fields: Fields) -> Option<EntryKind> {
         let outputs = self.outputs(fields, "message");
         let otherwise = self.port_values(fields, "otherwise", outputs.iter());
         let peer = self.peer(entry, fields, Sort::Message)?;
-        Some(Job::Subscriber(Subscriber { peer, outputs, otherwise }))
+        Some(EntryKind::Subscriber(Subscriber { peer, outputs, otherwise }))
     }
 
     /// The values that `key` gives to some of the ports of `outputs`.
@@ -324,15 +339,15 @@ impl Reader<'_> {
         &mut self,
         fields: Fields,
         key: &str,
-        outputs: impl Iterator<Item = &'o Output>,
-    ) -> Vec<Entry> {
-        if let Some(node @ Node { content: Content::Map(_), .. }) = fields.get(key) {
+        outputs: impl Iterator<Item = &'o OutputSpec>,
+    ) -> Vec<YamlEntry> {
+        if let Some(node @ YamlNode { content: Content::Map(_), .. }) = fields.get(key) {
             node.fields(&outputs.map(|output| &*output.port).collect::<Vec<_>>(), self.found);
         }
         self.ports(fields, key).to_vec()
     }
 
-    fn outputs(&mut self, fields: Fields, key: &'static str) -> Vec<Output> {
+    fn outputs(&mut self, fields: Fields, key: &'static str) -> Vec<OutputSpec> {
         let entries = self.ports(fields, key).iter();
         entries.filter_map(|entry| self.found.keep(output(entry, key))).collect()
     }
@@ -340,18 +355,18 @@ impl Reader<'_> {
 
 /// `message` is what an expression calls the message that the output is taken from.
 fn output(
-    Entry { key, key_span, value }: &Entry,
+    YamlEntry { key, key_span, value }: &YamlEntry,
     message: &'static str,
-) -> Result<Output, Diagnostic> {
+) -> Result<OutputSpec, Diagnostic> {
     check_port_name(key, key_span)?;
-    Ok(Output {
+    Ok(OutputSpec {
         port: key.to_string(),
         part: output_part(value, message)?,
         span: value.span.clone(),
     })
 }
 
-fn output_part(value: &Node, message: &'static str) -> Result<OutputPart, Diagnostic> {
+fn output_part(value: &YamlNode, message: &'static str) -> Result<OutputPart, Diagnostic> {
     let text = value.text()?.trim();
     Ok(match text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         Some(code) => {
@@ -365,13 +380,13 @@ fn output_part(value: &Node, message: &'static str) -> Result<OutputPart, Diagno
     })
 }
 
-fn key_as_text(entry: &Entry) -> Node {
+fn key_as_text(entry: &YamlEntry) -> YamlNode {
     let content = Content::Scalar { text: Arc::clone(&entry.key), plain: false };
-    Node { span: entry.key_span.clone(), content }
+    YamlNode { span: entry.key_span.clone(), content }
 }
 
 /// A key that only scripts and ports can reach needs a name that they can spell.
-fn check_key_name(Entry { key, key_span, .. }: &Entry) -> Result<(), Diagnostic> {
+fn check_key_name(YamlEntry { key, key_span, .. }: &YamlEntry) -> Result<(), Diagnostic> {
     let is_word = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && key.chars().all(|c| c.is_alphanumeric() || c == '_');
     if is_word && !matches!(&**key, "true" | "false") {
@@ -392,7 +407,7 @@ fn check_port_name(name: &str, span: &Span) -> Result<(), Diagnostic> {
 }
 
 /// One of `words`, in any case.
-fn word(node: &Node, words: &[&'static str]) -> Result<&'static str, Diagnostic> {
+fn word(node: &YamlNode, words: &[&'static str]) -> Result<&'static str, Diagnostic> {
     let text = node.text()?.trim();
     let word = words.iter().copied().find(|word| word.eq_ignore_ascii_case(text));
     word.ok_or_else(|| node.expected(&format!("one of {}", words.join(", "))).suggest(text, words))

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use crate::base::yaml::{Entry, Fields, Node};
+use crate::base::yaml::{Fields, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics};
 use crate::manifest::bind::binder::compile;
 use crate::tree::script::{Fact, Name, Names, SyntaxError};
@@ -24,8 +24,8 @@ pub(crate) enum Demand<T> {
 
 #[derive(Debug)]
 pub(crate) struct RuleSpec {
-    pub demand: Demand<Node>,
-    pub assume: Option<Node>,
+    pub demand: Demand<YamlNode>,
+    pub assume: Option<YamlNode>,
     pub mentions: Mentioned,
 }
 
@@ -42,7 +42,7 @@ pub(crate) struct Mentioned {
 
 impl Mentioned {
     /// Checks the syntax of an expression, and adds its names.
-    pub fn add(&mut self, node: &Node) -> Result<Node, Diagnostic> {
+    pub fn add(&mut self, node: &YamlNode) -> Result<YamlNode, Diagnostic> {
         compile(node, node.text()?, self).map(|_| node.clone())
     }
 }
@@ -68,7 +68,7 @@ impl Names for Mentioned {
 }
 
 impl RuleSpec {
-    pub fn read(entry: &Entry, fields: Fields, found: &mut Diagnostics) -> Option<Self> {
+    pub fn read(entry: &YamlEntry, fields: Fields, found: &mut Diagnostics) -> Option<Self> {
         let keys = ["never", "always", "whenever", "then", "within"];
         let misfit = match keys.map(|key| fields.get(key).is_some()) {
             [true, false, false, false, false]
@@ -90,7 +90,7 @@ impl RuleSpec {
         let [never, always, whenever, then, assume] =
             ["never", "always", "whenever", "then", "assume"]
                 .map(|key| fields.read(key, found, |node| mentions.add(node)));
-        let within = fields.read("within", found, Node::duration);
+        let within = fields.read("within", found, YamlNode::duration);
         let demand = match (never, always) {
             (Some(never), _) => Demand::Never(never),
             (_, Some(always)) => Demand::Always(always),

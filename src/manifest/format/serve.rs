@@ -2,26 +2,26 @@
 
 use std::path::PathBuf;
 
-use super::spec::{NodeSpec, Output, Peer};
-use crate::base::yaml::{Entry, Node};
+use super::spec::{NodeSpec, OutputSpec, PeerSpec};
+use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::goals::served::Offer;
 
 #[derive(Debug)]
 pub(crate) struct ServeSpec {
-    pub peer: Peer,
+    pub peer: PeerSpec,
     pub offer: Offer,
-    pub on_goal: Vec<Entry>,
+    pub on_goal: Vec<YamlEntry>,
     /// The names of root keys, which may use parameters, and the part of the goal that each gets.
-    pub keys: Vec<(Node, Output)>,
-    pub data_timeout: Option<Node>,
-    pub accept_if: Option<Node>,
-    pub again_if: Option<Node>,
-    pub on_feedback: Vec<Entry>,
-    pub feedback: Option<Node>,
-    pub on_result: Vec<Entry>,
-    pub result: Option<Node>,
+    pub keys: Vec<(YamlNode, OutputSpec)>,
+    pub data_timeout: Option<YamlNode>,
+    pub accept_if: Option<YamlNode>,
+    pub again_if: Option<YamlNode>,
+    pub on_feedback: Vec<YamlEntry>,
+    pub feedback: Option<YamlNode>,
+    pub on_result: Vec<YamlEntry>,
+    pub result: Option<YamlNode>,
     /// Keys of topics, and the goal that each of their messages becomes.
-    pub goal_from: Vec<Entry>,
+    pub goal_from: Vec<YamlEntry>,
     pub trees: Option<TreeChoice>,
     /// What its expressions are compiled as a part of.
     pub owner: NodeSpec,
@@ -30,13 +30,13 @@ pub(crate) struct ServeSpec {
 /// Which tree a goal runs.
 #[derive(Debug)]
 pub(crate) struct TreeChoice {
-    pub tree: Node,
-    pub default: Option<Node>,
-    pub reload_if: Option<Node>,
+    pub tree: YamlNode,
+    pub default: Option<YamlNode>,
+    pub reload_if: Option<YamlNode>,
     /// Where else the files that goals name may be.
     pub allow: Vec<PathBuf>,
     /// The service that lists the IDs of the trees.
-    pub list: Option<Peer>,
+    pub list: Option<PeerSpec>,
 }
 
 impl TreeChoice {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::base::interface::{Length, Type, TypeName};
-use crate::base::yaml::{Entry, Node};
+use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Span, Step};
 use crate::tree::Status;
 
@@ -23,9 +23,9 @@ impl Qos {
 
 /// A topic, service or action server, and its type.
 #[derive(Debug)]
-pub(crate) struct Peer {
+pub(crate) struct PeerSpec {
     /// Text, which for a node may use its ports.
-    pub name: Node,
+    pub name: YamlNode,
     pub type_name: TypeName,
     pub type_span: Span,
     pub qos: Option<Qos>,
@@ -33,7 +33,7 @@ pub(crate) struct Peer {
 
 #[derive(Debug)]
 pub(crate) struct Topic {
-    pub peer: Peer,
+    pub peer: PeerSpec,
     pub max_age: Option<Duration>,
     pub required: bool,
     pub restarts: bool,
@@ -52,9 +52,9 @@ impl Topic {
 pub(crate) struct NodeSpec {
     pub description: String,
     /// Input ports and their defaults.
-    pub ports: Vec<Entry>,
+    pub ports: Vec<YamlEntry>,
     pub own: OwnKeys,
-    pub job: Job,
+    pub job: EntryKind,
 }
 
 /// What any kind of node may keep for itself.
@@ -63,19 +63,19 @@ pub(crate) struct OwnKeys {
     /// Whether a port whose key has no value has its default.
     pub takes_defaults: bool,
     /// Names and their first values.
-    pub memory: Vec<Entry>,
-    pub topics: Vec<(Entry, Topic)>,
+    pub memory: Vec<YamlEntry>,
+    pub topics: Vec<(YamlEntry, Topic)>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Job {
-    Condition(Condition),
-    Request(Box<Request>),
-    Publisher(Publisher),
+pub(crate) enum EntryKind {
+    Condition(ConditionSpec),
+    Request(Box<RequestSpec>),
+    Publisher(PublisherSpec),
     Subscriber(Subscriber),
     Scripted(Box<Scripted>),
     Chooser(Box<Chooser>),
-    Cancel(Peer),
+    Cancel(PeerSpec),
     /// An entry of `serve`, which is no node type.
     Serve,
     /// Its errors have been reported. It stays, so that its uses are not reported as well.
@@ -85,38 +85,38 @@ pub(crate) enum Job {
 }
 
 #[derive(Debug)]
-pub(crate) struct Condition {
-    pub when: Node,
-    pub until: Option<Node>,
+pub(crate) struct ConditionSpec {
+    pub when: YamlNode,
+    pub until: Option<YamlNode>,
     pub no_data: Option<bool>,
     pub debounce: Duration,
 }
 
 /// An action or a service. A service has a part of the keys.
 #[derive(Debug)]
-pub(crate) struct Request {
-    pub peer: Peer,
-    pub message: Option<Node>,
-    pub feedback: Vec<Output>,
-    pub reply: Vec<Output>,
-    pub success_if: Option<Node>,
-    pub resource: Option<Node>,
+pub(crate) struct RequestSpec {
+    pub peer: PeerSpec,
+    pub message: Option<YamlNode>,
+    pub feedback: Vec<OutputSpec>,
+    pub reply: Vec<OutputSpec>,
+    pub success_if: Option<YamlNode>,
+    pub resource: Option<YamlNode>,
     pub once: bool,
     /// Output ports, and what each gets at a halt.
-    pub on_halt: Vec<Entry>,
-    pub server_timeout: Option<Node>,
-    pub timeout: Option<Node>,
-    pub feedback_timeout: Option<Node>,
-    pub resend: Option<Node>,
+    pub on_halt: Vec<YamlEntry>,
+    pub server_timeout: Option<YamlNode>,
+    pub timeout: Option<YamlNode>,
+    pub feedback_timeout: Option<YamlNode>,
+    pub resend: Option<YamlNode>,
     pub resend_if_silent: Option<Duration>,
     pub hooks: RequestHooks,
 }
 
 #[derive(Debug)]
 pub(crate) struct RequestHooks {
-    pub on_send: Vec<Entry>,
-    pub on_end: Vec<Entry>,
-    pub succeed_anyway_if: Option<Node>,
+    pub on_send: Vec<YamlEntry>,
+    pub on_end: Vec<YamlEntry>,
+    pub succeed_anyway_if: Option<YamlNode>,
     /// The output ports that a failure leaves alone.
     pub success_only: Vec<String>,
     pub poll: Option<Duration>,
@@ -126,47 +126,47 @@ pub(crate) struct RequestHooks {
 #[derive(Debug)]
 pub(crate) struct Scripted {
     pub has_child: bool,
-    pub on_start: Vec<Entry>,
-    pub on_tick: Vec<Entry>,
-    pub running_if: Option<Node>,
+    pub on_start: Vec<YamlEntry>,
+    pub on_tick: Vec<YamlEntry>,
+    pub running_if: Option<YamlNode>,
     /// `success_if`, or a decorator's `tick_if`.
-    pub proceed_if: Option<Node>,
-    pub halt_if: Option<Node>,
+    pub proceed_if: Option<YamlNode>,
+    pub halt_if: Option<YamlNode>,
     pub otherwise: Status,
-    pub outputs: Vec<Entry>,
-    pub on_success: Vec<Entry>,
-    pub on_end: Vec<Entry>,
+    pub outputs: Vec<YamlEntry>,
+    pub on_success: Vec<YamlEntry>,
+    pub on_end: Vec<YamlEntry>,
 }
 
 /// An entry of `controls`.
 #[derive(Debug)]
 pub(crate) struct Chooser {
-    pub on_start: Vec<Entry>,
-    pub on_tick: Vec<Entry>,
-    pub child: Node,
+    pub on_start: Vec<YamlEntry>,
+    pub on_tick: Vec<YamlEntry>,
+    pub child: YamlNode,
     pub otherwise: Status,
-    pub on_success: Vec<Entry>,
-    pub on_end: Vec<Entry>,
-    pub running_if: Option<Node>,
+    pub on_success: Vec<YamlEntry>,
+    pub on_end: Vec<YamlEntry>,
+    pub running_if: Option<YamlNode>,
 }
 
 #[derive(Debug)]
-pub(crate) struct Publisher {
-    pub peer: Peer,
+pub(crate) struct PublisherSpec {
+    pub peer: PeerSpec,
     pub required: bool,
-    pub message: Option<Node>,
+    pub message: Option<YamlNode>,
 }
 
 #[derive(Debug)]
 pub(crate) struct Subscriber {
-    pub peer: Peer,
-    pub outputs: Vec<Output>,
-    pub otherwise: Vec<Entry>,
+    pub peer: PeerSpec,
+    pub outputs: Vec<OutputSpec>,
+    pub otherwise: Vec<YamlEntry>,
 }
 
 /// An output port, and the part of a message that it gets.
 #[derive(Debug)]
-pub(crate) struct Output {
+pub(crate) struct OutputSpec {
     pub port: String,
     pub part: OutputPart,
     pub span: Span,
@@ -177,7 +177,7 @@ pub(crate) enum OutputPart {
     Path(Vec<Step>),
     /// An expression, in which the message has the name `message`.
     Computed {
-        node: Node,
+        node: YamlNode,
         code: String,
         message: &'static str,
     },
@@ -187,9 +187,9 @@ impl NodeSpec {
     /// The output ports, and where each is given a value.
     pub fn outputs(&self) -> Vec<(&str, &Span)> {
         let parts: Vec<_> = match &self.job {
-            Job::Request(request) => request.feedback.iter().chain(&request.reply).collect(),
-            Job::Subscriber(subscriber) => subscriber.outputs.iter().collect(),
-            Job::Scripted(scripted) => {
+            EntryKind::Request(request) => request.feedback.iter().chain(&request.reply).collect(),
+            EntryKind::Subscriber(subscriber) => subscriber.outputs.iter().collect(),
+            EntryKind::Scripted(scripted) => {
                 return scripted.outputs.iter().map(|port| (&*port.key, &port.key_span)).collect();
             }
             _ => Vec::new(),

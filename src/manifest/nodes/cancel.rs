@@ -7,15 +7,15 @@ use crate::base::interface::Part;
 use crate::goals::requests::EndpointId;
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::template::requests;
-use crate::manifest::format::spec::Job;
-use crate::tree::engine::Rule;
+use crate::manifest::format::spec::EntryKind;
+use crate::tree::engine::FlowRule;
 use crate::tree::{Action, Context, NodeError, Status};
 
 pub(crate) struct CancelNode(EndpointId);
 
 pub(crate) fn build(binder: &mut Binder) -> Option<CancelNode> {
-    let Job::Cancel(peer) = &binder.spec.job else { return None };
-    binder.builder.flow.rule = Rule::Always(Status::Success);
+    let EntryKind::Cancel(peer) = &binder.spec.job else { return None };
+    binder.builder.flow.rule = FlowRule::Always(Status::Success);
     binder.type_of(peer, Part::Goal);
     binder.endpoint(peer, None).map(CancelNode)
 }

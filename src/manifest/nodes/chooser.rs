@@ -6,7 +6,7 @@ use super::scripted::holds;
 use crate::base::Time;
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::own::Assignments;
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::tree::engine::{Choice, Stepwise, Visit};
 use crate::tree::script::Script;
 use crate::tree::{Blackboard, Context, NodeError, Status};
@@ -23,7 +23,7 @@ pub(crate) struct ChooserNode {
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<ChooserNode> {
-    let Job::Chooser(spec) = &binder.spec.job else { return None };
+    let EntryKind::Chooser(spec) = &binder.spec.job else { return None };
     binder.builder.handles_no_data();
     let children = binder.builder.element.child_count();
     let slot = binder.add_own("children");

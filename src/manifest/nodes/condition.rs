@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::latch::Latch;
 use crate::base::{State, StateVisitor, Time};
 use crate::manifest::bind::binder::Binder;
-use crate::manifest::format::spec::{self, Job};
+use crate::manifest::format::spec::{self, EntryKind};
 use crate::tree::script::Script;
 use crate::tree::{Blackboard, Condition, Context, NodeBuilder, NodeError, Slot};
 
@@ -16,7 +16,7 @@ pub(crate) struct ManifestCondition {
     no_data: bool,
     /// Set at each answer that NaN or a missing element forced, for diagnostics to see and clear.
     is_blind: Arc<AtomicBool>,
-    memory: Option<Box<Memory>>,
+    memory: Option<Box<ConditionMemory>>,
     /// That of the node whose twin this is, if that has a memory.
     original: Option<Arc<Latch>>,
 }
@@ -29,7 +29,7 @@ struct Test {
 }
 
 /// The state behind `until` and `debounce`, which follows the data on every tick.
-struct Memory {
+struct ConditionMemory {
     until: Option<Test>,
     debounce: Duration,
     latch: Arc<Latch>,
@@ -40,7 +40,7 @@ struct Memory {
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
-    let Job::Condition(spec) = &binder.spec.job else { return None };
+    let EntryKind::Condition(spec) = &binder.spec.job else { return None };
     let when = Test::bind(binder, &spec.when);
     let until = spec.until.as_ref().and_then(|until| Test::bind(binder, until));
     if spec.no_data.is_some() {
@@ -50,7 +50,7 @@ pub(crate) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
     let memory = (until.is_some() || !spec.debounce.is_zero()).then(|| {
         binder.builder.observe_every_tick();
         let latch = binder.needs.latches.add(definition(binder.builder, spec));
-        Memory::new(until, spec, latch)
+        ConditionMemory::new(until, spec, latch)
     });
     let is_blind = binder.needs.blind.entry(binder.builder.type_id().to_owned()).or_default();
     let is_blind = Arc::clone(is_blind);
@@ -61,8 +61,8 @@ pub(crate) fn build(binder: &mut Binder) -> Option<ManifestCondition> {
     Some(condition)
 }
 
-impl Memory {
-    fn new(until: Option<Test>, spec: &spec::Condition, latch: Arc<Latch>) -> Box<Self> {
+impl ConditionMemory {
+    fn new(until: Option<Test>, spec: &spec::ConditionSpec, latch: Arc<Latch>) -> Box<Self> {
         latch.answer.store(spec.no_data == Some(true), Ordering::Relaxed);
         let debounce = spec.debounce;
         Box::new(Self { until, debounce, latch, has_had_data: false, changing_since: None })
@@ -79,14 +79,14 @@ impl Memory {
 
 impl ManifestCondition {
     /// One that only rules ask.
-    pub fn without_node(when: Script, until: Option<Script>, spec: &spec::Condition) -> Self {
+    pub fn without_node(when: Script, until: Option<Script>, spec: &spec::ConditionSpec) -> Self {
         let test = |script: Script| Test { inputs: script.needed_slots().into(), script };
         let has_memory = until.is_some() || !spec.debounce.is_zero();
         Self {
             when: test(when),
             no_data: spec.no_data.unwrap_or(false),
             is_blind: Arc::default(),
-            memory: has_memory.then(|| Memory::new(until.map(test), spec, Arc::default())),
+            memory: has_memory.then(|| ConditionMemory::new(until.map(test), spec, Arc::default())),
             original: None,
         }
     }
@@ -195,7 +195,7 @@ impl State for ManifestCondition {
 }
 
 /// All that decides what a latch means: the entry's expressions, and the ports that the tree gives.
-fn definition(builder: &NodeBuilder, spec: &spec::Condition) -> String {
+fn definition(builder: &NodeBuilder, spec: &spec::ConditionSpec) -> String {
     let expressions = std::iter::once(&spec.when).chain(&spec.until);
     let expressions = expressions.map(|node| node.text().unwrap_or_default());
     let words: Vec<String> = expressions.map(|text| text.split_whitespace().collect()).collect();
@@ -206,7 +206,7 @@ fn definition(builder: &NodeBuilder, spec: &spec::Condition) -> String {
 }
 
 impl Test {
-    fn bind(binder: &mut Binder, node: &crate::base::yaml::Node) -> Option<Self> {
+    fn bind(binder: &mut Binder, node: &crate::base::yaml::YamlNode) -> Option<Self> {
         let script = binder.test(node);
         let mut inputs: Vec<_> = binder.reads.drain(..).map(|key| key.slot).collect();
         inputs.dedup();
@@ -281,13 +281,15 @@ impl Condition for ManifestCondition {
             (_, None) if self.when.missing_input(blackboard).is_none() => {
                 format!("no data: {when}")
             }
-            (Some(Memory { changing_since: Some(_), debounce, .. }), _) => {
+            (Some(ConditionMemory { changing_since: Some(_), debounce, .. }), _) => {
                 format!("{when}, but not yet for {} s", debounce.as_secs_f64())
             }
-            (Some(memory @ Memory { until: Some(until), .. }), Some(false)) if memory.answer() => {
+            (Some(memory @ ConditionMemory { until: Some(until), .. }), Some(false))
+                if memory.answer() =>
+            {
                 format!("{when}, but it stays true until {}", until.script.text())
             }
-            (Some(Memory { until: Some(until), .. }), Some(false))
+            (Some(ConditionMemory { until: Some(until), .. }), Some(false))
                 if matches!(until.script.decide(blackboard, now), Ok(Some(true))) =>
             {
                 until.explain(blackboard, now)

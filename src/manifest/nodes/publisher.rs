@@ -5,7 +5,7 @@ use crate::base::interface::Part;
 use crate::goals::requests::EndpointId;
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::template::{MessageTemplate, requests};
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::tree::{Action, Context, NodeError, Status};
 
 pub(crate) struct PublisherNode {
@@ -14,7 +14,7 @@ pub(crate) struct PublisherNode {
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<PublisherNode> {
-    let Job::Publisher(spec) = &binder.spec.job else { return None };
+    let EntryKind::Publisher(spec) = &binder.spec.job else { return None };
     let message = binder.message(spec.message.as_ref(), &spec.peer, Part::Whole);
     Some(PublisherNode { endpoint: binder.endpoint(&spec.peer, None)?, message })
 }

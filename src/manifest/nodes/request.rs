@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use self::end::{RequestEnd, SUCCEEDED, TIMED_OUT, outcome_of};
-use self::limit::Limit;
+use self::limit::TimeLimit;
 use crate::base::interface::{Part, Sort};
 use crate::base::{StateVisitor, Value};
 use crate::goals::RequestFailure;
@@ -19,7 +19,7 @@ use crate::manifest::bind::binder::{Binder, Local};
 use crate::manifest::bind::outputs::{HaltOutputs, Outputs};
 use crate::manifest::bind::own::Assignments;
 use crate::manifest::bind::template::{MessageTemplate, Template, requests};
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::tree::script::Script;
 use crate::tree::{Action, Context, Key, NodeError, Slot, Status};
 
@@ -41,7 +41,7 @@ pub(crate) struct RequestNode {
     resend_if_silent: Option<Duration>,
     is_once: bool,
     on_halt: HaltOutputs,
-    run: Option<Run>,
+    run: Option<RequestRun>,
 }
 
 struct Resend {
@@ -76,7 +76,7 @@ enum Setback {
 }
 
 /// How a run stands after a tick.
-enum Verdict {
+enum RequestVerdict {
     Running,
     Success,
     /// An interrupted run has ended without a result, and the work starts again.
@@ -85,17 +85,17 @@ enum Verdict {
     Failure(Setback, Value),
 }
 
-struct Run {
+struct RequestRun {
     ticket: Ticket,
     /// It was halted, and the node only waits to hear how it ended.
     is_interrupted: bool,
-    timeout: Option<Limit>,
+    timeout: Option<TimeLimit>,
     /// It starts at the acceptance, and again at each feedback.
-    feedback_timeout: Option<Limit>,
+    feedback_timeout: Option<TimeLimit>,
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<RequestNode> {
-    let Job::Request(spec) = &binder.spec.job else { return None };
+    let EntryKind::Request(spec) = &binder.spec.job else { return None };
     let (sent, received, reply_name) = match spec.peer.type_name.sort {
         Sort::Action => (Part::Goal, Part::Result, "result"),
         _ => (Part::Request, Part::Response, "response"),
@@ -189,10 +189,14 @@ impl RequestNode {
         ticket.ok_or_else(|| NodeError::new("the node is not connected to a server"))
     }
 
-    fn poll(&mut self, run: &mut Run, context: &mut Context) -> Result<Verdict, NodeError> {
+    fn poll(
+        &mut self,
+        run: &mut RequestRun,
+        context: &mut Context,
+    ) -> Result<RequestVerdict, NodeError> {
         let Some(inbox) = requests(context)?.inbox(run.ticket) else {
             self.on_halt.write(context);
-            return Ok(Verdict::Failure(Setback::Withdrawn, Value::Empty));
+            return Ok(RequestVerdict::Failure(Setback::Withdrawn, Value::Empty));
         };
         let is_accepted = inbox.accepted;
         let feedback = inbox.feedback.take();
@@ -204,7 +208,7 @@ impl RequestNode {
         if let Some((outcome, reply)) = end {
             let is_repeatable = outcome == Err(RequestFailure::Untold) && !self.is_once;
             if is_repeatable || outcome == Err(RequestFailure::Stopped) {
-                return Ok(Verdict::Again);
+                return Ok(RequestVerdict::Again);
             }
             return self.judge(outcome, reply.unwrap_or_default(), context);
         }
@@ -213,13 +217,13 @@ impl RequestNode {
         {
             limit.since = Some(context.now());
         }
-        let exceeded = |limit: &Option<Limit>| limit.as_ref()?.exceeded(context);
+        let exceeded = |limit: &Option<TimeLimit>| limit.as_ref()?.exceeded(context);
         let late = exceeded(&run.timeout).map(Setback::Late);
         if let Some(setback) = late.or(exceeded(&run.feedback_timeout).map(Setback::NoFeedback)) {
             if self.end.take(TIMED_OUT, &Value::Empty, context)? {
-                return Ok(Verdict::Success);
+                return Ok(RequestVerdict::Success);
             }
-            return Ok(Verdict::Failure(setback, Value::Empty));
+            return Ok(RequestVerdict::Failure(setback, Value::Empty));
         }
         if let Some(resend) = self.resend.as_mut().filter(|_| is_accepted && !run.is_interrupted)
             && resend.is_possible(context)?
@@ -230,7 +234,7 @@ impl RequestNode {
             // The copy is not sent a third time, so that a slow server can finish.
             run.ticket = self.submit(goal, Some(run.ticket), None, context)?;
         }
-        Ok(Verdict::Running)
+        Ok(RequestVerdict::Running)
     }
 
     /// Writes the reply to the ports, and says what it means.
@@ -239,9 +243,9 @@ impl RequestNode {
         outcome: Result<(), RequestFailure>,
         reply: Value,
         context: &mut Context,
-    ) -> Result<Verdict, NodeError> {
+    ) -> Result<RequestVerdict, NodeError> {
         if self.end.take(outcome.as_ref().err().map_or(SUCCEEDED, outcome_of), &reply, context)? {
-            return Ok(Verdict::Success);
+            return Ok(RequestVerdict::Success);
         }
         if let Err(failure) = outcome {
             let connection = requests(context)?.connection(self.endpoint);
@@ -250,28 +254,28 @@ impl RequestNode {
                 RequestFailure::Untold => Setback::Untold { server },
                 failure => Setback::Request { server, failure },
             };
-            return Ok(Verdict::Failure(setback, reply));
+            return Ok(RequestVerdict::Failure(setback, reply));
         }
         if reply.is_empty() && (self.end.has_outputs() || self.success_if.is_some()) {
-            return Ok(Verdict::Failure(Setback::NoResult, reply));
+            return Ok(RequestVerdict::Failure(Setback::NoResult, reply));
         }
-        let Some((test, slot)) = &self.success_if else { return Ok(Verdict::Success) };
+        let Some((test, slot)) = &self.success_if else { return Ok(RequestVerdict::Success) };
         context.set(*slot, reply.clone());
         let holds = test.decide(context.blackboard(), context.now());
         context.set(*slot, Value::Empty);
         if holds? == Some(true) {
-            return Ok(Verdict::Success);
+            return Ok(RequestVerdict::Success);
         }
-        Ok(Verdict::Failure(Setback::Refuted(test.text().to_owned()), reply))
+        Ok(RequestVerdict::Failure(Setback::Refuted(test.text().to_owned()), reply))
     }
 }
 
 impl Action for RequestNode {
     fn on_start(&mut self, context: &mut Context) -> Result<Status, NodeError> {
-        let timeout = Limit::of(self.timeout.as_ref(), Some(context.now()), context)?;
-        let feedback_timeout = Limit::of(self.feedback_timeout.as_ref(), None, context)?;
+        let timeout = TimeLimit::of(self.timeout.as_ref(), Some(context.now()), context)?;
+        let feedback_timeout = TimeLimit::of(self.feedback_timeout.as_ref(), None, context)?;
         let ticket = self.send(None, context)?;
-        self.run = Some(Run { ticket, is_interrupted: false, timeout, feedback_timeout });
+        self.run = Some(RequestRun { ticket, is_interrupted: false, timeout, feedback_timeout });
         if let Some(resend) = &mut self.resend {
             resend.take_change(context);
         }
@@ -281,30 +285,31 @@ impl Action for RequestNode {
     fn on_resumed(&mut self, context: &mut Context) -> Result<Status, NodeError> {
         let node = context.node().index();
         let patience = self.server_timeout.seconds(context)?;
-        let timeout = Limit::of(self.timeout.as_ref(), Some(context.now()), context)?;
+        let timeout = TimeLimit::of(self.timeout.as_ref(), Some(context.now()), context)?;
         let Some(ticket) = requests(context)?.resume(node, patience) else {
             return self.on_start(context);
         };
-        self.run = Some(Run { ticket, is_interrupted: true, timeout, feedback_timeout: None });
+        self.run =
+            Some(RequestRun { ticket, is_interrupted: true, timeout, feedback_timeout: None });
         self.on_running(context)
     }
 
     fn on_running(&mut self, context: &mut Context) -> Result<Status, NodeError> {
         let Some(mut run) = self.run.take() else { return Ok(Status::Failure) };
         match self.poll(&mut run, context) {
-            Ok(Verdict::Running) => {
+            Ok(RequestVerdict::Running) => {
                 self.run = Some(run);
                 Ok(Status::Running)
             }
-            Ok(Verdict::Again) => {
+            Ok(RequestVerdict::Again) => {
                 requests(context)?.end(run.ticket, "its node starts again");
                 self.on_start(context)
             }
-            Ok(Verdict::Success) => {
+            Ok(RequestVerdict::Success) => {
                 requests(context)?.end(run.ticket, "its node succeeded");
                 Ok(Status::Success)
             }
-            Ok(Verdict::Failure(setback, reply)) => {
+            Ok(RequestVerdict::Failure(setback, reply)) => {
                 let connection = requests(context)?.connection(self.endpoint);
                 let details = connection.map(|connection| connection.details(&reply));
                 let reason = format!("{setback}{}", details.unwrap_or_default());
@@ -334,7 +339,7 @@ impl Action for RequestNode {
     }
 
     fn state(&mut self, context: &Context, visitor: &mut StateVisitor) {
-        let blank = || Run {
+        let blank = || RequestRun {
             ticket: Ticket::Call(0),
             is_interrupted: false,
             timeout: None,

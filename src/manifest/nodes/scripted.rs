@@ -4,10 +4,10 @@
 //! decorator answers as its child does, or else with `otherwise` if it does not tick the child.
 
 use crate::base::Time;
-use crate::base::yaml::Node;
+use crate::base::yaml::YamlNode;
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::own::Assignments;
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::tree::engine::{Choice, Stepwise, Visit};
 use crate::tree::script::Script;
 use crate::tree::{Blackboard, Context, NodeError, Status};
@@ -27,9 +27,9 @@ pub(crate) struct ScriptedNode {
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<ScriptedNode> {
-    let Job::Scripted(spec) = &binder.spec.job else { return None };
+    let EntryKind::Scripted(spec) = &binder.spec.job else { return None };
     binder.builder.handles_no_data();
-    let test = |binder: &mut Binder, node: &Option<Node>| binder.test(node.as_ref()?);
+    let test = |binder: &mut Binder, node: &Option<YamlNode>| binder.test(node.as_ref()?);
     // In this order, each block knows the names that those before it assign to.
     Some(ScriptedNode {
         has_child: spec.has_child,

@@ -8,15 +8,15 @@ use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::outputs::Extract;
 use crate::manifest::bind::template::Template;
 use crate::manifest::bind::wiring::CachedTopic;
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::tree::{Action, Context, NodeError, Slot, Status};
 
 pub(crate) struct SubscriberNode {
     message: Slot,
-    outputs: Vec<Output>,
+    outputs: Vec<SubscriberOutput>,
 }
 
-struct Output {
+struct SubscriberOutput {
     slot: Option<Slot>,
     extract: Extract,
     otherwise: Option<Template>,
@@ -25,11 +25,11 @@ struct Output {
 }
 
 pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
-    let Job::Subscriber(spec) = &binder.spec.job else { return None };
+    let EntryKind::Subscriber(spec) = &binder.spec.job else { return None };
     let of = binder.type_of(&spec.peer, Part::Whole);
     let outputs = spec.outputs.iter().filter_map(|output| {
         let otherwise = spec.otherwise.iter().find(|entry| *entry.key == *output.port);
-        Some(Output {
+        Some(SubscriberOutput {
             slot: binder.output(output, of.as_ref()),
             extract: binder.extract(output, of.as_ref())?,
             otherwise: otherwise.map(|entry| binder.template(&entry.value, None)),
@@ -48,7 +48,7 @@ pub(crate) fn build(binder: &mut Binder) -> Option<SubscriberNode> {
     Some(SubscriberNode { message, outputs })
 }
 
-impl Output {
+impl SubscriberOutput {
     fn update(&mut self, message: &Value, context: &mut Context) -> Result<(), NodeError> {
         if message.unknown().is_some() {
             self.value = self.extract.of(message, context);
@@ -94,7 +94,7 @@ impl Action for SubscriberNode {
                 return Ok(Status::Failure);
             }
         }
-        for Output { slot, value, .. } in &self.outputs {
+        for SubscriberOutput { slot, value, .. } in &self.outputs {
             if let Some(slot) = slot {
                 context.set(*slot, value.clone());
             }

@@ -7,13 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::names::{RuleBinder, RuleNames};
 use super::{Clause, ConditionTest, Demand, Formula, Rule, Rules};
-use crate::base::yaml::Node;
+use crate::base::yaml::YamlNode;
 use crate::base::{Diagnostic, Span};
 use crate::manifest::Manifest;
 use crate::manifest::bind::binder::compile;
 use crate::manifest::bind::wiring::Needs;
 use crate::manifest::format::rule::{Mentioned, RuleSpec};
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::manifest::nodes::condition::ManifestCondition;
 use crate::tree::engine::Probe;
 use crate::tree::script::Script;
@@ -46,7 +46,7 @@ impl RuleProbe {
         let conditions: FxHashSet<_> = mentions().flat_map(|names| names.bare.clone()).collect();
         let mut within_conditions = Mentioned::default();
         for (_, spec) in conditions.iter().filter_map(|id| manifest.nodes.get(id)) {
-            if let Job::Condition(condition) = &spec.job {
+            if let EntryKind::Condition(condition) = &spec.job {
                 for expression in std::iter::once(&condition.when).chain(&condition.until) {
                     drop(within_conditions.add(expression));
                 }
@@ -112,14 +112,14 @@ impl RuleBinder<'_> {
         Some(Rule { name: name.into(), span: span.clone(), demand, assume, follows_event })
     }
 
-    fn formula(&mut self, node: &Node) -> Option<Formula> {
+    fn formula(&mut self, node: &YamlNode) -> Option<Formula> {
         let script = self.script(node, None)?;
         let text = script.text().split_whitespace().collect::<Vec<_>>().join(" ");
         Some(Formula { text, logic: script.logic(&mut |part| self.clause(part)) })
     }
 
     /// Compiles an expression of a rule, or of the condition with the ID `condition`.
-    pub(super) fn script(&mut self, node: &Node, condition: Option<&str>) -> Option<Script> {
+    pub(super) fn script(&mut self, node: &YamlNode, condition: Option<&str>) -> Option<Script> {
         let text = node.text().ok()?;
         let script = compile(node, text, &mut RuleNames::new(self, node, condition));
         script.map_err(|error| self.errors.push(error)).ok()

@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 use super::{Atom, AtomKind, ConditionTest, RuleNeeds, Rules};
 use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::interface::Sort;
-use crate::base::yaml::Node;
+use crate::base::yaml::YamlNode;
 use crate::base::{Diagnostic, Map, Span, Step, Value};
 use crate::manifest::bind::binder::Placement;
-use crate::manifest::format::spec::Job;
+use crate::manifest::format::spec::EntryKind;
 use crate::manifest::nodes::condition::ManifestCondition;
-use crate::manifest::{Manifest, Root};
+use crate::manifest::{Manifest, RootKeyKind};
 use crate::tree::engine::key_in;
 use crate::tree::script::{Fact, Name, Names, SyntaxError, Usage};
 use crate::tree::{Input, Key, NodeId, NodeInfo, NodeKind, Slot, Tree};
@@ -110,7 +110,10 @@ impl<'a> RuleBinder<'a> {
         let is_condition = |id: &NodeId| self.tree.node(*id).kind() == NodeKind::Condition;
         let spec = self.manifest.nodes.get(name).map(|(_, spec)| &spec.job);
         self.named.get(name).is_some_and(|nodes| nodes.iter().any(is_condition))
-            || matches!(spec, Some(Job::Condition(_) | Job::Broken { is_condition: true }))
+            || matches!(
+                spec,
+                Some(EntryKind::Condition(_) | EntryKind::Broken { is_condition: true })
+            )
     }
 
     fn give_tests(&mut self, number: usize, name: &str, span: &Span) {
@@ -132,7 +135,7 @@ impl<'a> RuleBinder<'a> {
     /// A condition that the tree does not have, with the defaults of its ports.
     fn own_condition(&mut self, id: &str, span: &Span) -> Option<ManifestCondition> {
         let (_, spec) = self.manifest.nodes.get(id)?;
-        let Job::Condition(condition) = &spec.job else { return None };
+        let EntryKind::Condition(condition) = &spec.job else { return None };
         if let Some(port) = spec.ports.iter().find(|port| port.value.is_null()) {
             let message = format!("the tree has no `{id}` to give its port `{}` a value", port.key);
             self.errors.push(Diagnostic::error(message).at(span).with_help("give it a default"));
@@ -158,7 +161,11 @@ pub(super) struct RuleNames<'n, 'a> {
 }
 
 impl<'n, 'a> RuleNames<'n, 'a> {
-    pub fn new(binder: &'n mut RuleBinder<'a>, node: &'n Node, condition: Option<&'n str>) -> Self {
+    pub fn new(
+        binder: &'n mut RuleBinder<'a>,
+        node: &'n YamlNode,
+        condition: Option<&'n str>,
+    ) -> Self {
         let placement = Placement::of(node, node.text().unwrap_or_default());
         Self { binder, placement, condition }
     }
@@ -194,7 +201,9 @@ impl<'n, 'a> RuleNames<'n, 'a> {
         let whole_path = [path, name.steps].concat();
         let of = binder.manifest.topic_type(root);
         binder.errors.extend(of.and_then(|of| of.at(&whole_path).err()).map(|why| why.at(span)));
-        if let (Some((_, Root::Constant(value))), []) = (binder.manifest.roots.get(root), path) {
+        if let (Some((_, RootKeyKind::Constant(value))), []) =
+            (binder.manifest.roots.get(root), path)
+        {
             return Input::Default(value.clone());
         }
         binder.rules.reads.push(Key { slot, path: whole_path.into() });

@@ -7,14 +7,14 @@ use parking_lot::Mutex;
 use super::reply::ReplyTemplate;
 use super::{GoalKey, ServeScripts, ServedAction};
 use crate::base::interface::{Part, Type};
-use crate::base::yaml::{Entry, Node};
+use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics};
 use crate::manifest::bind::binder::{Binder, Local};
 use crate::manifest::bind::template::{MessageTemplate, Template};
 use crate::manifest::bind::wiring::Needs;
 use crate::manifest::format::serve::{ServeSpec, TreeChoice};
-use crate::manifest::format::spec::{Output, OutputPart};
-use crate::manifest::{Manifest, Root};
+use crate::manifest::format::spec::{OutputPart, OutputSpec};
+use crate::manifest::{Manifest, RootKeyKind};
 use crate::tree::engine::{GoalSource, MessagePart, ServeHooks};
 use crate::tree::{Input, Key, NodeBuilder, Slot};
 
@@ -168,19 +168,19 @@ impl<'a> Binder<'a, '_, '_> {
 
     fn goal_key(
         &mut self,
-        name: &Node,
-        key: &Output,
+        name: &YamlNode,
+        key: &OutputSpec,
         goal: Slot,
         of: Option<&Type>,
     ) -> Option<GoalKey> {
         let name = self.fixed_text(name)?;
         if let Some((
             _,
-            Root::Topic(_)
-            | Root::Queue(_)
-            | Root::Constant(_)
-            | Root::Parameter(_)
-            | Root::Frame(_),
+            RootKeyKind::Topic(_)
+            | RootKeyKind::Queue(_)
+            | RootKeyKind::Constant(_)
+            | RootKeyKind::Parameter(_)
+            | RootKeyKind::Frame(_),
         )) = self.manifest.roots.get(&name)
         {
             let error = Diagnostic::error(format!("a goal cannot write `{name}`"));
@@ -210,9 +210,14 @@ impl<'a> Binder<'a, '_, '_> {
         Some(self.template(&trees.tree, Some(&TEXT)))
     }
 
-    fn topic_goal(&mut self, entry: &Entry, spec: &ServeSpec) -> Option<(Slot, MessageTemplate)> {
+    fn topic_goal(
+        &mut self,
+        entry: &YamlEntry,
+        spec: &ServeSpec,
+    ) -> Option<(Slot, MessageTemplate)> {
         let roots = &self.manifest.roots;
-        if !matches!(roots.get(&*entry.key), Some((_, Root::Topic(_) | Root::Broken))) {
+        if !matches!(roots.get(&*entry.key), Some((_, RootKeyKind::Topic(_) | RootKeyKind::Broken)))
+        {
             let error = Diagnostic::error(format!("`{}` is not the key of a topic", entry.key));
             let error =
                 error.with_help("declare it under `topics`, without a `queue`").at(&entry.key_span);
@@ -226,8 +231,8 @@ impl<'a> Binder<'a, '_, '_> {
 
     fn reply(
         &mut self,
-        before: &'a [Entry],
-        node: Option<&Node>,
+        before: &'a [YamlEntry],
+        node: Option<&YamlNode>,
         spec: &ServeSpec,
         part: Part,
     ) -> Option<ReplyTemplate> {

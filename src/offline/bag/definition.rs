@@ -38,7 +38,7 @@ struct Declaration {
 }
 
 #[derive(Default)]
-struct Declarations {
+struct MessageDeclarations {
     by_name: HashMap<String, Declaration>,
     built: HashMap<String, (Arc<MessageType>, Extent)>,
 }
@@ -57,7 +57,7 @@ pub(super) fn parse(
     text: &str,
 ) -> Result<Arc<MessageType>, DefinitionError> {
     let name = full_name(name, "");
-    let mut declarations = Declarations::default();
+    let mut declarations = MessageDeclarations::default();
     match encoding {
         _ if text.len() > MAX_TEXT_BYTES => return Err(DefinitionError::TooLarge),
         "ros2msg" => declarations.read_msg(&name, text)?,
@@ -86,7 +86,7 @@ fn constant(of: &str, text: &str) -> Value {
     .unwrap_or_default()
 }
 
-impl Declarations {
+impl MessageDeclarations {
     fn read_msg(&mut self, name: &str, text: &str) -> Result<(), DefinitionError> {
         let mut current = self.by_name.entry(name.to_owned()).or_default();
         for line in text.lines().map(|line| line.split('#').next().unwrap_or_default().trim()) {

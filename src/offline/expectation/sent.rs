@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{Difference, agrees, is_written_as};
 use crate::base::interface::{Part, Sort, Type};
-use crate::base::yaml::{Content, Entry, Node};
+use crate::base::yaml::{Content, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Peek, Step, Value};
 use crate::manifest::Manifest;
 use crate::offline::scenario::{Scenario, one_or_more};
@@ -15,9 +15,9 @@ use crate::tree::Tree;
 
 /// For each ID or name that a scenario asks about, what it has sent since a step last did.
 #[derive(Default)]
-pub(crate) struct SentLog(IndexMap<Arc<str>, Sender>);
+pub(crate) struct SentLog(IndexMap<Arc<str>, SentMessages>);
 
-struct Sender {
+struct SentMessages {
     of: Option<Type>,
     messages: Vec<Value>,
 }
@@ -58,7 +58,7 @@ impl SentLog {
                     found.keep(check_field(field, of.as_ref()));
                 }
             }
-            log.0.insert(entry.key.clone(), Sender { of, messages: Vec::new() });
+            log.0.insert(entry.key.clone(), SentMessages { of, messages: Vec::new() });
         }
         log
     }
@@ -76,7 +76,7 @@ impl SentLog {
     }
 
     /// Begins afresh for the leaves that a step has asked about.
-    pub fn settle(&mut self, asked: &[Entry]) {
+    pub fn settle(&mut self, asked: &[YamlEntry]) {
         for entry in asked {
             if let Some(sender) = self.0.get_mut(&entry.key) {
                 sender.messages.clear();
@@ -85,11 +85,11 @@ impl SentLog {
     }
 
     /// A map has to match one of the messages. A list has to match all, in order.
-    pub(in crate::offline) fn difference(&self, entry: &Entry) -> Option<Difference> {
-        let Sender { of, messages } = self.0.get(&entry.key)?;
+    pub(in crate::offline) fn difference(&self, entry: &YamlEntry) -> Option<Difference> {
+        let SentMessages { of, messages } = self.0.get(&entry.key)?;
         let name = &entry.key;
         let whole = |text| Some(Difference { span: entry.value.span.clone(), text });
-        let mismatch = |message: &Value, expected: &Node| {
+        let mismatch = |message: &Value, expected: &YamlNode| {
             let Difference { span, text } = mismatch(message, expected, of.as_ref(), "")?;
             Some(Difference { span, text: format!("`{name}` has sent {text}") })
         };
@@ -124,13 +124,13 @@ fn sent_type(manifest: &Manifest, id: &str) -> Option<Type> {
     manifest.remote_type(id, part)
 }
 
-fn path(field: &Entry) -> Result<Vec<Step>, Diagnostic> {
+fn path(field: &YamlEntry) -> Result<Vec<Step>, Diagnostic> {
     let error =
         || Diagnostic::error("this is not a field such as `pose.position.x`").at(&field.key_span);
     Step::parse_path(&field.key).ok_or_else(error)
 }
 
-pub(super) fn check_field(field: &Entry, of: Option<&Type>) -> Result<(), Diagnostic> {
+pub(super) fn check_field(field: &YamlEntry, of: Option<&Type>) -> Result<(), Diagnostic> {
     let path = path(field)?;
     let of = of.map(|of| of.at(&path)).transpose().map_err(|why| why.at(&field.key_span))?;
     let inner = field.value.entries().unwrap_or_default();
@@ -140,11 +140,11 @@ pub(super) fn check_field(field: &Entry, of: Option<&Type>) -> Result<(), Diagno
 /// The first part of `expected` that `found` does not have. Fields that it leaves out do not count.
 pub(super) fn mismatch(
     found: &Value,
-    expected: &Node,
+    expected: &YamlNode,
     of: Option<&Type>,
     name: &str,
 ) -> Option<Difference> {
-    let part = |path: &[Step], expected: &Node, of: Option<&Type>| {
+    let part = |path: &[Step], expected: &YamlNode, of: Option<&Type>| {
         let name = path.iter().fold(name.to_owned(), |name, step| format!("{name}{step}"));
         mismatch(
             &found.get(path).unwrap_or_default(),
@@ -187,6 +187,6 @@ pub(super) fn mismatch(
 }
 
 /// The constant that `expected` names, beside the field at `path`.
-fn constant(of: Option<&Type>, path: &[Step], expected: &Node) -> Option<Value> {
+fn constant(of: Option<&Type>, path: &[Step], expected: &YamlNode) -> Option<Value> {
     of?.constants_beside(path).get(expected.text().ok()?.trim()).cloned()
 }

@@ -3,7 +3,7 @@
 use super::Difference;
 use super::sent::{check_field, mismatch};
 use crate::base::interface::{Part, Type};
-use crate::base::yaml::{Content, Entry, Node};
+use crate::base::yaml::{Content, YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Diagnostics, Span, Value};
 use crate::goals::served::GoalStatus;
 use crate::manifest::Manifest;
@@ -12,7 +12,7 @@ use crate::offline::simulation::{ClientGoal, ModelClients};
 
 /// What is expected of one action.
 pub(in crate::offline) struct ServedExpectation {
-    entry: Entry,
+    entry: YamlEntry,
     /// One, unless the entry is a list.
     goals: Vec<GoalExpectation>,
 }
@@ -22,12 +22,12 @@ struct GoalExpectation {
     status: Option<(Span, GoalStatus)>,
     /// A part of the reason.
     reason: Option<(Span, String)>,
-    result: Option<Node>,
-    feedback: Option<Node>,
+    result: Option<YamlNode>,
+    feedback: Option<YamlNode>,
 }
 
 impl ServedExpectation {
-    pub fn read(entry: &Entry, found: &mut Diagnostics) -> Self {
+    pub fn read(entry: &YamlEntry, found: &mut Diagnostics) -> Self {
         let goals = one_or_more(&entry.value).iter().map(|node| GoalExpectation::read(node, found));
         Self { goals: goals.collect(), entry: entry.clone() }
     }
@@ -55,7 +55,7 @@ impl ServedExpectation {
         clients: &ModelClients,
         manifest: &Manifest,
     ) -> Option<Difference> {
-        let Entry { key: name, key_span, value } = &self.entry;
+        let YamlEntry { key: name, key_span, value } = &self.entry;
         let served = clients.action(name, key_span).ok()?;
         let goals = clients.goals_of(served);
         let differs = |goal: &ClientGoal, expected: &GoalExpectation| {
@@ -93,7 +93,7 @@ impl ServedExpectation {
 }
 
 impl GoalExpectation {
-    fn read(node: &Node, found: &mut Diagnostics) -> Self {
+    fn read(node: &YamlNode, found: &mut Diagnostics) -> Self {
         if !matches!(node.content, Content::Map(_)) {
             return Self { status: found.keep(status(node)), ..Self::default() };
         }
@@ -114,7 +114,7 @@ impl GoalExpectation {
     ) -> Option<Difference> {
         let news = &goal.news;
         let differs = |span: &Span, text| Some(Difference { span: span.clone(), text });
-        let mismatch = |found: &Value, expected: &Node, part, what: &str| {
+        let mismatch = |found: &Value, expected: &YamlNode, part, what: &str| {
             let of = type_of(part);
             let whole = of.as_ref().map_or(found.clone(), |of| of.complete(found));
             let Difference { span, text } = mismatch(&whole, expected, of.as_ref(), "")?;
@@ -153,7 +153,7 @@ impl GoalExpectation {
     }
 }
 
-fn status(node: &Node) -> Result<(Span, GoalStatus), Diagnostic> {
+fn status(node: &YamlNode) -> Result<(Span, GoalStatus), Diagnostic> {
     let word = node.text()?.trim().to_lowercase().replace("cancell", "cancel");
     let names = GoalStatus::ALL.map(|status| status.to_string());
     match names.iter().position(|name| *name == word) {

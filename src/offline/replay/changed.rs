@@ -149,7 +149,7 @@ fn new_defaults(runner: &Runner, changed: &Program, original: &Program) -> Vec<(
     defaults.collect()
 }
 
-struct Comparison<'c> {
+struct ChangedReplay<'c> {
     playback: Playback<'c>,
     rehearsal: Rehearsal<'c>,
     substitute: Substitute<'c>,
@@ -193,7 +193,7 @@ impl Timeline {
             WatchedRunner::new(runner, playback.watched.scribe.clone(), playback.watched.tick);
         let rehearsal = Rehearsal::new(watched, playback.date, lives, options, tell)?;
         let mut comparison =
-            Comparison { playback, rehearsal, substitute, saves: [0; 2], last_real_call: 0 };
+            ChangedReplay { playback, rehearsal, substitute, saves: [0; 2], last_real_call: 0 };
         if must_restart {
             comparison.restart()?;
         }
@@ -229,7 +229,7 @@ impl Timeline {
     }
 }
 
-impl Comparison<'_> {
+impl ChangedReplay<'_> {
     /// Loads the changed files as a reload would, in the middle of the recorded run.
     fn restart(&mut self) -> Result<(), Diagnostics> {
         let runner = &self.playback.watched.runner;

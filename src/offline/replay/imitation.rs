@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::watched::WatchedRunner;
 use crate::base::interface::Type;
-use crate::base::{Time, Value};
+use crate::base::{ErrorText, Time, Value};
 use crate::goals::requests::{EndpointId, Outgoing, Requests, Ticket};
 use crate::goals::{Answer, Command, End, Fate, GoalId, Request, ServerId};
 use crate::report::record::{Deed, DeedKind};
@@ -190,7 +190,7 @@ impl ImitatedServers {
                         Fate::Succeeded => {
                             Ok(response.unwrap_or_else(|| blank_reply(sent, requests)))
                         }
-                        _ => Err("the call failed".to_owned()),
+                        _ => Err(ErrorText::of("the call failed")),
                     };
                     self.say(now + after, None, RunInput::Response(*number, response));
                 }

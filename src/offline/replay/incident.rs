@@ -47,7 +47,7 @@ struct Activity {
     state: RunState,
 }
 
-struct Draft {
+struct ScenarioDraft {
     script: ScenarioScript,
     main: Arc<Recipe>,
     /// The wall time of its first tick, and the time between ticks.
@@ -74,14 +74,14 @@ impl Incident {
     pub fn scenario(self, timeline: &Timeline, file: &Path) -> Result<String, Diagnostics> {
         let mut playback =
             Playback::open(&timeline.run, &timeline.registry, timeline.file_at(self.start))?;
-        let mut draft: Option<Draft> = None;
+        let mut draft: Option<ScenarioDraft> = None;
         while let Some(stamp) =
             playback.next_step()?.filter(|stamp| !playback.has_reached(self.to, stamp.date))
         {
             let runner = &playback.watched.runner;
             let has_reached = |moment| playback.has_reached(moment, stamp.date.saturating_add(1));
             if draft.is_none() && runner.phase() == RunPhase::Running && has_reached(self.start) {
-                draft = Some(Draft::new(&playback, timeline)?);
+                draft = Some(ScenarioDraft::new(&playback, timeline)?);
             }
             if let Some(open) = &mut draft {
                 let tick = open.tick_at(stamp.now.wall);
@@ -114,7 +114,7 @@ fn is_alike(one: &Recipe, other: &Recipe) -> bool {
         && one.sources().map(|source| source.text()).eq(other.sources().map(|source| source.text()))
 }
 
-impl Draft {
+impl ScenarioDraft {
     fn new(playback: &Playback, timeline: &Timeline) -> Result<Self, Diagnostics> {
         let runner = &playback.watched.runner;
         let main = runner.programs().find(|(place, _)| place.is_none());

@@ -5,7 +5,7 @@ use super::timeline::Still;
 use super::{Moment, Timeline};
 use crate::base::Diagnostics;
 use crate::report::record::StepStamp;
-use crate::report::wire::Event;
+use crate::report::wire::EventView;
 
 pub(crate) struct CheckedStill {
     pub still: Still,
@@ -60,7 +60,7 @@ impl Timeline {
     pub fn events_of(
         &self,
         file: usize,
-        mut visit: impl FnMut(i64, &Event),
+        mut visit: impl FnMut(i64, &EventView),
     ) -> Result<(), Diagnostics> {
         let header = |file: usize| self.run.files.get(file).map(|(_, header)| header);
         let before = |file| header(file).map(|header| header.before.eventful_steps);

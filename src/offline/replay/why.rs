@@ -10,7 +10,7 @@ use crate::base::printable::clipped;
 use crate::base::{Diagnostics, Source, Time, Value};
 use crate::goals::GoalId;
 use crate::report::record::{DeedKind, RecordReader};
-use crate::report::wire::{Blackboard, Snapshot};
+use crate::report::wire::{BlackboardView, Snapshot};
 use crate::report::{Picture, date};
 use crate::run::{Effect, RunPhase};
 use crate::tree::{NodeKind, NodeState, Tree};
@@ -35,7 +35,7 @@ pub(crate) struct Account {
 
 /// What is gathered on the way to the moment.
 #[derive(Default)]
-struct Memory {
+struct Backstory {
     story: VecDeque<(StoryLine, u64)>,
     length: usize,
     switch: Option<StoryLine>,
@@ -45,7 +45,7 @@ struct Memory {
     differs_at: Option<u64>,
 }
 
-impl Memory {
+impl Backstory {
     fn note(&mut self, playback: &Playback, is_same: bool) {
         let watched = &playback.watched;
         if !is_same {
@@ -107,7 +107,7 @@ impl Timeline {
         let eventful =
             (0..file).rev().filter(|file| events_before(*file) < events_before(file + 1));
         let earlier: Vec<_> = eventful.take(EARLIER_FILES).collect();
-        let mut memory = Memory { length: lines, ..Memory::default() };
+        let mut memory = Backstory { length: lines, ..Backstory::default() };
         for file in earlier.into_iter().rev() {
             // The moment can be told without them.
             drop(
@@ -129,7 +129,7 @@ impl Timeline {
     }
 
     /// What a reader has to know of the record itself.
-    fn remarks(&self, playback: &Playback, memory: &Memory, moment: Moment) -> Vec<String> {
+    fn remarks(&self, playback: &Playback, memory: &Backstory, moment: Moment) -> Vec<String> {
         let mut remarks = Vec::new();
         let next = self.run.files.get(playback.file + 1).map(|(_, header)| header);
         for header in [&self.run.files[playback.file].1].into_iter().chain(next) {
@@ -184,7 +184,7 @@ impl Timeline {
 struct Witness<'w> {
     playback: &'w Playback<'w>,
     picture: &'w Picture,
-    memory: &'w Memory,
+    memory: &'w Backstory,
 }
 
 impl Witness<'_> {
@@ -321,7 +321,7 @@ pub(super) fn checks(tree: &Tree) -> Vec<String> {
     lines.collect()
 }
 
-fn values(blackboard: &Blackboard) -> Vec<String> {
+fn values(blackboard: &BlackboardView) -> Vec<String> {
     let entries = blackboard.values.iter().filter(|(_, value)| !value.is_null());
     let mut shown: Vec<_> =
         entries.map(|(key, value)| clipped(&format!("{key} = {value}"), VALUE_COLUMNS)).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::base::yaml::Node;
+use crate::base::yaml::YamlNode;
 use crate::base::{Diagnostic, Span, Value};
 use crate::goals::GoalId;
 use crate::goals::served::{GoalStatus, RequestNumber, ServedNews, ServedNotice};
@@ -60,7 +60,7 @@ impl ModelClients {
         &self,
         changes: &Changes,
     ) -> Vec<Result<(Arc<str>, ClientWish), Diagnostic>> {
-        let cancel = |name: &Node| {
+        let cancel = |name: &YamlNode| {
             let served = self.action(name.text()?, &name.span)?;
             Ok((Arc::clone(&served.offer.action), ClientWish::Cancel(0)))
         };

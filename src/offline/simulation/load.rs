@@ -8,10 +8,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::restart::Restarts;
 use super::rules::RuleLog;
-use super::steps::Progress;
+use super::steps::StepProgress;
 use super::{ModelClients, Simulation, TreeStatus};
-use crate::base::yaml::Entry;
-use crate::base::{Diagnostic, Diagnostics, Time};
+use crate::base::yaml::YamlEntry;
+use crate::base::{Diagnostic, Diagnostics, ErrorText, Time};
 use crate::goals::GoalId;
 use crate::goals::served::{GoalTree, ServedJob};
 use crate::offline::expectation::SentLog;
@@ -144,7 +144,7 @@ impl Simulation {
             stage,
             sent: SentLog::new(&scenario, &maker.files.manifest, &trees, found),
             scenario,
-            progress: Progress::default(),
+            progress: StepProgress::default(),
             restarts: Restarts::default(),
             rule_log: RuleLog::default(),
             streams: Vec::new(),
@@ -178,10 +178,10 @@ impl Simulation {
     pub(super) fn prepare_tree(&mut self, tree: GoalTree) {
         let made = self.maker.make_for_goals(&tree).map(|(program, _)| Box::new(program));
         self.hear_servers();
-        self.apply(RunInput::TreePrepared(tree, made.map_err(|errors| errors.to_string())));
+        self.apply(RunInput::TreePrepared(tree, made.map_err(ErrorText::of)));
     }
 
-    fn check_parameter(&self, entry: &Entry) -> Result<(), Diagnostic> {
+    fn check_parameter(&self, entry: &YamlEntry) -> Result<(), Diagnostic> {
         let parameter = self.manifest().parameters().find(|known| *known.name == *entry.key);
         let parameter = parameter.ok_or_else(|| {
             Diagnostic::error(format!("there is no parameter `{}`", entry.key))

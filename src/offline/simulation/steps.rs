@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{Simulation, TreeStatus};
 use crate::base::interface::Type;
-use crate::base::yaml::{Entry, Node};
+use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Map, Time, Value};
 use crate::offline::scenario::{Changes, ServiceCall, one_or_more};
 use crate::offline::servers::full_name;
@@ -17,7 +17,7 @@ const DEFAULT_TICKS: u64 = 1000;
 
 /// How far a run has come with its steps.
 #[derive(Default)]
-pub(super) struct Progress {
+pub(super) struct StepProgress {
     done: usize,
     /// The tick and the time at which the next step began, while its expectation is open.
     begun: Option<(u64, Time)>,
@@ -132,14 +132,14 @@ impl Simulation {
     }
 
     /// The one or more messages that `entry` gives, for each key of its topic.
-    fn messages(&self, entry: &Entry) -> Vec<(String, Value)> {
+    fn messages(&self, entry: &YamlEntry) -> Vec<(String, Value)> {
         let written = one_or_more(&entry.value);
         let of_key =
             |key: String| written.iter().map(move |node| (key.clone(), self.message(&key, node)));
         self.topic_keys(&entry.key).into_iter().flat_map(of_key).collect()
     }
 
-    fn message(&self, key: &str, node: &Node) -> Value {
+    fn message(&self, key: &str, node: &YamlNode) -> Value {
         let written = node.to_value();
         match self.manifest().key_type(key) {
             Some(Type::List(message, _)) => with_constants(&message, &written),

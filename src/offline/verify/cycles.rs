@@ -17,7 +17,7 @@ enum Debt {
 }
 
 /// A tick as its state and its edge.
-type Tick = (usize, usize);
+type GraphTick = (usize, usize);
 
 /// The sets of states in each of which a run can stay for ever, with the ticks that it takes.
 pub(super) struct Traps<'g> {
@@ -47,7 +47,7 @@ fn common_debts(graph: &Graph, mut edges: impl Iterator<Item = usize>) -> Vec<De
 }
 
 /// The ticks within each strongly connected part that has any.
-fn components(graph: &Graph, ticks: &[Tick]) -> Vec<Vec<Tick>> {
+fn components(graph: &Graph, ticks: &[GraphTick]) -> Vec<Vec<GraphTick>> {
     let mut nodes = FxHashMap::<usize, NodeIndex>::default();
     let mut connected = DiGraph::<(), ()>::new();
     for (state, edge) in ticks {
@@ -102,7 +102,7 @@ impl<'g> Traps<'g> {
     }
 
     /// Ticks that lead from `start` back to it, and put nothing off all the way.
-    pub fn cycle(&self, start: usize) -> Option<Vec<Tick>> {
+    pub fn cycle(&self, start: usize) -> Option<Vec<GraphTick>> {
         let graph = self.graph;
         let is_plain_loop =
             |edge: &&usize| graph.target(**edge) == start && debts(graph, **edge).is_empty();
@@ -122,8 +122,8 @@ impl<'g> Traps<'g> {
     }
 
     /// The fewest ticks from `start` of which the last is on an edge that `is_it`.
-    fn way(&self, start: usize, is_it: impl Fn(usize) -> bool) -> Option<Vec<Tick>> {
-        let mut arrivals = FxHashMap::<usize, Option<Tick>>::from_iter([(start, None)]);
+    fn way(&self, start: usize, is_it: impl Fn(usize) -> bool) -> Option<Vec<GraphTick>> {
+        let mut arrivals = FxHashMap::<usize, Option<GraphTick>>::from_iter([(start, None)]);
         let mut queue = VecDeque::from([start]);
         while let Some(state) = queue.pop_front() {
             for edge in self.ticks.get(&state)? {

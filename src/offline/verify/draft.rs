@@ -11,7 +11,7 @@ use crate::base::{Map, Step, Value};
 const LONGEST_LIST: usize = 10_000;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) enum Draft {
+pub(super) enum MessageDraft {
     #[default]
     Blank,
     Scalar(Value),
@@ -19,7 +19,7 @@ pub(super) enum Draft {
     Map(IndexMap<String, Self>),
 }
 
-impl Draft {
+impl MessageDraft {
     /// The part that `path` leads to, which is made if need be.
     pub fn at(&mut self, path: &[Step]) -> &mut Self {
         let [step, rest @ ..] = path else { return self };
@@ -109,7 +109,7 @@ pub(crate) fn quoted(text: &str) -> String {
     if is_word { text.to_owned() } else { serde_json::Value::from(text).to_string() }
 }
 
-impl fmt::Display for Draft {
+impl fmt::Display for MessageDraft {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Blank => f.write_str("{}"),

@@ -13,9 +13,9 @@ use self::eves::EveCache;
 use super::fan::Fan;
 use super::fitting::Fitting;
 use super::graph::Label;
-use super::machine::{Ending, Machine, Snapshot};
+use super::machine::{Machine, SearchState, TickEnding};
 use super::queries::{self, Cube, Query, RuleTerm, Terms};
-use crate::base::unknown::oracle::{self, Choice};
+use crate::base::unknown::oracle::{self, OracleChoice};
 use crate::base::unknown::{Origin, Supplier};
 use crate::base::{StateError, TimerId};
 use crate::goals::requests::Ticket;
@@ -31,7 +31,7 @@ const MOST_CACHED_STATES: usize = 4096;
 pub(super) struct Successor {
     pub fingerprint: u128,
     /// It is left out for a state that is known already.
-    pub snapshot: Option<Snapshot>,
+    pub snapshot: Option<SearchState>,
     pub label: Label,
 }
 
@@ -72,9 +72,9 @@ impl Expander {
     /// With `stalls`, the state is one just before the tick, which those servers have let pass.
     fn run(
         &mut self,
-        from: &Snapshot,
+        from: &SearchState,
         stalls: Option<&[(Ticket, bool)]>,
-    ) -> Result<(Ending, bool), StateError> {
+    ) -> Result<(TickEnding, bool), StateError> {
         self.machine.restore(from)?;
         let mut world = self.machine.world.lock();
         let is_first_tick = world.is_first_tick;
@@ -92,7 +92,7 @@ impl Expander {
     /// Makes all [runs](Self::run).
     fn fan_out(
         &mut self,
-        from: &Snapshot,
+        from: &SearchState,
         stalls: Option<&[(Ticket, bool)]>,
         is_wanted: &mut dyn FnMut(u128) -> bool,
         deadline: Instant,
@@ -103,7 +103,7 @@ impl Expander {
         self.terms.clear();
         self.begin_fan();
         let is_complete = loop {
-            if let (Ending::Ticked(fault), is_first_tick) = self.run(from, stalls)? {
+            if let (TickEnding::Ticked(fault), is_first_tick) = self.run(from, stalls)? {
                 let state = self.machine.fingerprint()?;
                 let fingerprint = if fault.is_some() { STOPPED } else { state };
                 let is_new = fault.is_none() && saved.insert(state) && is_wanted(state);
@@ -158,7 +158,7 @@ impl Expander {
         }
     }
 
-    fn note_terms(&mut self, state: u128, from: &Snapshot, is_first_tick: bool) {
+    fn note_terms(&mut self, state: u128, from: &SearchState, is_first_tick: bool) {
         if self.machine.rules.all.is_empty() {
             return;
         }
@@ -217,7 +217,7 @@ impl Expander {
     /// Makes the first run that ends in the state `target`, as `label` has it.
     pub fn run_to(
         &mut self,
-        from: &Snapshot,
+        from: &SearchState,
         target: u128,
         label: &Label,
         deadline: Instant,
@@ -225,7 +225,7 @@ impl Expander {
         self.begin_fan();
         while Instant::now() < deadline {
             forget_what_nodes_made();
-            if let (Ending::Ticked(fault), _) = self.run(from, None).ok()? {
+            if let (TickEnding::Ticked(fault), _) = self.run(from, None).ok()? {
                 let state = self.machine.fingerprint().ok()?;
                 let is_there = target == if fault.is_some() { STOPPED } else { state };
                 if is_there && label.is_like(&Label { fault, ..self.label() }) {
@@ -243,7 +243,7 @@ impl Expander {
     /// The same for a run that says yes to `query`. The cube has what else has to be so for that.
     pub fn run_to_query(
         &mut self,
-        from: &Snapshot,
+        from: &SearchState,
         target: u128,
         label: &Label,
         query: usize,
@@ -261,7 +261,7 @@ impl Expander {
         Some(cube)
     }
 
-    fn witness(&self, leaf: usize, query: usize) -> Option<(Vec<Choice>, Cube)> {
+    fn witness(&self, leaf: usize, query: usize) -> Option<(Vec<OracleChoice>, Cube)> {
         let fitting = self.fitting();
         let mut terms = self.terms[leaf].iter().filter(|(asked, _)| *asked == query);
         let cube = terms.find_map(|(_, term)| {
@@ -279,7 +279,7 @@ impl Expander {
 }
 
 /// Chooses the timers that run out before the next tick.
-fn ending_timers(from: &Snapshot) -> Vec<TimerId> {
+fn ending_timers(from: &SearchState) -> Vec<TimerId> {
     from.timers.iter().filter(|_| oracle::choose(2) == 1).map(|timer| timer.id).collect()
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::base::unknown::Domain;
-use crate::base::unknown::oracle::{self, Choice, Oracle};
+use crate::base::unknown::oracle::{self, Oracle, OracleChoice};
 use crate::tree::{NodeId, Status};
 
 /// With fewer choices behind it, a junction costs more than it can save.
@@ -22,10 +22,10 @@ pub(super) enum LinkEnd {
     Leaf(usize),
 }
 
-pub(super) struct Link {
+pub(super) struct FanLink {
     pub from: usize,
     pub to: LinkEnd,
-    pub choices: SmallVec<[Choice; 2]>,
+    pub choices: SmallVec<[OracleChoice; 2]>,
     /// By variable.
     pub learnt: SmallVec<[(usize, Domain); 2]>,
     pub answers: SmallVec<[(NodeId, Status); 2]>,
@@ -33,7 +33,7 @@ pub(super) struct Link {
 
 /// A junction that the present run has passed, and the lengths of the run's lists there.
 #[derive(Default)]
-struct Mark {
+struct JunctionMark {
     junction: usize,
     choices: usize,
     learnt: usize,
@@ -56,9 +56,9 @@ pub(super) struct Fan {
     /// The first is the start of the tick.
     crossings: Vec<Crossing>,
     by_state: FxHashMap<u128, SmallVec<[usize; 1]>>,
-    passed: Vec<Mark>,
+    passed: Vec<JunctionMark>,
     done: usize,
-    pub links: Vec<Link>,
+    pub links: Vec<FanLink>,
     pub leaves: usize,
     /// While this is false, a run just follows its choices.
     pub is_growing: bool,
@@ -90,7 +90,12 @@ impl Crossing {
 impl Fan {
     pub fn new() -> Self {
         let crossings = vec![Crossing::default()];
-        Self { crossings, passed: vec![Mark::default()], is_growing: true, ..Self::default() }
+        Self {
+            crossings,
+            passed: vec![JunctionMark::default()],
+            is_growing: true,
+            ..Self::default()
+        }
     }
 
     pub fn junctions(&self) -> usize {
@@ -122,7 +127,7 @@ impl Fan {
             self.link(LinkEnd::Junction(junction), answers, oracle);
             match known {
                 Some(known) => self.pass_asks_up(known),
-                None => self.passed.push(Mark {
+                None => self.passed.push(JunctionMark {
                     junction,
                     choices: oracle.course.choices_made,
                     learnt: oracle.course.learnt.len(),
@@ -146,7 +151,7 @@ impl Fan {
             set_bit(&mut self.crossings[mark.junction].asks, *variable);
         }
         let learnt = course.learnt[mark.learnt..].iter();
-        self.links.push(Link {
+        self.links.push(FanLink {
             from: mark.junction,
             to,
             choices: course.choices[mark.choices..course.choices_made].into(),
@@ -179,7 +184,7 @@ impl Fan {
         })
     }
 
-    fn close(&mut self, mark: &Mark, oracle: &Oracle) {
+    fn close(&mut self, mark: &JunctionMark, oracle: &Oracle) {
         let crossing = &mut self.crossings[mark.junction];
         let mut needs: Vec<(usize, Domain)> = Vec::new();
         for known in oracle.course.learnt[..mark.learnt].iter().rev() {

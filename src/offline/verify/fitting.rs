@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::fan::{Fan, Link, LinkEnd};
+use super::fan::{Fan, FanLink, LinkEnd};
 use super::queries::{Cube, Literal, RuleTerm};
-use crate::base::unknown::oracle::Choice;
+use crate::base::unknown::oracle::OracleChoice;
 use crate::manifest::rules::Atom;
 
 /// After so many passes over the fan for one term, what is left counts as possible.
@@ -33,7 +33,7 @@ struct Reach {
     leaves: Vec<u64>,
 }
 
-fn agrees(link: &Link, cube: &Cube) -> bool {
+fn agrees(link: &FanLink, cube: &Cube) -> bool {
     link.learnt.iter().all(|(variable, domain)| {
         cube.known.iter().all(|known| known.variable != *variable || known.domain.meets(domain))
     })
@@ -41,7 +41,7 @@ fn agrees(link: &Link, cube: &Cube) -> bool {
 
 impl Sieve<'_> {
     /// The needed answers that the link gives, as bits, if a run may take it.
-    fn pass(&self, link: &Link) -> Option<usize> {
+    fn pass(&self, link: &FanLink) -> Option<usize> {
         let gives = |atom: &Atom| {
             link.answers
                 .iter()
@@ -155,7 +155,7 @@ impl Fitting<'_> {
     }
 
     /// The choices of a run that fits `cube` and ends in `leaf`.
-    pub fn choices(&self, cube: &Cube, leaf: usize) -> Option<Vec<Choice>> {
+    pub fn choices(&self, cube: &Cube, leaf: usize) -> Option<Vec<OracleChoice>> {
         let sieve = self.sieve(cube, &[]);
         let reach = self.reach(&sieve);
         let mut end = LinkEnd::Leaf(leaf);
@@ -170,7 +170,7 @@ impl Fitting<'_> {
                 ))
             });
             // Silence and NaN make poor stories.
-            let oddity = |(link, _): &(&Link, usize)| {
+            let oddity = |(link, _): &(&FanLink, usize)| {
                 let nans = link.learnt.iter().filter(|(_, domain)| !domain.has_numbers()).count();
                 (nans, link.choices.first().map(|choice| choice.taken))
             };

@@ -9,13 +9,13 @@ use super::blame::blame;
 use super::cycles::Traps;
 use super::expansion::Expander;
 use super::graph::Graph;
-use super::machine::{Snapshot, TickFault};
+use super::machine::{SearchState, TickFault};
 use super::queries::Query;
 use super::retrace::{Retraced, retrace};
 use super::schedule::{TimedHop, schedule};
 use super::telling::Telling;
 use super::timing::{Aim, Hop, Wait, Walk, WalkEnd, nanos};
-use super::values::Values;
+use super::values::ValueSolver;
 use super::{Counterexample, VerifyJob};
 use crate::base::unknown::oracle;
 use crate::base::{Diagnostic, Diagnostics, Source};
@@ -36,7 +36,7 @@ pub(super) struct Inquiry<'i> {
     pub job: &'i VerifyJob,
     pub expander: &'i mut Expander,
     pub graph: &'i Graph,
-    pub start: &'i Snapshot,
+    pub start: &'i SearchState,
     pub deadline: Instant,
     /// By edge, whether time allows it, once that is known.
     pub is_feasible: Option<Vec<bool>>,
@@ -165,7 +165,7 @@ impl Inquiry<'_> {
             };
         };
         let machine = &self.expander.machine;
-        let values = Values::find(&trace, &machine.plan);
+        let values = ValueSolver::find(&trace, &machine.plan);
         let repeats_from =
             suspicion.cycle_start.and_then(|start| timed.iter().position(|hop| hop.place == start));
         for is_scripted in [false, true] {

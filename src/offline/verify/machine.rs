@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub(super) use self::ticks::{Ending, TickFault};
+pub(super) use self::ticks::{TickEnding, TickFault};
 use super::VerifyJob;
 use super::plan::Plan;
 use super::probe::SearchProbe;
@@ -27,7 +27,7 @@ use crate::tree::{LoadOptions, NodeInfo, Registry, Slot, Tree};
 const STILL: Now = Now { wall: NOW, tree: NOW, ros: Some(0) };
 
 /// A state between two ticks.
-pub(super) struct Snapshot {
+pub(super) struct SearchState {
     saved: SavedState,
     /// The origins of its unknowns, and what is known of those.
     pub live: Vec<Origin>,
@@ -182,7 +182,7 @@ impl Machine {
         &self.digest
     }
 
-    pub fn snapshot(&mut self) -> Result<Snapshot, StateError> {
+    pub fn snapshot(&mut self) -> Result<SearchState, StateError> {
         let saved = self.with_state(|state, _| state.save_state())?;
         let live = self.digest.origins.clone();
         let knowledge = oracle::with(|oracle| {
@@ -192,11 +192,11 @@ impl Machine {
             known.map(|known| (Arc::clone(&known.unknown), known.domain.clone())).collect()
         });
         let bytes = saved.bytes() + 4 * self.digest.size();
-        Ok(Snapshot { saved, live, knowledge, timers: self.digest.timers.clone(), bytes })
+        Ok(SearchState { saved, live, knowledge, timers: self.digest.timers.clone(), bytes })
     }
 
     /// Goes back to `snapshot`, for a run that repeats the oracle's choices.
-    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), StateError> {
+    pub fn restore(&mut self, snapshot: &SearchState) -> Result<(), StateError> {
         self.with_state(|state, _| state.restore_state(&snapshot.saved))?;
         oracle::with(|oracle| {
             oracle.course.rewind();

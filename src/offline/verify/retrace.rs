@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::expansion::Expander;
 use super::graph::Graph;
-use super::machine::Snapshot;
+use super::machine::SearchState;
 use super::queries::{self, Cube};
 use super::schedule::TimedHop;
 use super::world::Move;
@@ -40,7 +40,7 @@ pub(super) struct Retraced {
 pub(super) fn retrace(
     expander: &mut Expander,
     graph: &Graph,
-    start: &Snapshot,
+    start: &SearchState,
     path: &[TimedHop],
     deadline: Instant,
 ) -> Option<Retraced> {
@@ -63,10 +63,10 @@ pub(super) fn retrace(
 fn retrace_tick(
     expander: &mut Expander,
     graph: &Graph,
-    from: &Snapshot,
+    from: &SearchState,
     timed: TimedHop,
     deadline: Instant,
-) -> Option<(TracedTick, Snapshot)> {
+) -> Option<(TracedTick, SearchState)> {
     let target = graph.fingerprints[graph.target(timed.hop.edge)];
     let label = graph.label(timed.hop.edge);
     let cube = match timed.hop.query {

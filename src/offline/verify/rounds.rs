@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use super::expansion::Expander;
 use super::graph::Graph;
 use super::inquiry::{Conclusion, Inquiry};
-use super::machine::{Machine, Snapshot, TickFault};
+use super::machine::{Machine, SearchState, TickFault};
 use super::queries::Query;
 use super::search::{Exploration, Search};
 use super::world::Approach;
 use super::{
-    Finding, FindingKind, Limit, Progress, RuleReport, RuleVerdict, Verification, VerifyJob,
+    Finding, FindingKind, Limit, RuleReport, RuleVerdict, SearchProgress, Verification, VerifyJob,
     proposals, storms,
 };
 use crate::base::unknown::oracle::Doubt;
@@ -26,13 +26,13 @@ const LEAST_GRACE: Duration = Duration::from_secs(2);
 /// One search, with the machine that has made it.
 struct Round {
     expander: Expander,
-    start: Snapshot,
+    start: SearchState,
     exploration: Exploration,
 }
 
 struct Rounds<'r> {
     job: &'r VerifyJob,
-    progress: &'r mut dyn FnMut(Progress),
+    progress: &'r mut dyn FnMut(SearchProgress),
     deadline: Instant,
     /// The entries whose counts have to be followed.
     exact: Vec<u32>,
@@ -46,7 +46,7 @@ impl VerifyJob {
     pub fn run(
         &self,
         found: &mut Diagnostics,
-        progress: &mut dyn FnMut(Progress),
+        progress: &mut dyn FnMut(SearchProgress),
     ) -> Option<Verification> {
         let deadline = Instant::now() + self.time_limit;
         let machine = Machine::load(self, Approach::Coarse, &[], found)?;
@@ -82,7 +82,7 @@ fn is_open(verdict: &RuleVerdict) -> bool {
     }
 }
 
-fn start_of(machine: &mut Machine) -> Result<Snapshot, StateError> {
+fn start_of(machine: &mut Machine) -> Result<SearchState, StateError> {
     machine.fingerprint().and_then(|_| machine.snapshot())
 }
 

@@ -10,7 +10,7 @@ use super::timing::{Hop, nanos};
 const MOST_SWEEPS: usize = 200;
 
 /// Tick `later` comes at least `gap` after tick `earlier`. A negative gap sets a latest time.
-struct Precedence {
+struct TickGap {
     earlier: usize,
     later: usize,
     gap: i64,
@@ -36,7 +36,7 @@ pub(super) fn schedule(
     // Ticks at the usual rate make the best story, but some breaches need an early one.
     let times = [period, period / 10, 1].into_iter().find_map(|least| {
         let mut precedences = precedences(graph, path, period, least);
-        precedences.extend(overdue.map(|(begin, within)| Precedence {
+        precedences.extend(overdue.map(|(begin, within)| TickGap {
             earlier: begin,
             later: path.len() - 1,
             gap: nanos(within) + least,
@@ -59,11 +59,11 @@ pub(super) fn schedule(
     Some(timed)
 }
 
-fn precedences(graph: &Graph, path: &[Hop], period: i64, least: i64) -> Vec<Precedence> {
+fn precedences(graph: &Graph, path: &[Hop], period: i64, least: i64) -> Vec<TickGap> {
     let mut all = Vec::new();
     let mut between = |earlier, later, least: Option<i64>, most: Option<i64>| {
-        all.extend(least.map(|gap| Precedence { earlier, later, gap }));
-        all.extend(most.map(|most| Precedence { earlier: later, later: earlier, gap: -most }));
+        all.extend(least.map(|gap| TickGap { earlier, later, gap }));
+        all.extend(most.map(|most| TickGap { earlier: later, later: earlier, gap: -most }));
     };
     let mut starts = FxHashMap::default();
     for (place, hop) in path.iter().enumerate() {
@@ -89,12 +89,11 @@ fn precedences(graph: &Graph, path: &[Hop], period: i64, least: i64) -> Vec<Prec
     all
 }
 
-fn earliest_times(count: usize, precedences: &[Precedence]) -> Option<Vec<i64>> {
+fn earliest_times(count: usize, precedences: &[TickGap]) -> Option<Vec<i64>> {
     let mut times = vec![0i64; count];
     for _ in 0..MOST_SWEEPS {
         let mut has_moved = false;
-        for Precedence { earlier, later, gap } in precedences.iter().chain(precedences.iter().rev())
-        {
+        for TickGap { earlier, later, gap } in precedences.iter().chain(precedences.iter().rev()) {
             let earliest = times[*earlier].saturating_add(*gap);
             has_moved |= earliest > times[*later];
             times[*later] = times[*later].max(earliest);

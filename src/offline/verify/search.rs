@@ -14,9 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::expansion::{Expander, Expansion, STOPPED};
 use super::graph::{AFTER_ERROR, Edge, Graph, Label};
-use super::machine::{Machine, Snapshot};
+use super::machine::{Machine, SearchState};
 use super::world::Approach;
-use super::{Limit, Progress, VerifyJob};
+use super::{Limit, SearchProgress, VerifyJob};
 use crate::base::unknown::oracle::{self, Doubt};
 use crate::base::{Diagnostics, StateError};
 
@@ -44,8 +44,8 @@ pub(super) struct Exploration {
     pub remarks: Remarks,
 }
 
-struct Batch {
-    states: Vec<Option<Snapshot>>,
+struct SearchBatch {
+    states: Vec<Option<SearchState>>,
     next: AtomicUsize,
 }
 
@@ -61,7 +61,7 @@ pub(super) struct Search<'s> {
 }
 
 struct Helper {
-    batches: mpsc::Sender<Arc<Batch>>,
+    batches: mpsc::Sender<Arc<SearchBatch>>,
     shares: mpsc::Receiver<Share>,
 }
 
@@ -69,8 +69,8 @@ impl Search<'_> {
     pub fn explore(
         &self,
         expander: &mut Expander,
-        start: Snapshot,
-        progress: &mut dyn FnMut(Progress),
+        start: SearchState,
+        progress: &mut dyn FnMut(SearchProgress),
         is_enough: &mut dyn FnMut(&Graph, &mut Expander) -> bool,
     ) -> Result<Exploration, StateError> {
         let mut graph =
@@ -97,7 +97,7 @@ impl Search<'_> {
                         return Ok(Some(Limit::AllBroken));
                     }
                 }
-                progress(Progress { states: graph.states(), waiting: waiting.len(), bytes });
+                progress(SearchProgress { states: graph.states(), waiting: waiting.len(), bytes });
                 let states: Vec<_> = waiting.drain(..waiting.len().min(BATCH)).collect();
                 waiting_bytes -= states.iter().flatten().map(|state| state.bytes).sum::<usize>();
                 if states.len() >= SHARED_BATCH && helpers.is_empty() {
@@ -125,7 +125,7 @@ impl Search<'_> {
     }
 
     fn start_helper<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> Option<Helper> {
-        let (batches, to_do) = mpsc::channel::<Arc<Batch>>();
+        let (batches, to_do) = mpsc::channel::<Arc<SearchBatch>>();
         let (done, shares) = mpsc::channel();
         let work = move || {
             let machine =
@@ -143,13 +143,13 @@ impl Search<'_> {
 
     fn expand(
         &self,
-        states: Vec<Option<Snapshot>>,
+        states: Vec<Option<SearchState>>,
         expander: &mut Expander,
         helpers: &[Helper],
         remarks: &mut Remarks,
     ) -> Result<Vec<Expansion>, StateError> {
         let count = states.len();
-        let batch = Arc::new(Batch { states, next: AtomicUsize::new(0) });
+        let batch = Arc::new(SearchBatch { states, next: AtomicUsize::new(0) });
         let is_asked = |helper: &&Helper| {
             count >= SHARED_BATCH && helper.batches.send(Arc::clone(&batch)).is_ok()
         };
@@ -167,7 +167,7 @@ impl Search<'_> {
         expansions.into_iter().map(|(_, expansion)| expansion).collect()
     }
 
-    fn take_share(&self, batch: &Batch, expander: &mut Expander) -> Share {
+    fn take_share(&self, batch: &SearchBatch, expander: &mut Expander) -> Share {
         let numbers = self.numbers.read();
         let mut expansions = Vec::new();
         // A thread takes its states in order, so the first way to a new state has its snapshot.
@@ -192,7 +192,7 @@ impl Search<'_> {
     }
 
     /// Adds the edges of the next state, and gives the states that are new.
-    fn merge(&self, expansion: Expansion, graph: &mut Graph) -> Vec<Snapshot> {
+    fn merge(&self, expansion: Expansion, graph: &mut Graph) -> Vec<SearchState> {
         let mut numbers = self.numbers.write();
         let mut new_states = Vec::new();
         let mut known = FxHashSet::default();

@@ -4,14 +4,14 @@ use super::plan::RequestPlan;
 use super::world::{Approach, Move, World};
 use crate::base::interface::Type;
 use crate::base::unknown::{Origin, Supplier, Unknown, oracle};
-use crate::base::{State, StateVisitor, Value};
+use crate::base::{ErrorText, State, StateVisitor, Value};
 use crate::goals::requests::{Inbox, Outgoing, Requests, Ticket};
 use crate::goals::{Answer, Command, End, Request, RequestFailure, ServerId};
 use crate::run::{Effect, RunInput};
 
 /// A goal or a request that a server has, and has not ended.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Work {
+pub(super) struct OpenRequest {
     pub ticket: Ticket,
     pub node: usize,
     server: usize,
@@ -32,7 +32,7 @@ pub(super) enum ServerAct {
     Stop,
 }
 
-impl State for Work {
+impl State for OpenRequest {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         let Self { ticket, node, server, is_accepted } = self;
         visitor.field(ticket);
@@ -42,7 +42,7 @@ impl State for Work {
     }
 }
 
-impl Work {
+impl OpenRequest {
     pub fn is_wanted(&self, requests: &Requests) -> bool {
         match self.ticket {
             Ticket::Goal(id) => requests.ledger.wants(id),
@@ -91,8 +91,12 @@ impl World {
                 _ => None,
             };
             let node = requests.node_of(ticket).or_else(|| effects.iter().find_map(sender));
-            let work =
-                Work { ticket, node: node.unwrap_or(usize::MAX), server, is_accepted: false };
+            let work = OpenRequest {
+                ticket,
+                node: node.unwrap_or(usize::MAX),
+                server,
+                is_accepted: false,
+            };
             self.works.push(work);
             self.moves.push(Move::Sent(work));
         }
@@ -133,13 +137,13 @@ impl World {
     }
 
     /// Whether the server's move is chosen before the tick, and not only when its node looks.
-    pub fn moves_early(&self, work: &Work, requests: &Requests) -> bool {
+    pub fn moves_early(&self, work: &OpenRequest, requests: &Requests) -> bool {
         let is_tracked = self.plan.request(work.node).is_some_and(|request| request.is_tracked);
         is_tracked && !(self.approach.is_plain() && work.is_wanted(requests))
     }
 
     /// Chooses what the server of `work` has done since the last tick, and gives its replies.
-    pub fn server_move(&mut self, work: Work, requests: &Requests) -> Vec<RunInput> {
+    pub fn server_move(&mut self, work: OpenRequest, requests: &Requests) -> Vec<RunInput> {
         let plan = std::sync::Arc::clone(&self.plan);
         let Some(request) = plan.request(work.node) else { return Vec::new() };
         let is_wanted = work.is_wanted(requests);
@@ -151,7 +155,7 @@ impl World {
                 acts.push(ServerAct::Feedback);
             }
             let is_accepted = work.is_accepted || !acts.is_empty();
-            let options = Work { is_accepted, ..work }.options(
+            let options = OpenRequest { is_accepted, ..work }.options(
                 request,
                 self.puts_off_end_of(work.node),
                 requests,
@@ -172,7 +176,7 @@ impl World {
         replies
     }
 
-    fn act(&mut self, work: Work, act: ServerAct, plan: &RequestPlan) -> Option<RunInput> {
+    fn act(&mut self, work: OpenRequest, act: ServerAct, plan: &RequestPlan) -> Option<RunInput> {
         let fresh = |supplier: Supplier, of: &Option<Type>| {
             Unknown::new(oracle::fresh(supplier), of.clone())
         };
@@ -201,7 +205,7 @@ impl World {
                 return Some(RunInput::Response(number, Ok(message.unwrap_or_default())));
             }
             (Ticket::Call(number), _) => {
-                return Some(RunInput::Response(number, Err("the call failed".into())));
+                return Some(RunInput::Response(number, Err(ErrorText::of("the call failed"))));
             }
         };
         let answer = match act {
@@ -253,7 +257,7 @@ impl World {
     /// Lets the servers of `node` move, as that is about to look at its replies.
     pub fn late_moves(&mut self, node: usize, requests: &mut Requests) {
         self.choose_kept_end(node, requests);
-        let is_due = |work: &&Work| {
+        let is_due = |work: &&OpenRequest| {
             work.node == node
                 && requests.is_pending(work.ticket)
                 && !self.moves_early(work, requests)

@@ -6,7 +6,7 @@
 
 use std::time::Instant;
 
-use super::machine::{Ending, Machine, Snapshot};
+use super::machine::{Machine, SearchState, TickEnding};
 use super::world::Move;
 use crate::base::unknown::oracle;
 use crate::base::{Diagnostic, StateError, TimerId};
@@ -27,7 +27,7 @@ struct SteadyTick {
 
 pub(super) fn find(
     machine: &mut Machine,
-    start: &Snapshot,
+    start: &SearchState,
     deadline: Instant,
 ) -> Result<Vec<Diagnostic>, StateError> {
     let mut nodes = Vec::new();
@@ -106,7 +106,7 @@ fn steady_tick(
     world.is_finishing = is_finishing;
     let before = world.works.clone();
     drop(world);
-    if !matches!(machine.run(ending)?, Ending::Ticked(None)) {
+    if !matches!(machine.run(ending)?, TickEnding::Ticked(None)) {
         return Ok(None);
     }
     let state = machine.fingerprint()?;

@@ -6,12 +6,12 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
-use super::draft::{Draft, quoted};
+use super::draft::{MessageDraft, quoted};
 use super::machine::Machine;
 use super::plan::{InputKind, OutsideInput};
 use super::retrace::Retraced;
 use super::timing::nanos;
-use super::values::Values;
+use super::values::ValueSolver;
 use super::world::Move;
 use crate::base::Step;
 use crate::tree::{NodeId, NodeKind, Status};
@@ -34,7 +34,7 @@ struct Scene {
 
 pub(super) struct Telling<'t> {
     trace: &'t Retraced,
-    values: &'t Values<'t>,
+    values: &'t ValueSolver<'t>,
     machine: &'t Machine,
     scenes: Vec<Scene>,
 }
@@ -53,7 +53,7 @@ impl<'t> Telling<'t> {
     /// With `scripts_conditions`, the conditions answer as they did, whatever the values say.
     pub fn new(
         trace: &'t Retraced,
-        values: &'t Values,
+        values: &'t ValueSolver,
         machine: &'t Machine,
         scripts_conditions: bool,
     ) -> Self {
@@ -86,7 +86,7 @@ impl<'t> Telling<'t> {
     fn tell_topic(&mut self, number: usize, input: &OutsideInput, is_scripted: bool) {
         let mut stream = self.values.stream(self.trace, number);
         if input.is_required && stream.first() == Some(&None) {
-            stream[0] = stream.iter().flatten().next().cloned().or(Some(Draft::Blank));
+            stream[0] = stream.iter().flatten().next().cloned().or(Some(MessageDraft::Blank));
         }
         let mut before = None;
         for ((said, tick), scene) in stream.into_iter().zip(&self.trace.ticks).zip(&mut self.scenes)
@@ -134,7 +134,7 @@ impl<'t> Telling<'t> {
                 .events
                 .extend(messages.iter().map(|message| format!("{} gets {message}", input.name)));
             if !messages.is_empty() {
-                scene.set("publish", &input.name, Draft::List(messages));
+                scene.set("publish", &input.name, MessageDraft::List(messages));
             }
         }
     }
@@ -278,7 +278,7 @@ impl<'t> Telling<'t> {
 }
 
 /// An entry of `transforms` that gives a frame's key this pose.
-fn transform(pose: &Draft, parent: &str) -> String {
+fn transform(pose: &MessageDraft, parent: &str) -> String {
     let pose = pose.to_value();
     let axis = |name| {
         let typed = pose.get(&["pose", "position", name].map(Step::field));

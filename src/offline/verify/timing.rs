@@ -50,7 +50,7 @@ pub(super) enum WalkEnd {
     OutOfTime,
 }
 
-struct Visit {
+struct TimedVisit {
     state: usize,
     is_waiting: bool,
     /// It has the state's timers, and then the wait's clock if that runs.
@@ -83,8 +83,12 @@ impl Walk<'_> {
         let mut is_feasible = vec![false; graph.edges.len()];
         let mut seen = FxHashMap::<(usize, bool), Seen>::default();
         let mut arrivals = Vec::new();
-        let start =
-            Visit { state: START, is_waiting: false, zone: Zone::without_clocks(), arrival: None };
+        let start = TimedVisit {
+            state: START,
+            is_waiting: false,
+            zone: Zone::without_clocks(),
+            arrival: None,
+        };
         let mut queue = VecDeque::from([start]);
         while let Some(visit) = queue.pop_front() {
             if arrivals.len().is_multiple_of(256) && Instant::now() > self.deadline {
@@ -143,7 +147,7 @@ impl Walk<'_> {
                         seen.zones.retain(|known| !zone.includes(known));
                         seen.zones.push(zone.clone());
                         seen.visits += 1;
-                        queue.push_back(Visit {
+                        queue.push_back(TimedVisit {
                             state,
                             is_waiting,
                             zone,
@@ -157,7 +161,7 @@ impl Walk<'_> {
     }
 
     /// What the clocks can read at the next tick that changes something.
-    fn at_next_tick(&self, visit: &Visit, wait: Option<Wait>, is_idle: bool) -> Option<Zone> {
+    fn at_next_tick(&self, visit: &TimedVisit, wait: Option<Wait>, is_idle: bool) -> Option<Zone> {
         let period = nanos(self.period);
         let gap = visit.zone.clocks() + 1;
         let clocks: Vec<_> = (1..gap).chain([0]).map(ClockSource::Old).collect();
@@ -187,7 +191,7 @@ impl Walk<'_> {
     fn clocks_after(
         &self,
         edge: usize,
-        visit: &Visit,
+        visit: &TimedVisit,
         wait: Option<Duration>,
         is_blurred: bool,
     ) -> Vec<ClockSource> {

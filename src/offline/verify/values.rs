@@ -10,7 +10,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::draft::Draft;
+use super::draft::MessageDraft;
 use super::plan::{InputKind, Plan};
 use super::retrace::{Retraced, TracedTick};
 use crate::base::interface::Type;
@@ -20,7 +20,7 @@ use crate::base::{Step, Value};
 
 /// One aspect of one part of a message.
 #[derive(Clone)]
-struct Cell {
+struct MessageCell {
     path: Vec<Step>,
     aspect: Aspect,
     of: Option<Type>,
@@ -32,7 +32,7 @@ struct Cell {
 
 /// What an origin stands for.
 #[derive(Clone)]
-enum Meaning {
+enum OriginMeaning {
     /// A part of the message of this number. Of a list, it lacks the first items.
     Place {
         root: usize,
@@ -58,20 +58,20 @@ struct Root {
     cells: IndexMap<CellKey, usize>,
 }
 
-pub(super) struct Values<'v> {
+pub(super) struct ValueSolver<'v> {
     touched: Vec<&'v Unknown>,
     roots: Vec<Root>,
-    cells: Vec<Cell>,
+    cells: Vec<MessageCell>,
     demands: Vec<(Computation, Domain)>,
     /// By tick.
-    meanings: Vec<FxHashMap<Origin, Meaning>>,
+    meanings: Vec<FxHashMap<Origin, OriginMeaning>>,
     /// By input: the root that has all the messages of a queue, and how many have been popped.
     queues: FxHashMap<usize, (usize, usize)>,
     /// By tick and input: how many messages a queue must have had by then.
     arrivals: FxHashMap<(usize, usize), usize>,
 }
 
-impl<'v> Values<'v> {
+impl<'v> ValueSolver<'v> {
     pub fn find(trace: &'v Retraced, plan: &Plan) -> Self {
         let mut touched: Vec<_> = trace.touched.iter().collect();
         touched.sort_by_key(|part| (std::cmp::Reverse(path_of(part).len()), part.shape()));
@@ -104,8 +104,10 @@ impl<'v> Values<'v> {
                 self.queues.insert(*input, (root, 0));
             }
             let (root, skipped) = self.queues[input];
-            meanings
-                .insert(tick.inputs[*input], Meaning::Place { root, path: Vec::new(), skipped });
+            meanings.insert(
+                tick.inputs[*input],
+                OriginMeaning::Place { root, path: Vec::new(), skipped },
+            );
         }
         self.meanings.push(meanings);
         for (origin, made) in &tick.made {
@@ -131,17 +133,20 @@ impl<'v> Values<'v> {
         self.roots.len() - 1
     }
 
-    fn meaning(&mut self, origin: Origin) -> Meaning {
+    fn meaning(&mut self, origin: Origin) -> OriginMeaning {
         if let Some(meaning) = self.meanings.last().and_then(|meanings| meanings.get(&origin)) {
             return meaning.clone();
         }
-        let meaning =
-            Meaning::Place { root: self.add_root(origin.supplier), path: Vec::new(), skipped: 0 };
+        let meaning = OriginMeaning::Place {
+            root: self.add_root(origin.supplier),
+            path: Vec::new(),
+            skipped: 0,
+        };
         self.set_meaning(origin, meaning.clone());
         meaning
     }
 
-    fn set_meaning(&mut self, origin: Origin, meaning: Meaning) {
+    fn set_meaning(&mut self, origin: Origin, meaning: OriginMeaning) {
         if let Some(meanings) = self.meanings.last_mut() {
             meanings.insert(origin, meaning);
         }
@@ -149,7 +154,7 @@ impl<'v> Values<'v> {
 
     fn define(&mut self, origin: Origin, made: &Made) {
         let meaning = match made {
-            Made::As(derived) => Meaning::Computed(self.computation(derived, None)),
+            Made::As(derived) => OriginMeaning::Computed(self.computation(derived, None)),
             Made::Rest(list) => {
                 let Some((root, path, skipped)) = self.place(list) else { return };
                 if let Some((_, popped)) =
@@ -157,7 +162,7 @@ impl<'v> Values<'v> {
                 {
                     *popped += 1;
                 }
-                Meaning::Place { root, path, skipped: skipped + 1 }
+                OriginMeaning::Place { root, path, skipped: skipped + 1 }
             }
         };
         self.set_meaning(origin, meaning);
@@ -165,7 +170,7 @@ impl<'v> Values<'v> {
 
     /// The root and the path of a part, and how many items it lacks.
     fn place(&mut self, part: &Unknown) -> Option<(usize, Vec<Step>, usize)> {
-        let Meaning::Place { root, mut path, skipped } = self.meaning(part.origin()?) else {
+        let OriginMeaning::Place { root, mut path, skipped } = self.meaning(part.origin()?) else {
             return None;
         };
         let Some((first, rest)) = path_of(part).split_first() else {
@@ -196,7 +201,7 @@ impl<'v> Values<'v> {
         };
         let Some((root, path, skipped)) = self.place(unknown) else {
             return match self.meaning(origin) {
-                Meaning::Computed(computed)
+                OriginMeaning::Computed(computed)
                     if path_of(unknown).is_empty() && aspect == Aspect::Value =>
                 {
                     computed
@@ -231,7 +236,7 @@ impl<'v> Values<'v> {
             let whole = Unknown::new(Origin { supplier: Supplier::Clock, serial: 0 }, of.clone());
             let domain =
                 if aspect == Aspect::Length { Domain::from(0.0) } else { whole.first_domain() };
-            self.cells.push(Cell {
+            self.cells.push(MessageCell {
                 path: path.to_vec(),
                 aspect,
                 of,
@@ -243,12 +248,16 @@ impl<'v> Values<'v> {
         number
     }
 
-    fn draft_of(&self, cells: impl Iterator<Item = usize> + Clone, supplier: Supplier) -> Draft {
-        let mut draft = Draft::Blank;
+    fn draft_of(
+        &self,
+        cells: impl Iterator<Item = usize> + Clone,
+        supplier: Supplier,
+    ) -> MessageDraft {
+        let mut draft = MessageDraft::Blank;
         let cells = cells.map(|cell| &self.cells[cell]);
         for cell in cells.clone().filter(|cell| matches!(cell.aspect, Aspect::Value | Aspect::Text))
         {
-            *draft.at(&cell.path) = Draft::Scalar(cell.value());
+            *draft.at(&cell.path) = MessageDraft::Scalar(cell.value());
         }
         let mut lengths: Vec<_> = cells.filter(|cell| cell.aspect == Aspect::Length).collect();
         lengths.sort_by_key(|cell| std::cmp::Reverse(cell.path.len()));
@@ -263,12 +272,12 @@ impl<'v> Values<'v> {
         draft
     }
 
-    fn draft(&self, root: usize) -> Draft {
+    fn draft(&self, root: usize) -> MessageDraft {
         self.draft_of(self.roots[root].cells.values().copied(), self.roots[root].supplier)
     }
 
     fn root_at(&self, tick: usize, origin: Origin) -> Option<usize> {
-        if let Meaning::Place { root, .. } = self.meanings[tick].get(&origin)? {
+        if let OriginMeaning::Place { root, .. } = self.meanings[tick].get(&origin)? {
             Some(*root)
         } else {
             None
@@ -276,7 +285,7 @@ impl<'v> Values<'v> {
     }
 
     /// The goal, result or feedback that has come in `tick`.
-    pub fn message(&self, tick: usize, origin: Origin) -> Draft {
+    pub fn message(&self, tick: usize, origin: Origin) -> MessageDraft {
         match self.root_at(tick, origin) {
             Some(root) => self.draft(root),
             None => self.draft_of(std::iter::empty(), origin.supplier),
@@ -284,7 +293,7 @@ impl<'v> Values<'v> {
     }
 
     /// By tick: what an input says, unless it is silent. What a tick does not read stays as it was.
-    pub fn stream(&self, trace: &Retraced, input: usize) -> Vec<Option<Draft>> {
+    pub fn stream(&self, trace: &Retraced, input: usize) -> Vec<Option<MessageDraft>> {
         let roots = trace
             .ticks
             .iter()
@@ -298,7 +307,8 @@ impl<'v> Values<'v> {
             for (key, cell) in root.iter().flat_map(|root| &self.roots[*root].cells) {
                 present.insert(key, *cell);
             }
-            let is_absence = |cell: &Cell| cell.aspect == Aspect::Presence && cell.number == 0.0;
+            let is_absence =
+                |cell: &MessageCell| cell.aspect == Aspect::Presence && cell.number == 0.0;
             let is_silent = present.values().any(|cell| is_absence(&self.cells[*cell]));
             (!is_silent)
                 .then(|| self.draft_of(present.values().copied(), Supplier::Input(input as u32)))
@@ -317,7 +327,7 @@ impl<'v> Values<'v> {
     }
 
     /// The messages that a queue gets just before `tick`.
-    pub fn arrivals(&self, tick: usize, input: usize) -> Vec<Draft> {
+    pub fn arrivals(&self, tick: usize, input: usize) -> Vec<MessageDraft> {
         let so_far = |tick: Option<usize>| tick.map_or(0, |tick| self.arrivals[&(tick, input)]);
         let mut all = self.draft(self.queues[&input].0);
         all.items()
@@ -327,7 +337,7 @@ impl<'v> Values<'v> {
     }
 }
 
-impl Cell {
+impl MessageCell {
     fn value(&self) -> Value {
         match (&self.of, self.aspect) {
             (_, Aspect::Text) => {

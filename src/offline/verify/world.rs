@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::fan::Fan;
 use super::plan::{InputKind, NodeNotes, Plan};
-use super::servers::{ServerAct, Work};
+use super::servers::{OpenRequest, ServerAct};
 use crate::base::unknown::oracle::{self, Closeness};
 use crate::base::unknown::{Domain, Origin, Supplier, Unknown};
 use crate::base::{Digest, State, StateVisitor, Time, TimerId, Value};
@@ -51,9 +51,9 @@ pub(super) enum Move {
     Silence(usize),
     /// An action or a service node is ticked.
     Call(usize),
-    Sent(Work),
+    Sent(OpenRequest),
     Server {
-        work: Work,
+        work: OpenRequest,
         act: ServerAct,
         message: Option<Origin>,
     },
@@ -71,7 +71,7 @@ pub(super) struct World {
     /// Filled in as the tree loads.
     pub notes: Vec<NodeNotes>,
     pub plan: Arc<Plan>,
-    pub works: Vec<Work>,
+    pub works: Vec<OpenRequest>,
     /// The inputs that cannot lapse and are known to have spoken, if the approach remembers that.
     pub heard: Vec<usize>,
     pub is_first_tick: bool,

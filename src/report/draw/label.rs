@@ -1,10 +1,10 @@
 //! How every drawing captions a node.
 
-use crate::report::structure::Node;
+use crate::report::structure::NodeView;
 use crate::tree::NodeKind;
 
 /// A sign for what the node does, after the usual notation where there is one.
-pub(crate) fn glyph(node: &Node) -> &'static str {
+pub(crate) fn glyph(node: &NodeView) -> &'static str {
     match node.kind {
         NodeKind::Control if node.type_id.contains("Sequence") => "→",
         NodeKind::Control if node.type_id.contains("Fallback") => "?",
@@ -18,7 +18,7 @@ pub(crate) fn glyph(node: &Node) -> &'static str {
 }
 
 /// What follows the name: the type, unless the name says it already, and the ports.
-pub(crate) fn detail(node: &Node) -> String {
+pub(crate) fn detail(node: &NodeView) -> String {
     let kind = (node.kind == NodeKind::SubTree).then(|| "SubTree".to_owned());
     let type_id = node.is_named().then(|| node.type_id.clone());
     let ports = node.ports.iter().map(|port| {

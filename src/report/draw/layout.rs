@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::label::detail;
 use crate::base::printable::clipped;
-use crate::report::structure::{Node, Structure};
+use crate::report::structure::{NodeView, Structure};
 
 pub(crate) const NODE_HEIGHT: usize = 40;
 pub(crate) const ROW_HEIGHT: usize = NODE_HEIGHT + 12;
@@ -37,7 +37,7 @@ impl Font {
 
 /// A visible node and its box.
 pub(crate) struct Cell<'a> {
-    pub node: &'a Node,
+    pub node: &'a NodeView,
     /// The position of the parent's cell.
     pub parent: Option<usize>,
     has_children: bool,

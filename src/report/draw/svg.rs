@@ -19,9 +19,9 @@ const HEADING_HEIGHT: usize = 32;
 const HEADING_COLUMN_WIDTH: usize = 10;
 
 /// A whole SVG file, with the trees below one another.
-pub(crate) struct Document<'a>(pub &'a [Structure]);
+pub(crate) struct SvgDocument<'a>(pub &'a [Structure]);
 
-impl fmt::Display for Document<'_> {
+impl fmt::Display for SvgDocument<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let diagrams: Vec<_> = (self.0.iter())
             .map(|structure| {

@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 
 use super::layout::{NODE_HEIGHT, place};
 use super::{svg, text};
-use crate::report::structure::{Node, Port, Structure};
+use crate::report::structure::{NodeView, PortView, Structure};
 use crate::tree::NodeKind;
 
 /// A tree whose nodes have these names, each hanging so many levels above the deepest it could.
@@ -16,12 +16,12 @@ fn structure(nodes: &[(usize, impl AsRef<str>)]) -> Structure {
         lineage.truncate(lineage.len().saturating_sub(*rise).max(1));
         let parent = lineage.last().copied();
         lineage.push(id);
-        let ports = vec![Port { name: "p".into(), text: name.clone(), direction: None }];
+        let ports = vec![PortView { name: "p".into(), text: name.clone(), direction: None }];
         let type_id = name.clone();
         let path = String::new();
         let file = String::new();
         let defaults = Default::default();
-        Node {
+        NodeView {
             id,
             parent,
             kind: NodeKind::Action,
@@ -66,7 +66,7 @@ proptest! {
 
     #[test]
     fn no_name_changes_the_markup(name in "[<>&\"'/a\\x00-\\x1f\\x{9b}\\x{ffff} ]{1,60}") {
-        let draw = |name: &str| svg::Document(&[structure(&[(0, name)])]).to_string();
+        let draw = |name: &str| svg::SvgDocument(&[structure(&[(0, name)])]).to_string();
         let marks = |svg: &str| svg.matches(['<', '>', '"', '\n']).collect::<String>();
         let svg = draw(&name);
         prop_assert_eq!(marks(&svg), marks(&draw("plain")));

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use super::label::{detail, glyph};
 use crate::base::printable::printable;
-use crate::report::structure::{Node, Structure};
+use crate::report::structure::{NodeView, Structure};
 
 /// Each node with the connecting lines to its left.
-pub(crate) fn rows(structure: &Structure) -> impl Iterator<Item = (String, &Node)> {
+pub(crate) fn rows(structure: &Structure) -> impl Iterator<Item = (String, &NodeView)> {
     let ends = structure.ends();
     // The ancestors of the current node, each with the rail that it leaves for its descendants.
     let mut open: Vec<(usize, &str)> = Vec::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Deed, Scribe};
-use crate::base::{SavedState, Time, Value};
+use crate::base::{ErrorText, SavedState, Time, Value};
 use crate::run::{Now, ProgramPlace, Recipe};
 
 /// Raised when the inputs, the lists of state or their packing change.
@@ -50,7 +50,7 @@ pub(crate) struct Keyframe {
     pub now: Now,
     pub programs: Vec<(ProgramPlace, Arc<Recipe>)>,
     /// The runner's, or why it could not be saved.
-    pub state: Result<SavedState, String>,
+    pub state: Result<SavedState, ErrorText>,
     pub scribe: Scribe,
 }
 

@@ -14,7 +14,7 @@ use super::Scribe;
 use super::format::{Batch, Cargo, FileHeader, GatheredStep, Keyframe, RELEASE, RunCounts};
 use super::writer::{RecordWriter, WriterNews};
 use crate::base::value::{FieldSet, put};
-use crate::base::{State, Time, Value};
+use crate::base::{ErrorText, State, Time, Value};
 use crate::goals::PeerId;
 use crate::run::{Effect, Now, Program, RunInput, Runner};
 
@@ -214,7 +214,7 @@ impl Recorder {
         let now = runner.now();
         self.header.before = self.counts;
         self.header.date = now.wall.0.saturating_add(self.date_offset);
-        let mut state = runner.save_state().map_err(|why| why.to_string());
+        let mut state = runner.save_state().map_err(ErrorText::of);
         for (topic, message) in runner.peers().all_latest() {
             if let Ok(state) = &mut state {
                 state.replace(message, &self.trimmed(topic, message));

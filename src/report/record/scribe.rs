@@ -84,7 +84,7 @@ impl Scribe {
                 Deed {
                     call: Some(*number),
                     value: response.clone().unwrap_or_default(),
-                    reason: response.clone().err().unwrap_or_default(),
+                    reason: response.as_ref().err().map(ToString::to_string).unwrap_or_default(),
                     ..by_node(DeedKind::Response, node, runner)
                 }
             }

@@ -41,7 +41,7 @@ pub(super) struct WriterNews {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum WriteError {
+enum RecordWriteError {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -50,7 +50,7 @@ enum WriteError {
     TooLarge,
 }
 
-impl From<McapError> for WriteError {
+impl From<McapError> for RecordWriteError {
     fn from(error: McapError) -> Self {
         if let McapError::Io(error) = error { Self::Io(error) } else { Self::Mcap(error) }
     }
@@ -115,7 +115,7 @@ impl RecordWriter {
         }
     }
 
-    fn write(&mut self, batch: &mut Batch) -> Result<(), WriteError> {
+    fn write(&mut self, batch: &mut Batch) -> Result<(), RecordWriteError> {
         if let Some(start) = batch.start.take() {
             let (header, keyframe) = *start;
             self.finish_file()?;
@@ -134,7 +134,7 @@ impl RecordWriter {
         }
         if size > self.settings.max_bytes {
             fs::remove_file(&file.path)?;
-            return Err(WriteError::TooLarge);
+            return Err(RecordWriteError::TooLarge);
         }
         if self.gap.take().is_some() {
             *self.news.fault.lock() = None;
@@ -147,7 +147,7 @@ impl RecordWriter {
         &mut self,
         mut header: FileHeader,
         keyframe: &Keyframe,
-    ) -> Result<(), WriteError> {
+    ) -> Result<(), RecordWriteError> {
         let folder = match self.folder.take() {
             Some(folder) => folder,
             None => folder::for_new_run(&self.settings, header.date),
@@ -169,7 +169,7 @@ impl RecordWriter {
         Ok(())
     }
 
-    fn finish_file(&mut self) -> Result<(), WriteError> {
+    fn finish_file(&mut self) -> Result<(), RecordWriteError> {
         if let Some(mut file) = self.file.take() {
             file.mcap.finish()?;
             file.mcap.into_inner().into_inner().map_err(io::IntoInnerError::into_error)?;
@@ -177,7 +177,7 @@ impl RecordWriter {
         Ok(())
     }
 
-    fn fail(&mut self, why: &WriteError) {
+    fn fail(&mut self, why: &RecordWriteError) {
         let why = format!("cannot write in {}: {why}", self.settings.folder.display());
         if self.gap.is_none() {
             tracing::warn!("The flight record has a gap: {why}");
@@ -196,7 +196,11 @@ impl RecordSettings {
 }
 
 impl OpenFile {
-    fn create(path: PathBuf, header: &FileHeader, keyframe: &Keyframe) -> Result<Self, WriteError> {
+    fn create(
+        path: PathBuf,
+        header: &FileHeader,
+        keyframe: &Keyframe,
+    ) -> Result<Self, RecordWriteError> {
         let handle = File::create(&path)?;
         // Without a lock, a file only looks like that of a process that has ended.
         drop(handle.try_lock());
@@ -291,7 +295,7 @@ impl OpenFile {
     }
 
     /// Gives the size of the file.
-    fn flush(&mut self, syncs: bool) -> Result<u64, WriteError> {
+    fn flush(&mut self, syncs: bool) -> Result<u64, RecordWriteError> {
         self.mcap.flush()?;
         if syncs {
             self.handle.sync_data()?;

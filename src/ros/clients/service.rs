@@ -14,7 +14,7 @@ use rclrs::{Node, QoSProfile};
 use crate::base::Value;
 use crate::base::interface::TypeName;
 use crate::ros::error::RosError;
-use crate::ros::raw::{Client, RawMessage, Reply, ServiceSupport};
+use crate::ros::raw::{Client, FutureResponse, RawMessage, ServiceSupport};
 
 const MAX_UNANSWERED: usize = 256;
 /// The depth of every default server, which drops what is beyond that anyway.
@@ -97,7 +97,7 @@ impl ServiceClient {
     }
 
     /// Sends a request without waiting for the reply.
-    pub(in crate::ros) fn call(&self, request: &RawMessage) -> Result<Reply, RosError> {
+    pub(in crate::ros) fn call(&self, request: &RawMessage) -> Result<FutureResponse, RosError> {
         let current = self.current();
         let reply = current.client.call(request)?;
         current.calls.fetch_add(1, Relaxed);

@@ -14,7 +14,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 
 use crate::report::structure::Structure;
-use crate::report::wire::Blackboard;
+use crate::report::wire::BlackboardView;
 use crate::report::{Sink, Transition};
 use crate::tree::NodeState;
 use protocol::Mirror;
@@ -51,7 +51,7 @@ impl Sink for Groot {
         self.mirror.lock().statuses = statuses.to_vec();
     }
 
-    fn blackboard(&self, values: &Blackboard) {
+    fn blackboard(&self, values: &BlackboardView) {
         self.mirror.lock().values.clone_from(values);
     }
 }

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use super::topics::{events_qos, latched_qos};
 use crate::base::interface::is_relative_name;
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Event, Snapshot, decode};
+use crate::report::wire::{BlackboardView, EventView, Snapshot, decode};
 use crate::ros::messages::{DiagnosticStatus, Text};
 
 /// How long discovery gets to bring up all the executors that run already.
@@ -32,8 +32,8 @@ pub(crate) enum Update {
     Others(Vec<String>),
     Tree(Structure),
     Snapshot(Snapshot),
-    Blackboard(Blackboard),
-    Event(Event),
+    Blackboard(BlackboardView),
+    Event(EventView),
     Heartbeat {
         tick: u64,
         /// Earlier releases send none.
@@ -50,14 +50,14 @@ pub(crate) enum ListenError {
     Ros(#[from] RclrsError),
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("expected a ROS node name, such as /robot1/bt_executor")]
+pub(crate) struct NotANodeName;
+
 /// The fully qualified form of a node's name, as typed by a user.
-pub(crate) fn node_name(text: &str) -> Result<String, String> {
+pub(crate) fn node_name(text: &str) -> Result<String, NotANodeName> {
     let name = text.strip_prefix('/').unwrap_or(text);
-    if is_relative_name(name) {
-        Ok(format!("/{name}"))
-    } else {
-        Err("expected a ROS node name, such as /robot1/bt_executor".to_owned())
-    }
+    if is_relative_name(name) { Ok(format!("/{name}")) } else { Err(NotANodeName) }
 }
 
 pub(crate) struct Listener {

@@ -6,9 +6,9 @@ use rclrs::{Node, Publisher, PublisherOptions, QoSProfile, RclrsError};
 use serde::Serialize;
 
 use crate::report::Sink;
-use crate::report::health::{Check, Level};
+use crate::report::health::{HealthEntry, HealthLevel};
 use crate::report::structure::Structure;
-use crate::report::wire::{Blackboard, Event, Snapshot, encode};
+use crate::report::wire::{BlackboardView, EventView, Snapshot, encode};
 use crate::ros::messages::{DiagnosticArray, DiagnosticStatus, KeyValue, Text};
 use crate::ros::without_nul;
 
@@ -64,7 +64,7 @@ impl Topics {
     fn entry(
         &self,
         name: String,
-        level: Level,
+        level: HealthLevel,
         message: &str,
         values: &[(String, String)],
     ) -> DiagnosticStatus {
@@ -87,7 +87,7 @@ impl Sink for Topics {
         self.tree.publish(structure);
     }
 
-    fn event(&self, event: &Event) {
+    fn event(&self, event: &EventView) {
         self.events.publish(event);
     }
 
@@ -95,17 +95,17 @@ impl Sink for Topics {
         self.snapshot.publish(snapshot);
     }
 
-    fn blackboard(&self, values: &Blackboard) {
+    fn blackboard(&self, values: &BlackboardView) {
         self.blackboard.publish(values);
     }
 
-    fn status(&self, level: Level, state: &str, values: &[(String, String)]) {
+    fn status(&self, level: HealthLevel, state: &str, values: &[(String, String)]) {
         warn_of(self.status.publish(self.entry(self.name.clone(), level, state, values)));
     }
 
-    fn diagnostics(&self, now: i64, checks: &[Check]) {
-        let entry = |Check { name, findings, values }: &Check| {
-            let level = findings.iter().map(|(level, _)| *level).max().unwrap_or(Level::Ok);
+    fn diagnostics(&self, now: i64, checks: &[HealthEntry]) {
+        let entry = |HealthEntry { name, findings, values }: &HealthEntry| {
+            let level = findings.iter().map(|(level, _)| *level).max().unwrap_or(HealthLevel::Ok);
             let texts: Vec<_> = findings.iter().map(|(_, text)| text.as_str()).collect();
             let message = if texts.is_empty() { "ok".to_owned() } else { texts.join("; ") };
             self.entry(format!("{}: {name}", self.name), level, &message, values)

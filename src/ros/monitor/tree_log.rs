@@ -10,7 +10,7 @@ use crate::base::{Map, Value};
 use crate::manifest::Qos;
 use crate::report::Sink;
 use crate::report::structure::Structure;
-use crate::report::wire::{Event, EventKind};
+use crate::report::wire::{EventKind, EventView};
 use crate::ros::clients::protocol::record;
 use crate::ros::error::RosError;
 use crate::ros::raw::{MessageSupport, Publisher};
@@ -85,7 +85,7 @@ impl Sink for TreeLog {
 
     /// A result stays shown here until the next one. In Nav2 a node is idle in between, and after
     /// the run.
-    fn event(&self, event: &Event) {
+    fn event(&self, event: &EventView) {
         let EventKind::Change { changes } = &event.what else { return };
         let mut told = Vec::new();
         let mut nodes = self.nodes.borrow_mut();

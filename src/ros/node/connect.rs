@@ -26,7 +26,7 @@ pub(super) struct PreparedProgram {
     serving: PreparedServing,
 }
 
-pub(super) struct Loader {
+pub(super) struct ProgramLoader {
     registry: Registry,
     endpoints: Arc<Mutex<Endpoints>>,
     graph: GraphWaker,
@@ -40,7 +40,7 @@ pub(super) struct Loader {
     serving: Serving,
 }
 
-impl Loader {
+impl ProgramLoader {
     pub fn new(
         registry: Registry,
         endpoints: Arc<Mutex<Endpoints>>,

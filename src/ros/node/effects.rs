@@ -10,12 +10,12 @@ use futures::{FutureExt, StreamExt};
 use rustc_hash::FxHashMap;
 
 use super::driver::WeakDriver;
-use crate::base::Value;
+use crate::base::{ErrorText, Value};
 use crate::goals::requests::{Outgoing, Ticket};
 use crate::goals::{Command, Request};
 use crate::ros::clients::{ActionClient, ServiceClient, protocol};
 use crate::ros::error::RosError;
-use crate::ros::raw::{Reply, is_large};
+use crate::ros::raw::{FutureResponse, is_large};
 use crate::ros::send_queue::SendQueue;
 use crate::ros::topics::TopicPublisher;
 use crate::run::{RunInput, Runner};
@@ -35,7 +35,7 @@ enum Asker {
 }
 
 /// The coming reply, `None` if the request was kept back, or why it could not leave.
-type Departure = Result<Option<Reply>, RosError>;
+type Departure = Result<Option<FutureResponse>, RosError>;
 
 pub(super) struct Sender {
     /// By the number of their peer.
@@ -173,7 +173,7 @@ impl Asker {
                 return Some(RunInput::SendFailed(goal, why.to_string()));
             }
             (Err(why), Self::Call(number)) => {
-                return Some(RunInput::Response(number, Err(why.to_string())));
+                return Some(RunInput::Response(number, Err(ErrorText::of(why))));
             }
             _ => return None,
         };

@@ -21,7 +21,7 @@ use crate::manifest::{Endpoint, Qos};
 use crate::ros::clients::{ActionClient, ActionWatch, ServiceClient};
 use crate::ros::error::RosError;
 use crate::ros::messages::ClockMessage;
-use crate::ros::names::{NameKind, Names};
+use crate::ros::names::{NameKind, NameResolver};
 use crate::ros::raw::RawService;
 use crate::ros::threads::Workers;
 use crate::ros::topics::{
@@ -71,7 +71,7 @@ struct HeldEntity {
 
 pub(super) struct Endpoints {
     node: Node,
-    names: Names,
+    names: NameResolver,
     driver: DriverHandle,
     workers: Workers,
     /// The one that was asked for last comes last.
@@ -83,7 +83,7 @@ pub(super) struct Endpoints {
 }
 
 impl Endpoints {
-    pub fn new(node: &Node, names: Names, driver: &DriverHandle) -> Self {
+    pub fn new(node: &Node, names: NameResolver, driver: &DriverHandle) -> Self {
         Self {
             node: Arc::clone(node),
             names,

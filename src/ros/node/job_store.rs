@@ -29,14 +29,14 @@ const MOMENT: Duration = Duration::from_millis(500);
 const WARNING_TIME: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-struct Shared {
-    contents: Mutex<Contents>,
+struct SharedJobStore {
+    contents: Mutex<JobStoreContents>,
     /// Notified when there is something to write, and when it has been written.
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct Contents {
+struct JobStoreContents {
     is_open: bool,
     /// The latest save, until it is on disk.
     unsaved: Option<(u64, Arc<JobState>)>,
@@ -48,7 +48,7 @@ struct Contents {
 #[derive(Clone)]
 pub(crate) struct JobStore {
     folder: PathBuf,
-    shared: Arc<Shared>,
+    shared: Arc<SharedJobStore>,
 }
 
 impl JobStore {
@@ -118,7 +118,8 @@ impl JobStore {
     fn wait_saved(&self) -> bool {
         let mut contents = self.shared.contents.lock();
         let deadline = contents.busy_since.unwrap_or_else(Instant::now) + MOMENT;
-        let is_writing = |now: &mut Contents| now.unsaved.is_some() && now.failure.is_none();
+        let is_writing =
+            |now: &mut JobStoreContents| now.unsaved.is_some() && now.failure.is_none();
         self.shared.changed.wait_while_until(&mut contents, is_writing, deadline);
         contents.unsaved.is_none()
     }
@@ -160,7 +161,7 @@ impl JobStore {
             }
             let mut contents = self.shared.contents.lock();
             let is_latest =
-                |now: &mut Contents| matches!(now.unsaved, Some((own, _)) if own == number);
+                |now: &mut JobStoreContents| matches!(now.unsaved, Some((own, _)) if own == number);
             if is_written && is_latest(&mut contents) {
                 contents.unsaved = None;
             }

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 pub(super) use self::files::create_folder;
-use self::files::{RecordFolder, WriteError};
+use self::files::{JournalWriteError, RecordFolder};
 use crate::goals::{Address, Ledger, Prefix, Record};
 
 /// Changes within this time share one write, which also keeps it out of a preemption's way.
@@ -28,8 +28,8 @@ const LOAD_PATIENCE: Duration = Duration::from_secs(2);
 const EXIT_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-struct Shared {
-    contents: Mutex<Contents>,
+struct SharedJournal {
+    contents: Mutex<JournalContents>,
     /// Notified when there is something to write, and when it has been written.
     changed: Condvar,
     /// The ledger's count of changes when its record was last taken.
@@ -37,7 +37,7 @@ struct Shared {
 }
 
 #[derive(Default)]
-struct Contents {
+struct JournalContents {
     record: Record,
     /// Those of the tree that was loaded last, which the ledger learns only at the swap.
     loaded_routes: Vec<Address>,
@@ -47,18 +47,23 @@ struct Contents {
     written: u64,
     /// Since when the writer has been waiting for the disk.
     busy_since: Option<Instant>,
-    failure: Option<Arc<WriteError>>,
+    failure: Option<Arc<JournalWriteError>>,
 }
 
 /// This process's record. Only `open`, `add_routes` and `close` wait for the disk.
 #[derive(Clone)]
-pub(crate) struct Journal(Arc<Shared>);
+pub(crate) struct Journal(Arc<SharedJournal>);
 
 impl Journal {
     /// Starts a record in `folder`, and returns with it what dead processes left there.
     pub fn open(folder: PathBuf, prefix: Prefix) -> (Self, Record) {
-        let contents = Contents { record: Record::new(prefix), changes: 1, ..Contents::default() };
-        let journal = Self(Arc::new(Shared { contents: contents.into(), ..Shared::default() }));
+        let contents = JournalContents {
+            record: Record::new(prefix),
+            changes: 1,
+            ..JournalContents::default()
+        };
+        let journal =
+            Self(Arc::new(SharedJournal { contents: contents.into(), ..SharedJournal::default() }));
         let (found, inheritance) = mpsc::sync_channel(0);
         let writer = journal.clone();
         thread::spawn(move || {
@@ -176,7 +181,7 @@ impl Journal {
         }
     }
 
-    fn note_written(&self, change: u64, failure: Option<Arc<WriteError>>) {
+    fn note_written(&self, change: u64, failure: Option<Arc<JournalWriteError>>) {
         let was_sound = self.0.contents.lock().failure.is_none();
         if let Some(failure) = failure.as_ref().filter(|_| was_sound) {
             tracing::warn!("{failure}");

@@ -87,7 +87,7 @@ struct QueueLayer {
 
 impl<S: Subscriber> Layer<S> for QueueLayer {
     fn on_event(&self, event: &Event, _: Context<S>) {
-        let mut line = LogLine(String::new());
+        let mut line = LogText(String::new());
         event.record(&mut line);
         let text = line.0[..line.0.floor_char_boundary(MAX_LINE_BYTES)].to_owned();
         if self.lines.try_send(Some((*event.metadata().level(), text))).is_err() {
@@ -96,9 +96,9 @@ impl<S: Subscriber> Layer<S> for QueueLayer {
     }
 }
 
-struct LogLine(String);
+struct LogText(String);
 
-impl Visit for LogLine {
+impl Visit for LogText {
     fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
         _ = match field.name() {
             "message" => write!(self.0, "{value:?}"),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-pub(super) use self::declared::Declarations;
+pub(super) use self::declared::DeclaredParameters;
 pub(super) use self::definitions::NodeConfig;
 use self::definitions::{DEFINITIONS, Expected, TakesEffect};
 pub(super) use self::overrides::{Override, Overrides};

@@ -10,11 +10,11 @@ use std::thread::{self, JoinHandle};
 use futures::channel::oneshot;
 use rclrs::Node;
 
-use super::connect::{self, Loader, PreparedProgram};
+use super::connect::{self, PreparedProgram, ProgramLoader};
 use super::lifecycle::{Lifecycle, SharedState};
-use super::parameters::{Declarations, ParameterError, ParameterTable, Parameters};
+use super::parameters::{DeclaredParameters, ParameterError, ParameterTable, Parameters};
 use super::{DriverHandle, services};
-use crate::base::{Diagnostic, Diagnostics, Severity, Value};
+use crate::base::{Diagnostic, Diagnostics, ErrorText, Severity, Value};
 use crate::goals::served::GoalTree;
 use crate::manifest::Manifest;
 use crate::ros::error::RosError;
@@ -47,7 +47,7 @@ fn summary(found: &Diagnostics) -> String {
 
 /// What the thread works on.
 pub(super) struct Control {
-    pub loader: Loader,
+    pub loader: ProgramLoader,
     parameters: Parameters,
     pub driver: DriverHandle,
     pub lifecycle: Option<Lifecycle>,
@@ -103,7 +103,7 @@ impl Control {
         &self,
         files: &TreeFiles,
         changes: &[(String, Value)],
-    ) -> Result<(PreparedProgram, Declarations), Diagnostics> {
+    ) -> Result<(PreparedProgram, DeclaredParameters), Diagnostics> {
         let mut found = Diagnostics::default();
         let manifest =
             Manifest::load_after(&files.built_in, &files.node_files, installed_types(), &mut found);
@@ -113,7 +113,7 @@ impl Control {
         Ok((self.loader.connect(program, files, &declared.values())?, declared))
     }
 
-    fn swap(&mut self, prepared: PreparedProgram, declared: Declarations) {
+    fn swap(&mut self, prepared: PreparedProgram, declared: DeclaredParameters) {
         let values = declared.values();
         self.parameters.declare(declared);
         self.loader.swap(prepared, values);
@@ -152,7 +152,7 @@ impl ControlThread {
     /// Starts with the first tree.
     pub fn start(
         node: &Node,
-        loader: Loader,
+        loader: ProgramLoader,
         parameters: Parameters,
         lifecycle: Option<Lifecycle>,
         mistakes: Diagnostics,
@@ -199,7 +199,7 @@ impl ControlRequests {
     pub fn prepare_tree(&self, tree: GoalTree) -> impl Future<Output = Option<RunInput>> + use<> {
         let wanted = tree.clone();
         let done = self.ask(move |control| control.loader.prepare_tree(wanted));
-        async move { Some(RunInput::TreePrepared(tree, Err(done.await.err()?.to_string()))) }
+        async move { Some(RunInput::TreePrepared(tree, Err(ErrorText::of(done.await.err()?)))) }
     }
 
     /// Queues `job` at once, and gives its result when it has had its turn.

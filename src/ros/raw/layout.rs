@@ -34,19 +34,19 @@ pub(super) struct Layout {
 pub(super) struct Field {
     pub name: Box<str>,
     pub offset: usize,
-    pub form: Form,
+    pub form: MemberForm,
 }
 
 /// What lies at an address.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Form {
-    One(Element),
-    Array(Element, usize),
-    Sequence(Element, Resize),
+pub(super) enum MemberForm {
+    One(ElementType),
+    Array(ElementType, usize),
+    Sequence(ElementType, Resize),
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Element {
+pub(super) enum ElementType {
     Bool,
     I8,
     I16,
@@ -63,7 +63,7 @@ pub(super) enum Element {
     Message(&'static Layout),
 }
 
-impl Element {
+impl ElementType {
     /// The type without a bound on text.
     pub fn description(self) -> Type {
         let bits = 8 * self.size() as u32;
@@ -193,27 +193,27 @@ unsafe fn read_layout(
     for member in list.iter().filter(|member| text(member.name) != PLACEHOLDER) {
         let name = text(member.name);
         let element = match member.type_id {
-            1 => Element::F32,
-            2 => Element::F64,
-            6 => Element::Bool,
-            4 | 7 | 8 => Element::U8,
-            9 => Element::I8,
-            5 | 10 => Element::U16,
-            11 => Element::I16,
-            12 => Element::U32,
-            13 => Element::I32,
-            14 => Element::U64,
-            15 => Element::I64,
-            16 => Element::Text,
-            17 => Element::WideText,
+            1 => ElementType::F32,
+            2 => ElementType::F64,
+            6 => ElementType::Bool,
+            4 | 7 | 8 => ElementType::U8,
+            9 => ElementType::I8,
+            5 | 10 => ElementType::U16,
+            11 => ElementType::I16,
+            12 => ElementType::U32,
+            13 => ElementType::I32,
+            14 => ElementType::U64,
+            15 => ElementType::I64,
+            16 => ElementType::Text,
+            17 => ElementType::WideText,
             // SAFETY: Getting a handle fills in the handles of its nested messages.
-            18 => Element::Message(unsafe { read_layout(member.nested, known) }?),
+            18 => ElementType::Message(unsafe { read_layout(member.nested, known) }?),
             _ => return Err(TypeError::LongDouble(name.to_string())),
         };
         has_text |= element.has_text();
         has_wide_text |= matches!(
             element,
-            Element::WideText | Element::Message(Layout { has_wide_text: true, .. })
+            ElementType::WideText | ElementType::Message(Layout { has_wide_text: true, .. })
         );
         let (form, description) = shape(member, element);
         types.push((name.to_string(), description));
@@ -239,19 +239,19 @@ unsafe fn read_layout(
     Ok(layout)
 }
 
-fn shape(member: &Member, element: Element) -> (Form, Type) {
+fn shape(member: &Member, element: ElementType) -> (MemberForm, Type) {
     let mut one = element.description();
     if let Type::Text { bound, .. } = &mut one {
         *bound = Some(member.string_bound).filter(|&bound| bound > 0);
     }
     let size = member.array_size;
     let (form, length) = match member.resize {
-        _ if !member.is_array => return (Form::One(element), one),
+        _ if !member.is_array => return (MemberForm::One(element), one),
         Some(resize) if member.is_upper_bound => {
-            (Form::Sequence(element, resize), Length::AtMost(size))
+            (MemberForm::Sequence(element, resize), Length::AtMost(size))
         }
-        Some(resize) if size == 0 => (Form::Sequence(element, resize), Length::Any),
-        _ => (Form::Array(element, size), Length::Exactly(size)),
+        Some(resize) if size == 0 => (MemberForm::Sequence(element, resize), Length::Any),
+        _ => (MemberForm::Array(element, size), Length::Exactly(size)),
     };
     (form, Type::List(Box::new(one), length))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fmt, ptr};
 
 use super::TypeError;
-use super::layout::{Element, Form, Layout, MessageSupport};
+use super::layout::{ElementType, Layout, MemberForm, MessageSupport};
 use super::place::{Place, PlaceMut};
 use crate::base::{Map, Message, PathError, Peek, Step, Value};
 
@@ -63,8 +63,8 @@ impl RawMessage {
         weight_of(self.place())
     }
 
-    fn form(&self) -> Form {
-        Form::One(Element::Message(self.layout))
+    fn form(&self) -> MemberForm {
+        MemberForm::One(ElementType::Message(self.layout))
     }
 
     fn place(&self) -> Place<'_> {
@@ -83,7 +83,7 @@ impl Drop for RawMessage {
 /// A message, or a nested message or list of one.
 struct View {
     address: *mut u8,
-    form: Form,
+    form: MemberForm,
     owner: Arc<RawMessage>,
 }
 
@@ -138,8 +138,8 @@ impl Message for View {
 
     fn type_name(&self) -> String {
         match self.form {
-            Form::One(element) => element.description().to_string(),
-            Form::Array(element, _) | Form::Sequence(element, _) => {
+            MemberForm::One(element) => element.description().to_string(),
+            MemberForm::Array(element, _) | MemberForm::Sequence(element, _) => {
                 format!("{}[]", element.description())
             }
         }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::{ptr, slice};
 
 use super::abi::{Buffer, ByteSequence};
-use super::layout::{Element, Field, Form};
+use super::layout::{ElementType, Field, MemberForm};
 use crate::base::{PathError, Peek, Step};
 
 /// Names are short, so a call of `memcmp` would cost more than the comparison.
@@ -36,7 +36,7 @@ unsafe extern "C" {
 #[derive(Clone, Copy)]
 pub(super) struct Place<'a> {
     pub address: *mut u8,
-    pub form: Form,
+    pub form: MemberForm,
     message: PhantomData<&'a ()>,
 }
 
@@ -44,7 +44,7 @@ impl<'a> Place<'a> {
     /// # Safety
     ///
     /// `address` holds an initialised `form` that stays, and stays unchanged, during `'a`.
-    pub unsafe fn new(address: *mut u8, form: Form) -> Self {
+    pub unsafe fn new(address: *mut u8, form: MemberForm) -> Self {
         Self { address, form, message: PhantomData }
     }
 
@@ -74,7 +74,11 @@ impl<'a> Place<'a> {
     }
 
     pub fn fields(self) -> &'static [Field] {
-        if let Form::One(Element::Message(layout)) = self.form { &layout.fields } else { &[] }
+        if let MemberForm::One(ElementType::Message(layout)) = self.form {
+            &layout.fields
+        } else {
+            &[]
+        }
     }
 
     fn field(self, name: &str) -> Option<Self> {
@@ -95,12 +99,12 @@ impl<'a> Place<'a> {
     #[inline]
     pub fn elements(self) -> Option<Elements<'a>> {
         let (element, start, len) = match self.form {
-            Form::One(_) => return None,
-            Form::Array(element, len) => (element, self.address, len),
-            Form::Sequence(element, _) => {
+            MemberForm::One(_) => return None,
+            MemberForm::Array(element, len) => (element, self.address, len),
+            MemberForm::Sequence(element, _) => {
                 // SAFETY: Every sequence of bytes has this struct.
                 let is_foreign = || unsafe { self.read::<ByteSequence>() }.is_foreign();
-                if matches!(element, Element::U8) && is_foreign() {
+                if matches!(element, ElementType::U8) && is_foreign() {
                     return None;
                 }
                 (element, self.buffer().data, self.buffer().len)
@@ -112,38 +116,38 @@ impl<'a> Place<'a> {
     /// A `wstring` has no borrowed form, and looks empty. See also [`PlaceMut::mend_text`].
     #[inline(always)]
     pub fn peek(self) -> Peek<'a> {
-        let Form::One(element) = self.form else {
+        let MemberForm::One(element) = self.form else {
             return self.elements().map_or(Peek::Empty, |list| Peek::List { len: list.len });
         };
         // SAFETY: By the contract of `new`, the address holds the type that `element` names.
         unsafe {
             match element {
-                Element::Bool => Peek::Bool(self.read::<u8>() != 0),
-                Element::I8 => Peek::Int(self.read::<i8>().into()),
-                Element::I16 => Peek::Int(self.read::<i16>().into()),
-                Element::I32 => Peek::Int(self.read::<i32>().into()),
-                Element::I64 => Peek::Int(self.read()),
-                Element::U8 => Peek::Int(self.read::<u8>().into()),
-                Element::U16 => Peek::Int(self.read::<u16>().into()),
-                Element::U32 => Peek::Int(self.read::<u32>().into()),
-                Element::U64 => {
+                ElementType::Bool => Peek::Bool(self.read::<u8>() != 0),
+                ElementType::I8 => Peek::Int(self.read::<i8>().into()),
+                ElementType::I16 => Peek::Int(self.read::<i16>().into()),
+                ElementType::I32 => Peek::Int(self.read::<i32>().into()),
+                ElementType::I64 => Peek::Int(self.read()),
+                ElementType::U8 => Peek::Int(self.read::<u8>().into()),
+                ElementType::U16 => Peek::Int(self.read::<u16>().into()),
+                ElementType::U32 => Peek::Int(self.read::<u32>().into()),
+                ElementType::U64 => {
                     let whole: u64 = self.read();
                     whole.try_into().map_or(Peek::UInt(whole), Peek::Int)
                 }
-                Element::F32 => Peek::Float(self.read::<f32>().into()),
-                Element::F64 => Peek::Float(self.read()),
-                Element::Text => {
+                ElementType::F32 => Peek::Float(self.read::<f32>().into()),
+                ElementType::F64 => Peek::Float(self.read()),
+                ElementType::Text => {
                     Peek::Text(self.units::<u8>().utf8_chunks().next().map_or("", |it| it.valid()))
                 }
-                Element::WideText => Peek::Empty,
-                Element::Message(_) => Peek::Record,
+                ElementType::WideText => Peek::Empty,
+                ElementType::Message(_) => Peek::Record,
             }
         }
     }
 
     /// The content of a `wstring`.
     pub fn wide_text(self) -> Option<String> {
-        let is_wide = matches!(self.form, Form::One(Element::WideText));
+        let is_wide = matches!(self.form, MemberForm::One(ElementType::WideText));
         // SAFETY: A `wstring` is a buffer of UTF-16 units.
         is_wide.then(|| String::from_utf16_lossy(unsafe { self.units() }))
     }
@@ -188,7 +192,7 @@ unsafe fn slice_of<'a, T>(start: *const u8, len: usize) -> &'a [T] {
 /// The elements of an array or a sequence.
 #[derive(Clone, Copy)]
 pub(super) struct Elements<'a> {
-    pub element: Element,
+    pub element: ElementType,
     start: *mut u8,
     pub len: usize,
     message: PhantomData<&'a ()>,
@@ -202,11 +206,11 @@ impl<'a> Elements<'a> {
     /// `index` is below `len`.
     fn get(self, index: usize) -> Place<'a> {
         let address = self.start.wrapping_add(index * self.element.size());
-        Place { address, form: Form::One(self.element), message: PhantomData }
+        Place { address, form: MemberForm::One(self.element), message: PhantomData }
     }
 
     pub fn is_plain(&self) -> bool {
-        !matches!(self.element, Element::Text | Element::WideText | Element::Message(_))
+        !matches!(self.element, ElementType::Text | ElementType::WideText | ElementType::Message(_))
     }
 }
 
@@ -217,7 +221,7 @@ impl PlaceMut<'_> {
     /// # Safety
     ///
     /// `address` holds an initialised `form`, and the place has the only access to it.
-    pub unsafe fn new(address: *mut u8, form: Form) -> Self {
+    pub unsafe fn new(address: *mut u8, form: MemberForm) -> Self {
         Self(Place { address, form, message: PhantomData })
     }
 
@@ -232,13 +236,15 @@ impl PlaceMut<'_> {
     /// Puts `�` in place of the bytes that are not UTF-8, in every text at or below this place.
     pub fn mend_text(&mut self) {
         match self.0.form {
-            Form::One(Element::Text) => {
+            MemberForm::One(ElementType::Text) => {
                 // SAFETY: A `string` is a buffer of bytes.
                 if let Cow::Owned(mended) = String::from_utf8_lossy(unsafe { self.0.units() }) {
                     self.set(Peek::Text(&mended));
                 }
             }
-            Form::One(element) | Form::Array(element, _) | Form::Sequence(element, _) => {
+            MemberForm::One(element)
+            | MemberForm::Array(element, _)
+            | MemberForm::Sequence(element, _) => {
                 if element.has_text() {
                     for mut part in self.parts() {
                         part.mend_text();
@@ -252,9 +258,9 @@ impl PlaceMut<'_> {
     pub fn resize(&mut self, len: usize) -> Option<()> {
         match self.0.form {
             // SAFETY: The function is this sequence's own.
-            Form::Sequence(_, resize) => unsafe { resize(self.0.address, len) },
-            Form::Array(_, size) => size == len,
-            Form::One(_) => false,
+            MemberForm::Sequence(_, resize) => unsafe { resize(self.0.address, len) },
+            MemberForm::Array(_, size) => size == len,
+            MemberForm::One(_) => false,
         }
         .then_some(())
     }
@@ -275,29 +281,31 @@ impl PlaceMut<'_> {
 
     /// Stores a scalar of the field's own kind, whose range has been checked.
     pub fn set(&mut self, value: Peek) -> Option<()> {
-        let Form::One(element) = self.0.form else { return None };
+        let MemberForm::One(element) = self.0.form else { return None };
         let to = self.0.address;
         // SAFETY: Each arm writes the type, or an integer of the size, that `element` names.
         // The assign functions copy `len` units, and free or reuse the old text.
         unsafe {
             match (element, value) {
-                (Element::Bool, Peek::Bool(truth)) => to.write(truth.into()),
-                (Element::I8 | Element::U8, Peek::Int(whole)) => to.write(whole as u8),
-                (Element::I16 | Element::U16, Peek::Int(whole)) => {
+                (ElementType::Bool, Peek::Bool(truth)) => to.write(truth.into()),
+                (ElementType::I8 | ElementType::U8, Peek::Int(whole)) => to.write(whole as u8),
+                (ElementType::I16 | ElementType::U16, Peek::Int(whole)) => {
                     to.cast::<u16>().write(whole as u16)
                 }
-                (Element::I32 | Element::U32, Peek::Int(whole)) => {
+                (ElementType::I32 | ElementType::U32, Peek::Int(whole)) => {
                     to.cast::<u32>().write(whole as u32)
                 }
-                (Element::I64 | Element::U64, Peek::Int(whole)) => to.cast::<i64>().write(whole),
-                (Element::U64, Peek::UInt(whole)) => to.cast::<u64>().write(whole),
-                (Element::F32, Peek::Float(real)) => to.cast::<f32>().write(real as f32),
-                (Element::F64, Peek::Float(real)) => to.cast::<f64>().write(real),
-                (Element::Text, Peek::Text(text)) => {
+                (ElementType::I64 | ElementType::U64, Peek::Int(whole)) => {
+                    to.cast::<i64>().write(whole)
+                }
+                (ElementType::U64, Peek::UInt(whole)) => to.cast::<u64>().write(whole),
+                (ElementType::F32, Peek::Float(real)) => to.cast::<f32>().write(real as f32),
+                (ElementType::F64, Peek::Float(real)) => to.cast::<f64>().write(real),
+                (ElementType::Text, Peek::Text(text)) => {
                     rosidl_runtime_c__String__assignn(to, text.as_ptr(), text.len())
                         .then_some(())?;
                 }
-                (Element::WideText, Peek::Text(text)) => {
+                (ElementType::WideText, Peek::Text(text)) => {
                     let units: Vec<u16> = text.encode_utf16().collect();
                     rosidl_runtime_c__U16String__assignn(to, units.as_ptr(), units.len())
                         .then_some(())?;

@@ -5,7 +5,7 @@ mod transport;
 
 use serde_json::{Value as Json, json};
 
-use super::layout::{Element, Form};
+use super::layout::{ElementType, MemberForm};
 use super::place::Place;
 use super::{MessageSupport, RawMessage};
 use crate::base::interface::{Length, Sort, Type, TypeName};
@@ -124,7 +124,7 @@ fn a_byte_that_is_not_utf_8_is_replaced_and_the_text_goes_on() {
         json!({"unbounded_sequence_of_arrays": [{"string_values": ["a", "go? away", "c"]}]});
     let path = Step::parse_path("unbounded_sequence_of_arrays[0].string_values[1]").unwrap();
     let mut message = RawMessage::build(&support("MultiNested"), &(&fields).into()).unwrap();
-    let form = Form::One(Element::Message(message.layout));
+    let form = MemberForm::One(ElementType::Message(message.layout));
     // SAFETY: The message is built, and a `string` starts with the address of its bytes.
     unsafe {
         let text = Place::new(message.words.as_mut_ptr().cast(), form).at(&path).unwrap();

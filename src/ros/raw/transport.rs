@@ -170,7 +170,7 @@ impl Publisher {
 
 /// A response, or `None` if its client is gone. Only polling it to its end frees what the
 /// response points to, so one that is no longer wanted is still kept until then.
-pub(in crate::ros) type Reply = BoxFuture<'static, Option<RawMessage>>;
+pub(in crate::ros) type FutureResponse = BoxFuture<'static, Option<RawMessage>>;
 
 pub(in crate::ros) struct Client {
     support: ServiceSupport,
@@ -194,7 +194,7 @@ impl Client {
     }
 
     /// Sends a request without waiting.
-    pub fn call(&self, request: &RawMessage) -> Result<Reply, RosError> {
+    pub fn call(&self, request: &RawMessage) -> Result<FutureResponse, RosError> {
         if !ptr::eq(request.layout, self.support.request.layout) {
             return Err(TypeError::Build(self.support.request.description().name.clone()).into());
         }
@@ -205,7 +205,7 @@ impl Client {
         &self,
         client: &rclrs::Client<Block<WORDS>>,
         request: &RawMessage,
-    ) -> Result<Reply, RclrsError> {
+    ) -> Result<FutureResponse, RclrsError> {
         let layout = self.support.response.layout;
         let promise = client.call::<_, Block<WORDS>>(&Block::lend(request))?;
         // SAFETY: The middleware filled the block with the response, and the block is ours.

@@ -16,7 +16,7 @@ use crate::base::{Time, Value};
 use crate::goals::PeerId;
 use crate::manifest::{Endpoint, Qos};
 use crate::ros::error::RosError;
-use crate::ros::names::{NameKind, Names};
+use crate::ros::names::{NameKind, NameResolver};
 use crate::ros::node::DriverHandle;
 use crate::ros::raw::{MessageSupport, RawMessage, Subscription};
 use crate::ros::wall_time;
@@ -72,7 +72,7 @@ impl TransformListener {
     pub(in crate::ros) fn new(
         peer: &Peer,
         endpoint: &Endpoint,
-        names: &Names,
+        names: &NameResolver,
         worker: &Worker<()>,
         driver: &DriverHandle,
         jumps: &ClockJumps,

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{RunPhase, Runner};
-use crate::base::{Map, State, StateVisitor, Time, Value};
+use crate::base::{ErrorText, Map, State, StateVisitor, Time, Value};
 use crate::goals::served::{Ending, GoalTree};
 use crate::manifest::ending_of;
 use crate::run::keeper::NO_PLACE;
@@ -124,14 +124,14 @@ impl Runner {
     pub(super) fn shelve(
         &mut self,
         tree: GoalTree,
-        loaded: Result<Box<Program>, String>,
+        loaded: Result<Box<Program>, ErrorText>,
         effects: &mut Vec<Effect>,
     ) {
         let goals = &mut self.requests.served;
         for id in goals.loading(&tree) {
             match &loaded {
                 Ok(_) => goals.make_ready(id),
-                Err(why) => goals.stop(id, Ending::NoTree, why),
+                Err(why) => goals.stop(id, Ending::NoTree, &why.to_string()),
             }
         }
         let Ok(program) = loaded else { return };

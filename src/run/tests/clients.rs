@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use super::bench::RunnerBench;
-use crate::base::{Diagnostics, Source};
+use crate::base::{Diagnostics, ErrorText, Source};
 use crate::goals::requests::Outgoing;
 use crate::goals::served::{ClientReply, GoalStatus, GoalTree, RequestNumber, ServedNotice};
 use crate::goals::{Answer, End, GoalId, Request, ServerId};
@@ -84,7 +84,7 @@ impl Clients {
             let mut found = Diagnostics::default();
             let program = self.files.load_for_goals(&tree, |_, _, _| {}, &mut found);
             let mut loaded =
-                program.filter(|_| !found.has_errors()).map(Box::new).ok_or(found.to_string());
+                program.filter(|_| !found.has_errors()).map(Box::new).ok_or(ErrorText::of(found));
             if let Ok(program) = &mut loaded {
                 self.bench.connect(program);
             }

@@ -1,13 +1,13 @@
 //! A blackboard that is as new for each goal, without being built again.
 
-use super::{Blackboard, Slot, Type};
+use super::{Blackboard, EntryType, Slot};
 use crate::base::{Time, Value};
 
 /// An entry as the load has left it.
 #[derive(Clone, Debug, Default)]
 pub(super) struct FreshEntry {
     value: Value,
-    declared: Option<Type>,
+    declared: Option<EntryType>,
     exists: bool,
 }
 

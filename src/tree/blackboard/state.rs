@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Blackboard, Entry, ScopeId, Slot, Type};
+use super::{Blackboard, Entry, EntryType, ScopeId, Slot};
 use crate::base::{State, StateVisitor};
 
 impl Blackboard {
@@ -53,10 +53,11 @@ impl Entry {
         // Each node that watches for writes lists whether it has seen the last.
         visitor.capped(&mut self.writes, u64::from(clock_is_read));
         visitor.hashed_if(clock_is_read, |visitor| visitor.field(&mut self.stamp.0));
-        let types = [Type::Bool, Type::Int, Type::Float, Type::Text, Type::Status];
+        let types =
+            [EntryType::Bool, EntryType::Int, EntryType::Float, EntryType::Text, EntryType::Status];
         visitor.option(
             &mut self.declared,
-            || Type::Text,
+            || EntryType::Text,
             |visitor, declared| {
                 visitor.variant(declared, types);
             },

@@ -9,7 +9,7 @@ use crate::tree::{Direction, NodeError};
 
 /// A type that a built-in port or an initial value declares for an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Type {
+pub(crate) enum EntryType {
     Bool,
     Int,
     Float,
@@ -17,7 +17,7 @@ pub(crate) enum Type {
     Status,
 }
 
-impl Type {
+impl EntryType {
     pub fn of(value: &Value) -> Option<Self> {
         match value {
             Value::Bool(_) => Some(Self::Bool),
@@ -68,10 +68,10 @@ impl Type {
 #[cold]
 fn as_word(held: &Value, truth: &Value) -> Option<Value> {
     held.as_str().filter(|word| word.trim().len() > 1).and_then(Value::parse_truth)?;
-    Some(Type::Bool.convert(truth)?.to_string().into())
+    Some(EntryType::Bool.convert(truth)?.to_string().into())
 }
 
-impl fmt::Display for Type {
+impl fmt::Display for EntryType {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Bool => "true or false",
@@ -88,8 +88,8 @@ impl Blackboard {
     pub(crate) fn declare(
         &mut self,
         slot: Slot,
-        port: Option<(Type, Direction)>,
-    ) -> Result<(), Type> {
+        port: Option<(EntryType, Direction)>,
+    ) -> Result<(), EntryType> {
         let entry = self.entry_mut(slot);
         if !entry.exists {
             (entry.exists, entry.declared) = (true, port.map(|(kind, _)| kind));
@@ -105,15 +105,16 @@ impl Blackboard {
     /// A value of the kind that a port has declared for the entry, if that is a number or a truth.
     pub(crate) fn declared_sample(&self, slot: Slot) -> Option<Value> {
         match self.entry(slot).declared? {
-            Type::Bool => Some(Value::Bool(false)),
-            Type::Int | Type::Float => Some(Value::Int(0)),
-            Type::Text | Type::Status => None,
+            EntryType::Bool => Some(Value::Bool(false)),
+            EntryType::Int | EntryType::Float => Some(Value::Int(0)),
+            EntryType::Text | EntryType::Status => None,
         }
     }
 
     /// Gives an entry its first value. Anything but text declares its type.
     pub(crate) fn initialize(&mut self, slot: Slot, value: Value) {
-        self.entry_mut(slot).declared = Type::of(&value).filter(|kind| *kind != Type::Text);
+        self.entry_mut(slot).declared =
+            EntryType::of(&value).filter(|kind| *kind != EntryType::Text);
         if value.is_empty() {
             self.entry_mut(slot).exists = true;
         } else {
@@ -125,9 +126,9 @@ impl Blackboard {
     pub(crate) fn assign(&mut self, slot: Slot, value: Value, now: Time) -> Result<(), NodeError> {
         self.admit(&value)?;
         let entry = self.entry(slot);
-        let held = Type::of(&entry.value);
+        let held = EntryType::of(&entry.value);
         let converted = match (&value, entry.declared, held) {
-            (Value::Text(_), _, Some(Type::Text)) => Some(value.clone()),
+            (Value::Text(_), _, Some(EntryType::Text)) => Some(value.clone()),
             (Value::Text(text), Some(declared), _) => declared.parse(text),
             (Value::Text(text), None, Some(_)) => Peek::Text(text).coerce().map(Value::Float),
             (_, _, Some(held)) => held.convert(&value).or_else(|| as_word(&entry.value, &value)),
@@ -148,12 +149,12 @@ impl Blackboard {
         source: Option<Slot>,
         now: Time,
     ) -> Result<(), NodeError> {
-        let from = source.map_or(Type::of(&value), |source| self.entry(source).declared);
+        let from = source.map_or(EntryType::of(&value), |source| self.entry(source).declared);
         let entry = self.entry_mut(slot);
         if !entry.exists {
             entry.declared = from;
         }
-        let converted = match (&value, entry.declared, Type::of(&entry.value)) {
+        let converted = match (&value, entry.declared, EntryType::of(&entry.value)) {
             (Value::Text(_), Some(declared), _) => declared.convert(&value),
             // A script stores `true` as a number.
             (Value::Text(_), None, Some(kind)) => {
@@ -163,7 +164,7 @@ impl Blackboard {
             (Value::Message(_), ..) if value.unknown().is_some() => Some(value.clone()),
             (_, Some(declared), _) if from.is_some_and(|from| from != declared) => None,
             // A `Switch` declares text, but reads numbers too.
-            (_, Some(Type::Text), None | Some(Type::Int | Type::Float))
+            (_, Some(EntryType::Text), None | Some(EntryType::Int | EntryType::Float))
                 if from.is_none() && value.as_f64().is_some() =>
             {
                 Some(value.clone())
@@ -180,7 +181,7 @@ impl Blackboard {
 
     fn misfit(&self, slot: Slot, value: &Value) -> NodeError {
         let entry = self.entry(slot);
-        let kind = entry.declared.or(Type::of(&entry.value)).unwrap_or(Type::Text);
+        let kind = entry.declared.or(EntryType::of(&entry.value)).unwrap_or(EntryType::Text);
         let (key, value) = (&entry.key, value.summary());
         NodeError::new(format_args!("`{key}` holds {kind}, and cannot be set to {value}"))
     }

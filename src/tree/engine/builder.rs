@@ -12,7 +12,7 @@ pub(crate) use types::{MessagePart, WrittenType};
 use super::computed::has_signs;
 use super::{Context, FactUses, Flow, Mentions, NodeId, NodeModel};
 use crate::base::{Diagnostic, Diagnostics, Span, Step, Value};
-use crate::tree::blackboard::{ScopeId, Type};
+use crate::tree::blackboard::{EntryType, ScopeId};
 use crate::tree::xml::{Attribute, Element};
 use crate::tree::{Blackboard, Direction, Input, Key, LoadOptions, NodeKind, Slot};
 
@@ -143,7 +143,7 @@ impl<'b> NodeBuilder<'b, '_> {
     }
 
     /// What a port is bound to when the tree leaves it out, if it has a default.
-    pub(crate) fn default_input(&mut self, port: &str, kind: Option<Type>) -> Option<Input> {
+    pub(crate) fn default_input(&mut self, port: &str, kind: Option<EntryType>) -> Option<Input> {
         let default = self.default_of(port)?;
         Some(match default.as_str().and_then(|text| key_in(text, port)) {
             Some(key) => Input::Key(self.read_key(port, key, kind)),
@@ -178,7 +178,7 @@ impl<'b> NodeBuilder<'b, '_> {
         self.report(Diagnostic::error(message).with_help(format!("give it {roles}")));
     }
 
-    pub(super) fn typed_input(&mut self, port: &str, kind: Option<Type>) -> Input {
+    pub(super) fn typed_input(&mut self, port: &str, kind: Option<EntryType>) -> Input {
         let Some(text) = self.attribute(port).map(Attribute::value) else {
             return self.default_input(port, kind).unwrap_or(Input::Absent);
         };
@@ -188,7 +188,7 @@ impl<'b> NodeBuilder<'b, '_> {
         }
     }
 
-    pub(super) fn typed_output(&mut self, port: &str, kind: Option<Type>) -> Option<Slot> {
+    pub(super) fn typed_output(&mut self, port: &str, kind: Option<EntryType>) -> Option<Slot> {
         let text = self.port_text(port).map(str::trim).filter(|text| !text.is_empty())?;
         let Some(key) = key_in(text, port).or(self.element.is_version_3().then_some(text)) else {
             let message = format!("`{port}` is an output, and needs a blackboard key");
@@ -231,7 +231,7 @@ impl<'b> NodeBuilder<'b, '_> {
         }
     }
 
-    pub(crate) fn read_key(&mut self, port: &str, text: &str, kind: Option<Type>) -> Key {
+    pub(crate) fn read_key(&mut self, port: &str, text: &str, kind: Option<EntryType>) -> Key {
         let key = self.split_key(port, text);
         self.declare(port, key.slot, kind.zip(key.path.is_empty().then_some(Direction::Input)));
         self.note_part_read(key.slot, Some(&key.path), |node| node.port_span(port));
@@ -262,7 +262,7 @@ impl<'b> NodeBuilder<'b, '_> {
         }
     }
 
-    fn declare(&mut self, port: &str, slot: Slot, kind: Option<(Type, Direction)>) {
+    fn declare(&mut self, port: &str, slot: Slot, kind: Option<(EntryType, Direction)>) {
         if let (Err(other), Some((kind, _))) = (self.assembly.blackboard.declare(slot, kind), kind)
         {
             let key = self.assembly.blackboard.key(slot);

@@ -5,14 +5,14 @@ use super::Status;
 /// What the lints may assume about one node.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Flow {
-    pub rule: Rule,
+    pub rule: FlowRule,
     /// Whether it answers RUNNING when it starts, before its rule has any say.
     pub waits: bool,
 }
 
 /// How a node's answer follows from those of its children.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Rule {
+pub(crate) enum FlowRule {
     /// It may answer anything.
     #[default]
     Unknown,
@@ -45,7 +45,7 @@ pub(crate) enum Start {
     Remembered,
 }
 
-impl Rule {
+impl FlowRule {
     /// The rule of a node that answers as its child does.
     pub const AS_CHILD: Self = Self::Remaps {
         on_success: Status::Success,

@@ -61,7 +61,7 @@ mod prelude {
         Behavior, InOrder, Kind, Next, NodeRef, Outcome, Reply, Reset,
     };
     pub(super) use crate::tree::engine::port::Setting;
-    pub(super) use crate::tree::engine::{Rule, Start};
+    pub(super) use crate::tree::engine::{FlowRule, Start};
     pub(super) use crate::tree::{
         Context, NodeBuilder, NodeError, NodeKind, NodeModel, Port, Registry, Status,
     };

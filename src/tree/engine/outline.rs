@@ -29,12 +29,12 @@ pub(crate) struct Outline {
     pub(crate) documents: Arc<[Document]>,
     /// As [`LoadOptions::library`](super::LoadOptions::library).
     pub(crate) library: Arc<[(Arc<Source>, bool)]>,
-    pub(crate) records: Vec<Record>,
+    pub(crate) records: Vec<OutlineEntry>,
     /// Whether it is the tree that would run, and no other of the same file.
     pub(crate) is_main: bool,
 }
 
-pub(crate) struct Record {
+pub(crate) struct OutlineEntry {
     pub model: Option<Arc<NodeModel>>,
     pub document: u32,
     pub element: u32,
@@ -197,7 +197,7 @@ impl<'t> NodeInfo<'t> {
         self.outline.documents[self.record().document as usize].element(self.record().element)
     }
 
-    fn record(self) -> &'t Record {
+    fn record(self) -> &'t OutlineEntry {
         &self.outline.records[self.id.index()]
     }
 }

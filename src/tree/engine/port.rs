@@ -7,13 +7,13 @@ use super::builder::key_in;
 use super::scripts::compile_late;
 use super::{Context, NodeBuilder, Status};
 use crate::base::{StateVisitor, Time, Value};
-use crate::tree::blackboard::{ScopeId, Type};
+use crate::tree::blackboard::{EntryType, ScopeId};
 use crate::tree::script::Script;
 use crate::tree::{Blackboard, Input, NodeError};
 
 /// A type that a built-in port can have.
 pub(super) trait PortType: Copy {
-    const TYPE: Type;
+    const TYPE: EntryType;
     const EXPECTED: &str;
 
     fn from_value(value: &Value) -> Option<Self>;
@@ -69,7 +69,7 @@ impl<T: PortType> Setting<T> {
 }
 
 impl PortType for i32 {
-    const TYPE: Type = Type::Int;
+    const TYPE: EntryType = EntryType::Int;
     const EXPECTED: &str = "a whole number of 32 bits";
 
     fn from_value(value: &Value) -> Option<Self> {
@@ -79,7 +79,7 @@ impl PortType for i32 {
 }
 
 impl PortType for Duration {
-    const TYPE: Type = Type::Int;
+    const TYPE: EntryType = EntryType::Int;
     const EXPECTED: &str = "a whole number of milliseconds that is not negative";
 
     fn from_value(value: &Value) -> Option<Self> {
@@ -89,7 +89,7 @@ impl PortType for Duration {
 }
 
 impl PortType for bool {
-    const TYPE: Type = Type::Bool;
+    const TYPE: EntryType = EntryType::Bool;
     const EXPECTED: &str = "`true` or `false`";
 
     fn from_value(value: &Value) -> Option<Self> {
@@ -98,7 +98,7 @@ impl PortType for bool {
 }
 
 impl PortType for Status {
-    const TYPE: Type = Type::Status;
+    const TYPE: EntryType = EntryType::Status;
     const EXPECTED: &str = "SUCCESS, FAILURE, RUNNING or SKIPPED";
 
     fn from_value(value: &Value) -> Option<Self> {

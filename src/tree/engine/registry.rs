@@ -14,7 +14,7 @@ use super::{Action, Condition, Decorator, Kind, NodeBuilder, NodeModel, nodes};
 use crate::base::{Diagnostics, Value};
 use crate::tree::{Direction, NodeKind};
 
-type Factory = dyn Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync;
+type NodeFactory = dyn Fn(&mut NodeBuilder) -> Result<Kind, Diagnostics> + Send + Sync;
 
 pub(crate) type ActionFactory =
     dyn Fn(&mut NodeBuilder) -> Result<Box<dyn Action>, Diagnostics> + Send + Sync;
@@ -31,7 +31,7 @@ pub struct Registry {
 #[derive(Clone)]
 pub(crate) struct Registration {
     pub model: Arc<NodeModel>,
-    pub factory: Arc<Factory>,
+    pub factory: Arc<NodeFactory>,
     /// Whether the tree decides the kind of leaf and its ports, as for a scripted stand-in.
     pub is_open: bool,
     /// For an action, makes the node as it is before the engine wraps it, for a stand-in to drive.

@@ -1,7 +1,7 @@
 //! What each node can answer, worked out from the leaves up by the rules that the nodes declare.
 
 use super::Subject;
-use crate::tree::engine::{PRECONDITIONS, Rule, Start};
+use crate::tree::engine::{FlowRule, PRECONDITIONS, Start};
 use crate::tree::{NodeId, NodeInfo, NodeKind, Outline, Status};
 
 /// A set of final answers.
@@ -79,7 +79,7 @@ impl Answers {
 /// The answer after which a sequence or a fallback goes on to its next child.
 pub(super) fn proceeds_on(node: NodeInfo) -> Option<Status> {
     match node.flow().rule {
-        Rule::InOrder { proceed, .. } => Some(proceed),
+        FlowRule::InOrder { proceed, .. } => Some(proceed),
         _ => None,
     }
 }
@@ -87,7 +87,7 @@ pub(super) fn proceeds_on(node: NodeInfo) -> Option<Status> {
 /// The same, for one that starts from its first child on every tick.
 pub(super) fn reactive_proceeds_on(node: NodeInfo) -> Option<Status> {
     match node.flow().rule {
-        Rule::InOrder { proceed, start: Start::Reactive, .. } => Some(proceed),
+        FlowRule::InOrder { proceed, start: Start::Reactive, .. } => Some(proceed),
         _ => None,
     }
 }
@@ -176,46 +176,53 @@ enum When {
 }
 
 /// What a node can answer, given what its children can. In doubt it can answer anything.
-fn answers(rule: Rule, when: When, mut children: impl Iterator<Item = Answers> + Clone) -> Answers {
+fn answers(
+    rule: FlowRule,
+    when: When,
+    mut children: impl Iterator<Item = Answers> + Clone,
+) -> Answers {
     let Some(first) = children.clone().next() else {
         return match rule {
-            Rule::Always(status) => Answers::NONE.with(status, true),
+            FlowRule::Always(status) => Answers::NONE.with(status, true),
             _ => Answers::FINISHED,
         };
     };
     match rule {
-        Rule::InOrder { proceed, yields, .. } => {
+        FlowRule::InOrder { proceed, yields, .. } => {
             in_order(proceed, yields && when == When::AtOnce, children)
         }
-        Rule::Remaps { on_success, on_failure, on_skipped } => {
+        FlowRule::Remaps { on_success, on_failure, on_skipped } => {
             first.map(on_success, on_failure, on_skipped)
         }
-        Rule::Repeats { again_on, rounds, yields } => match rounds {
+        FlowRule::Repeats { again_on, rounds, yields } => match rounds {
             Some(-1) => first.without(again_on),
             Some(2..) if yields && when == When::AtOnce => first.without(again_on),
             Some(1..) => first,
             None if first == Answers::NONE => first,
             _ => first.with(again_on, true),
         },
-        Rule::Branches => {
+        FlowRule::Branches => {
             let then = children.nth(1).unwrap_or(Answers::ANY);
             let otherwise = children.next().unwrap_or(Answers::NONE.with(Status::Failure, true));
             let after = |is_taken, branch| if is_taken { branch } else { Answers::NONE };
             let answers = after(first.success, then).or(after(first.failure, otherwise));
             answers.with(Status::Skipped, first.skipped)
         }
-        Rule::Chooses { otherwise } => {
+        FlowRule::Chooses { otherwise } => {
             let own = otherwise.map_or(Answers::NONE, |status| Answers::NONE.with(status, true));
             children.fold(own, Answers::or)
         }
-        Rule::FirstChild if when == When::AtOnce => first,
-        Rule::Together { successes } if when == When::AtOnce => Answers {
+        FlowRule::FirstChild if when == When::AtOnce => first,
+        FlowRule::Together { successes } if when == When::AtOnce => Answers {
             success: children.clone().filter(|child| child.lets_pass(Status::Success)).count()
                 >= successes,
             failure: children.clone().any(|child| child.failure),
             skipped: children.all(|child| child.skipped),
         },
-        Rule::FirstChild | Rule::Together { .. } | Rule::Always(_) | Rule::Unknown => Answers::ANY,
+        FlowRule::FirstChild
+        | FlowRule::Together { .. }
+        | FlowRule::Always(_)
+        | FlowRule::Unknown => Answers::ANY,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::facts::{Analysis, ancestors, first_guard, reactive_proceeds_on, through_calls};
 use super::{Subject, warn};
 use crate::base::Diagnostic;
-use crate::tree::engine::{Rule, Start};
+use crate::tree::engine::{FlowRule, Start};
 use crate::tree::{NodeInfo, NodeKind, Status};
 
 fn leading_guards<'t>(node: NodeInfo<'t>) -> impl Iterator<Item = NodeInfo<'t>> {
@@ -13,7 +13,7 @@ fn leading_guards<'t>(node: NodeInfo<'t>) -> impl Iterator<Item = NodeInfo<'t>> 
 /// The answer after which a plain `Sequence` or `Fallback` goes on.
 fn plainly_proceeds_on(node: NodeInfo) -> Option<Status> {
     match node.flow().rule {
-        Rule::InOrder { proceed, start: Start::Running, yields: false } => Some(proceed),
+        FlowRule::InOrder { proceed, start: Start::Running, yields: false } => Some(proceed),
         _ => None,
     }
 }

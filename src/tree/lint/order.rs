@@ -3,7 +3,7 @@
 use super::facts::{Analysis, ancestors, first_guard, proceeds_on, reactive_proceeds_on};
 use super::warn;
 use crate::base::Diagnostic;
-use crate::tree::engine::Rule;
+use crate::tree::engine::FlowRule;
 use crate::tree::{NodeInfo, Outline, Status};
 
 /// A child after one that never lets its parent go on.
@@ -62,7 +62,7 @@ pub(super) fn restarting(node: NodeInfo, analysis: &Analysis) -> Option<Diagnost
 
 /// A `Parallel` in an endless loop, which a service ends before a long action can finish.
 pub(super) fn race_in_a_loop(node: NodeInfo, analysis: &Analysis) -> Option<Diagnostic> {
-    let Rule::Together { successes } = node.flow().rule else { return None };
+    let FlowRule::Together { successes } = node.flow().rule else { return None };
     let is_brief = |child: &NodeInfo| {
         let facts = analysis.facts(*child);
         let waits_for_reply = facts.slow.is_some_and(|slow| {
@@ -75,15 +75,15 @@ pub(super) fn race_in_a_loop(node: NodeInfo, analysis: &Analysis) -> Option<Diag
     // Another step that takes long would pace the rounds.
     let takes_long = |step: &NodeInfo| analysis.facts(*step).maybe_long.is_some();
     let passes_success_on = |above: &NodeInfo| match above.flow().rule {
-        Rule::Remaps { on_success, .. } => on_success == Status::Success,
-        Rule::InOrder { proceed: Status::Success, .. } => {
+        FlowRule::Remaps { on_success, .. } => on_success == Status::Success,
+        FlowRule::InOrder { proceed: Status::Success, .. } => {
             above.children().filter(takes_long).nth(1).is_none()
         }
-        Rule::InOrder { .. } => true,
+        FlowRule::InOrder { .. } => true,
         _ => false,
     };
-    let (Rule::Repeats { again_on: Status::Success, rounds: Some(-1), .. }
-    | Rule::Remaps { on_success: Status::Running, .. }) =
+    let (FlowRule::Repeats { again_on: Status::Success, rounds: Some(-1), .. }
+    | FlowRule::Remaps { on_success: Status::Running, .. }) =
         ancestors(node, analysis.outline).find(|above| !passes_success_on(above))?.flow().rule
     else {
         return None;

@@ -10,7 +10,7 @@ use crate::base::diagnostic::MAX_REPORTS;
 use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::tree::blackboard::ScopeId;
 use crate::tree::engine::{
-    Access, Assembly, Chores, FactUses, Flow, Mentions, Node, Record, guarded_sequence,
+    Access, Assembly, Chores, FactUses, Flow, Mentions, Node, OutlineEntry, guarded_sequence,
     with_computed_ports, with_hooks, with_probes, with_reason,
 };
 use crate::tree::limits::MAX_COMPILED_BYTES;
@@ -22,7 +22,7 @@ use crate::tree::{
 
 /// An element whose node has its place in the list, and waits to be built.
 #[derive(Clone, Copy)]
-struct Pending<'l> {
+struct PendingElement<'l> {
     element: Element<'l>,
     document: u32,
     position: u32,
@@ -34,12 +34,12 @@ struct Pending<'l> {
     may_recheck: bool,
 }
 
-struct Builder<'l> {
+struct TreeBuilder<'l> {
     lookup: Lookup<'l>,
     assembly: Assembly<'l>,
     nodes: Vec<Node>,
-    records: Vec<Record>,
-    pending: Vec<Pending<'l>>,
+    records: Vec<OutlineEntry>,
+    pending: Vec<PendingElement<'l>>,
     /// Whether a tree that is defined elsewhere may write any key.
     shares_keys_with_unknown: bool,
 }
@@ -53,7 +53,7 @@ pub(super) fn build<'l>(
     compiled: &mut usize,
     found: &mut Diagnostics,
 ) -> Option<Tree> {
-    let mut builder = Builder {
+    let mut builder = TreeBuilder {
         lookup,
         assembly: assembly(options),
         nodes: Vec::new(),
@@ -68,7 +68,7 @@ pub(super) fn build<'l>(
     }
     let is_whole = builder.build_all(tree);
     *compiled += builder.assembly.compiled;
-    let Builder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
+    let TreeBuilder { assembly, nodes, mut records, shares_keys_with_unknown, .. } = builder;
     let Assembly { blackboard, mut mentions, observers, facts, mut diagnostics, .. } = assembly;
 
     for index in (1..records.len()).rev() {
@@ -164,7 +164,7 @@ fn assembly(options: &LoadOptions) -> Assembly<'_> {
     }
 }
 
-impl<'l> Builder<'l> {
+impl<'l> TreeBuilder<'l> {
     /// Gives false if there were too many errors, or too much to compile, to go on.
     fn build_all(&mut self, tree: TreeIndex) -> bool {
         self.enter_tree(tree, None, ScopeId::ROOT);
@@ -178,7 +178,12 @@ impl<'l> Builder<'l> {
     }
 
     /// Queues the top node of a tree, below its call if it has one.
-    fn enter_tree(&mut self, tree: TreeIndex, call: Option<(NodeId, Pending<'l>)>, scope: ScopeId) {
+    fn enter_tree(
+        &mut self,
+        tree: TreeIndex,
+        call: Option<(NodeId, PendingElement<'l>)>,
+        scope: ScopeId,
+    ) {
         let tree = self.lookup.library.tree(tree);
         let (id, count) = (tree.id, tree.element.child_count());
         let mut refuse = |message: String, help: String| {
@@ -197,7 +202,7 @@ impl<'l> Builder<'l> {
                 format!("the other is at {}", rival.span()),
             );
         }
-        let template = Pending {
+        let template = PendingElement {
             element: tree.element,
             document: tree.document,
             position: call.map_or(u32::MAX, |(_, call)| call.position),
@@ -211,12 +216,12 @@ impl<'l> Builder<'l> {
     }
 
     /// Queues the children of `template.element`, for the node at `template.position`.
-    fn queue_children(&mut self, template: Pending<'l>) {
+    fn queue_children(&mut self, template: PendingElement<'l>) {
         let first = self.nodes.len() as u32;
         let queued = self.pending.len();
         for (element, position) in template.element.children().zip(first..) {
             self.nodes.push(Node::vacant(template.position));
-            self.pending.push(Pending { element, position, ..template });
+            self.pending.push(PendingElement { element, position, ..template });
         }
         self.pending[queued..].reverse();
         if let Some(parent) = self.nodes.get_mut(template.position as usize) {
@@ -225,8 +230,8 @@ impl<'l> Builder<'l> {
         }
     }
 
-    fn build_node(&mut self, pending: Pending<'l>) {
-        let Pending { element, position, .. } = pending;
+    fn build_node(&mut self, pending: PendingElement<'l>) {
+        let PendingElement { element, position, .. } = pending;
         let lookup = self.lookup;
         let id = NodeId(self.records.len() as u32);
         let meaning = lookup.meaning(element);
@@ -280,7 +285,7 @@ impl<'l> Builder<'l> {
         let built = &mut self.nodes[position as usize];
         built.kind = behavior;
         built.id = id;
-        self.records.push(Record {
+        self.records.push(OutlineEntry {
             model: model.cloned(),
             document: pending.document,
             element: element.index(),
@@ -301,7 +306,12 @@ impl<'l> Builder<'l> {
                 let may_recheck = element.type_id() == "ReactiveFallback"
                     && lookup.library.rechecks_guards(pending.document);
                 let depth = pending.depth + 1;
-                self.queue_children(Pending { parent: Some(id), depth, may_recheck, ..pending });
+                self.queue_children(PendingElement {
+                    parent: Some(id),
+                    depth,
+                    may_recheck,
+                    ..pending
+                });
             }
         }
     }

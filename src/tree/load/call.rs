@@ -3,14 +3,14 @@
 use super::lookup::Lookup;
 use crate::base::{Diagnostic, Time, Value};
 use crate::tree::blackboard::{ScopeId, infer};
-use crate::tree::engine::{GOAL_TREE, Kind, Rule, key_in, subtree};
+use crate::tree::engine::{FlowRule, GOAL_TREE, Kind, key_in, subtree};
 use crate::tree::xml::Attribute;
 use crate::tree::{Key, NodeBuilder, Slot};
 
 /// Makes the scope that the called tree runs in, and the node that calls it.
 pub(super) fn bind(node: &mut NodeBuilder, lookup: Lookup) -> (Kind, ScopeId) {
     let element = node.element;
-    node.flow.rule = Rule::AS_CHILD;
+    node.flow.rule = FlowRule::AS_CHILD;
     let is_goal_tree = lookup.library.wrapper.is_some() && element.type_id() == GOAL_TREE;
     if is_goal_tree || (element.is_version_3() && flag(node, "__shared_blackboard")) {
         return (subtree(Vec::new()), node.scope);

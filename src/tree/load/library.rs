@@ -19,7 +19,7 @@ pub(super) struct Library {
     pub listing: Arc<[(Arc<Source>, bool)]>,
     trees: IndexMap<String, Definition, FxBuildHasher>,
     /// The entries of `<TreeNodesModel>`.
-    models: FxHashMap<String, Address>,
+    models: FxHashMap<String, ElementAddress>,
     /// The document of [`LoadOptions::wrapper`].
     pub wrapper: Option<u32>,
 }
@@ -28,17 +28,17 @@ pub(super) struct Library {
 pub(super) struct TreeIndex(usize);
 
 #[derive(Clone, Copy)]
-struct Address {
+struct ElementAddress {
     document: u32,
     element: u32,
 }
 
 struct Definition {
-    address: Address,
+    address: ElementAddress,
     /// Whether it is in the file or its includes, and not merely in a folder.
     is_own: bool,
     /// Another tree of the same ID in the folders.
-    rival: Option<Address>,
+    rival: Option<ElementAddress>,
 }
 
 /// A `<BehaviorTree>`.
@@ -127,7 +127,7 @@ impl Library {
         if ids.is_empty() { "none".to_owned() } else { ids.join(", ") }
     }
 
-    fn at(&self, address: Address) -> Element<'_> {
+    fn at(&self, address: ElementAddress) -> Element<'_> {
         self.documents[address.document as usize].element(address.element)
     }
 }

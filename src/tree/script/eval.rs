@@ -3,7 +3,7 @@
 use super::expr::{Assignment, Expr, Operations};
 use super::operators::{self, Comparison, from_truth};
 use super::{Dialect, calls, numeric};
-use crate::base::pose::Cursor;
+use crate::base::pose::ValueCursor;
 use crate::base::{Peek, Step, Time, Value};
 use crate::tree::{Blackboard, NodeError, Slot};
 
@@ -33,11 +33,12 @@ impl Operand<'_> {
         self.value.peek(self.path).unwrap_or(Peek::Empty)
     }
 
-    pub fn cursor(&self) -> Result<Cursor<'_>, NodeError> {
-        Cursor::new(&self.value, self.path).ok_or_else(|| NodeError::new("the path is too long"))
+    pub fn cursor(&self) -> Result<ValueCursor<'_>, NodeError> {
+        ValueCursor::new(&self.value, self.path)
+            .ok_or_else(|| NodeError::new("the path is too long"))
     }
 
-    pub fn items(&self) -> Result<impl Iterator<Item = Cursor<'_>>, NodeError> {
+    pub fn items(&self) -> Result<impl Iterator<Item = ValueCursor<'_>>, NodeError> {
         let len = if let Peek::List { len } = self.peek() { len } else { 0 };
         let list = self.cursor()?;
         Ok((0..len).map(move |index| list.item(index)))

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Script;
 use super::eval::{Evaluator, Store};
-use super::expr::{Expr, Root};
+use super::expr::{Expr, PathRoot};
 use super::lexer::{Lexer, Token};
 use super::operators::Binary;
 use crate::base::{Peek, Time, Value};
@@ -28,7 +28,7 @@ impl Script {
         let decisive = self.alternatives().into_iter().find(holds);
         let (expr, bytes) = decisive.unwrap_or((&self.body, 0..self.text.len()));
         writer.copied = bytes.start;
-        writer.expression(expr, Form::Bare);
+        writer.expression(expr, ReadingStyle::Bare);
         writer.copy_to(bytes.end);
         writer.text.lines().map(str::trim).collect::<Vec<_>>().join(" ")
     }
@@ -66,7 +66,7 @@ impl Script {
 
 /// How a name is joined to its value: `x = 1`, or `(x = 1)` where the first would be misread.
 #[derive(Clone, Copy)]
-enum Form {
+enum ReadingStyle {
     Bare,
     Bracketed,
 }
@@ -85,13 +85,13 @@ impl Writer<'_> {
         self.copied = end;
     }
 
-    fn all(&mut self, parts: &[Expr], form: Form) {
+    fn all(&mut self, parts: &[Expr], form: ReadingStyle) {
         for part in parts {
             self.expression(part, form);
         }
     }
 
-    fn expression(&mut self, expr: &Expr, form: Form) {
+    fn expression(&mut self, expr: &Expr, form: ReadingStyle) {
         match expr {
             Expr::Float(_) | Expr::Int(..) | Expr::Literal(_) | Expr::Open(_) => {}
             Expr::Key(..) | Expr::Path(..) | Expr::Call(..) | Expr::Make(..) | Expr::Age(..) => {
@@ -99,17 +99,17 @@ impl Writer<'_> {
                 self.operand(expr, &describe_outcome(&value), form);
             }
             Expr::Unary(_, operand) | Expr::Assign(_, _, operand) => {
-                self.expression(operand, Form::Bracketed);
+                self.expression(operand, ReadingStyle::Bracketed);
             }
-            Expr::AssignPart(_, _, sides) => self.expression(&sides.1, Form::Bracketed),
-            Expr::Binary(Binary::And | Binary::Or, sides) => self.all(&**sides, Form::Bare),
-            Expr::Binary(_, sides) => self.all(&**sides, Form::Bracketed),
-            Expr::Choice(parts) => self.all(&**parts, Form::Bracketed),
-            Expr::Statements(statements) => self.all(statements, Form::Bare),
+            Expr::AssignPart(_, _, sides) => self.expression(&sides.1, ReadingStyle::Bracketed),
+            Expr::Binary(Binary::And | Binary::Or, sides) => self.all(&**sides, ReadingStyle::Bare),
+            Expr::Binary(_, sides) => self.all(&**sides, ReadingStyle::Bracketed),
+            Expr::Choice(parts) => self.all(&**parts, ReadingStyle::Bracketed),
+            Expr::Statements(statements) => self.all(statements, ReadingStyle::Bare),
             Expr::Arithmetic(operations) => {
-                self.expression(&operations.first, Form::Bracketed);
+                self.expression(&operations.first, ReadingStyle::Bracketed);
                 for (_, operand) in &operations.rest {
-                    self.expression(operand, Form::Bracketed);
+                    self.expression(operand, ReadingStyle::Bracketed);
                 }
             }
             Expr::Compare(_, sides) => self.comparison(&sides[0], [&sides[1]]),
@@ -118,7 +118,7 @@ impl Writer<'_> {
     }
 
     /// Writes an expression whose value is known, so that no call is evaluated twice.
-    fn operand(&mut self, expr: &Expr, value: &str, form: Form) {
+    fn operand(&mut self, expr: &Expr, value: &str, form: ReadingStyle) {
         let (Expr::Key(_, at)
         | Expr::Path(_, at)
         | Expr::Call(_, at, _)
@@ -131,11 +131,11 @@ impl Writer<'_> {
         self.copied = at.bytes().end;
         let name = &self.source[at.bytes()];
         match (expr, form) {
-            (Expr::Path(path, _), _) if matches!(path.root, Root::Constant(_)) => {
+            (Expr::Path(path, _), _) if matches!(path.root, PathRoot::Constant(_)) => {
                 self.text.push_str(value);
             }
-            (_, Form::Bare) => self.text.extend([name, " = ", value]),
-            (_, Form::Bracketed) => self.text.extend(["(", name, " = ", value, ")"]),
+            (_, ReadingStyle::Bare) => self.text.extend([name, " = ", value]),
+            (_, ReadingStyle::Bracketed) => self.text.extend(["(", name, " = ", value, ")"]),
         }
     }
 
@@ -152,10 +152,10 @@ impl Writer<'_> {
                 (texts[right - 1], texts[right]) = (format!("{a:?}"), format!("{b:?}"));
             }
         }
-        self.operand(first, &texts[0], Form::Bare);
+        self.operand(first, &texts[0], ReadingStyle::Bare);
         for right in 1..values.len() {
             self.sign(values[right - 1].as_ref().ok().zip(values[right].as_ref().ok()));
-            self.operand(operands[right], &texts[right], Form::Bracketed);
+            self.operand(operands[right], &texts[right], ReadingStyle::Bracketed);
         }
     }
 

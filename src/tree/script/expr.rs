@@ -15,9 +15,9 @@ pub(super) const MAX_COMPUTED_PATH: usize = 16;
 
 /// Where an expression is in the script's text.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Extent(u16, u16);
+pub(super) struct ScriptExtent(u16, u16);
 
-impl Extent {
+impl ScriptExtent {
     pub fn new(bytes: Range<usize>) -> Self {
         Self(bytes.start as u16, bytes.end as u16)
     }
@@ -36,8 +36,8 @@ pub(super) enum Expr {
     /// Text, a list, or a whole number too large for `Int`.
     Literal(Box<Value>),
     /// A whole blackboard entry.
-    Key(Slot, Extent),
-    Path(Box<Path>, Extent),
+    Key(Slot, ScriptExtent),
+    Path(Box<Path>, ScriptExtent),
     Unary(Unary, Box<Expr>),
     /// A first operand, and the operations on it from left to right: `(a + b) * c - d`.
     Arithmetic(Box<Operations>),
@@ -47,10 +47,10 @@ pub(super) enum Expr {
     Chain(Box<Expr>, Box<[(Comparison, Expr)]>),
     /// `condition ? a : b`
     Choice(Box<[Expr; 3]>),
-    Call(Function, Extent, Box<[Expr]>),
-    Make(Box<Making>, Extent),
+    Call(Function, ScriptExtent, Box<[Expr]>),
+    Make(Box<Making>, ScriptExtent),
     /// `age(key)`, or of a name that is no entry.
-    Age(Option<Slot>, Extent),
+    Age(Option<Slot>, ScriptExtent),
     Assign(Assignment, Slot, Box<Expr>),
     /// The part of the entry, and its new value.
     AssignPart(Assignment, Slot, Box<(Path, Expr)>),
@@ -107,14 +107,14 @@ impl Making {
 /// A named constant, or a part of one, of an entry or of a result.
 #[derive(Clone, Debug)]
 pub(super) struct Path {
-    pub root: Root,
+    pub root: PathRoot,
     pub steps: Box<[Step]>,
     /// The positions in `steps` that are filled in on each evaluation.
     pub computed: Box<[(usize, Expr)]>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Root {
+pub(super) enum PathRoot {
     Entry(Slot),
     /// The entry if it exists, and otherwise `pi` or a message's constant.
     EntryOr(Slot, Value),

@@ -1,7 +1,7 @@
 //! The parts of a script, for callers that judge them one by one.
 
 use super::Script;
-use super::expr::{Expr, Path, Root};
+use super::expr::{Expr, Path, PathRoot};
 use super::functions::{Function, Maker};
 use super::operators::{Binary, Unary};
 use crate::tree::Slot;
@@ -116,7 +116,7 @@ impl Expr {
         self.each_part(&mut |part| match part {
             Self::Key(slot, _) => slots.push(*slot),
             Self::Path(path, _) => {
-                if let Root::Entry(slot) = path.root {
+                if let PathRoot::Entry(slot) = path.root {
                     slots.push(slot);
                 }
             }
@@ -132,7 +132,7 @@ impl Expr {
                 slots.push(*slot);
             }
             Self::Path(path, _) => {
-                if let Root::EntryOr(slot, _) = path.root {
+                if let PathRoot::EntryOr(slot, _) = path.root {
                     slots.push(slot);
                 }
             }
@@ -172,7 +172,7 @@ impl Expr {
 
 impl Path {
     fn parts(&self) -> impl Iterator<Item = &Expr> {
-        let root = if let Root::Computed(root) = &self.root { Some(root) } else { None };
+        let root = if let PathRoot::Computed(root) = &self.root { Some(root) } else { None };
         root.into_iter().chain(self.computed.iter().map(|(_, index)| index))
     }
 }

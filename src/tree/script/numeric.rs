@@ -3,7 +3,7 @@
 //! Anything else gives NaN, which arithmetic carries to the result with no test on the way. The
 //! evaluator then runs the script from its start, which is safe as nothing has been written.
 
-use super::expr::{Assignment, Expr, Operations, Path, Root};
+use super::expr::{Assignment, Expr, Operations, Path, PathRoot};
 use super::functions::Function;
 use super::operators::{Arithmetic, Binary, Comparison, Unary};
 use crate::base::{Peek, Time, Value};
@@ -123,17 +123,17 @@ fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
 #[inline(always)]
 fn part(path: &Path, blackboard: &Blackboard) -> f64 {
     let root = match &path.root {
-        Root::Entry(slot) => blackboard.direct(*slot),
-        Root::Constant(value) => value,
+        PathRoot::Entry(slot) => blackboard.direct(*slot),
+        PathRoot::Constant(value) => value,
         _ => return known_constant(&path.root, blackboard),
     };
     if path.steps.is_empty() { stored(root) } else { within(root, path) }
 }
 
 #[inline(never)]
-fn known_constant(root: &Root, blackboard: &Blackboard) -> f64 {
+fn known_constant(root: &PathRoot, blackboard: &Blackboard) -> f64 {
     match root {
-        Root::EntryOr(slot, value) if !blackboard.exists(*slot) => stored(value),
+        PathRoot::EntryOr(slot, value) if !blackboard.exists(*slot) => stored(value),
         _ => GIVE_UP,
     }
 }

@@ -3,11 +3,11 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use super::expr::{Assignment, Expr, Extent, MAX_COMPUTED_PATH, Making, Path, Root};
+use super::expr::{Assignment, Expr, MAX_COMPUTED_PATH, Making, Path, PathRoot, ScriptExtent};
 use super::functions::{Callee, Function, Maker, Signature};
 use super::lexer::Token;
 use super::operators::Unary;
-use super::parser::{Level, Parsed, Parser};
+use super::parser::{Parsed, Parser, Precedence};
 use super::{Dialect, Fact, Name, SyntaxError, Usage};
 use crate::base::{Map, Step, Value};
 use crate::tree::{Input, Key};
@@ -20,7 +20,7 @@ struct Suffix {
 }
 
 impl Suffix {
-    fn into_path(self, root: Root, bytes: Range<usize>) -> Parsed<Path> {
+    fn into_path(self, root: PathRoot, bytes: Range<usize>) -> Parsed<Path> {
         if !self.computed.is_empty() && self.steps.len() > MAX_COMPUTED_PATH {
             return Err(too_long("a computed index", bytes));
         }
@@ -29,7 +29,7 @@ impl Suffix {
 }
 
 impl<'t> Parser<'t, '_> {
-    pub fn named(&mut self, name: &'t str, outer: Level) -> Parsed {
+    pub fn named(&mut self, name: &'t str, outer: Precedence) -> Parsed {
         let bytes = self.bytes.clone();
         self.advance()?;
         if self.token == Token::Mark(b'(') && self.is_call(name) {
@@ -39,11 +39,13 @@ impl<'t> Parser<'t, '_> {
         let suffix = self.suffix()?;
         let bytes = bytes.start..self.end;
         if let Some(depth) = self.items.iter().rposition(|item| *item == name) {
-            let path = suffix.into_path(Root::Item(depth), bytes.clone())?;
-            return Ok(Expr::Path(Box::new(path), Extent::new(bytes)));
+            let path = suffix.into_path(PathRoot::Item(depth), bytes.clone())?;
+            return Ok(Expr::Path(Box::new(path), ScriptExtent::new(bytes)));
         }
         match self.token {
-            Token::Assign(how) if outer == Level::Statement && self.dialect == Dialect::Tree => {
+            Token::Assign(how)
+                if outer == Precedence::Statement && self.dialect == Dialect::Tree =>
+            {
                 self.assignment(name, suffix, how, bytes)
             }
             _ => self.read(name, suffix, bytes),
@@ -87,7 +89,7 @@ impl<'t> Parser<'t, '_> {
         signature.check_count(arguments.len(), bytes.clone())?;
         match signature.callee {
             Callee::Number(function) => {
-                Ok(Expr::Call(function, Extent::new(bytes), arguments.into()))
+                Ok(Expr::Call(function, ScriptExtent::new(bytes), arguments.into()))
             }
             Callee::Maker(maker) => {
                 let mut making = Making::new(maker, arguments);
@@ -97,7 +99,7 @@ impl<'t> Parser<'t, '_> {
                 if matches!(maker, Maker::Transform | Maker::Locate) {
                     making.transforms = self.names.fact(Fact::Transforms, bytes.clone())?;
                 }
-                Ok(Expr::Make(Box::new(making), Extent::new(bytes)))
+                Ok(Expr::Make(Box::new(making), ScriptExtent::new(bytes)))
             }
             Callee::Now => self.fact(Fact::Now, bytes),
             _ => self.fact(Fact::Reason, bytes),
@@ -106,7 +108,7 @@ impl<'t> Parser<'t, '_> {
 
     fn fact(&mut self, fact: Fact, bytes: Range<usize>) -> Parsed {
         let slot = self.names.fact(fact, bytes.clone())?;
-        Ok(slot.map_or(Expr::Float(f64::NAN), |slot| Expr::Key(slot, Extent::new(bytes))))
+        Ok(slot.map_or(Expr::Float(f64::NAN), |slot| Expr::Key(slot, ScriptExtent::new(bytes))))
     }
 
     fn about_node(&mut self, fact: fn(&'t str) -> Fact<'t>, start: usize) -> Parsed {
@@ -126,7 +128,7 @@ impl<'t> Parser<'t, '_> {
             if let Input::Key(key) = self.names.resolve(name) { Some(key.slot) } else { None };
         self.advance()?;
         self.expect(b')')?;
-        Ok(Expr::Age(slot, Extent::new(start..self.end)))
+        Ok(Expr::Age(slot, ScriptExtent::new(start..self.end)))
     }
 
     /// Parses expressions with commas between them, up to and including `closing`.
@@ -135,7 +137,7 @@ impl<'t> Parser<'t, '_> {
         let was_optional = self.is_optional;
         while !self.take(closing)? {
             self.is_optional |= first_is_optional && items.is_empty();
-            items.push(self.sibling(Level::Statement)?);
+            items.push(self.sibling(Precedence::Statement)?);
             self.is_optional = was_optional;
             if !self.take(b',')? {
                 self.expect(closing)?;
@@ -150,14 +152,16 @@ impl<'t> Parser<'t, '_> {
         self.advance()?;
         if let Some(item) = self.item_name() {
             let each = Making::new(Maker::Each, self.each(item)?);
-            return self.part_of(Expr::Make(Box::new(each), Extent::new(start..self.end)), start);
+            return self
+                .part_of(Expr::Make(Box::new(each), ScriptExtent::new(start..self.end)), start);
         }
         let items = self.items(b']', false)?;
         let list = match items.iter().map(literal).collect() {
             Some(values) => Expr::Literal(Box::new(Value::List(values))),
-            None => {
-                Expr::Make(Box::new(Making::new(Maker::List, items)), Extent::new(start..self.end))
-            }
+            None => Expr::Make(
+                Box::new(Making::new(Maker::List, items)),
+                ScriptExtent::new(start..self.end),
+            ),
         };
         self.part_of(list, start)
     }
@@ -192,7 +196,7 @@ impl<'t> Parser<'t, '_> {
             }
             self.advance()?;
         }
-        let mut arguments = vec![self.sibling(Level::Assignment)?, made];
+        let mut arguments = vec![self.sibling(Precedence::Assignment)?, made];
         if self.token == Token::Name("if") {
             self.advance()?;
             arguments.push(self.with_item(item)?);
@@ -203,7 +207,7 @@ impl<'t> Parser<'t, '_> {
 
     fn with_item(&mut self, item: &'t str) -> Parsed {
         self.items.push(item);
-        let expr = self.sibling(Level::Assignment);
+        let expr = self.sibling(Precedence::Assignment);
         self.items.pop();
         expr
     }
@@ -213,8 +217,8 @@ impl<'t> Parser<'t, '_> {
         if suffix.steps.is_empty() {
             return Ok(whole);
         }
-        let path = suffix.into_path(Root::Computed(whole), start..self.end)?;
-        Ok(Expr::Path(Box::new(path), Extent::new(start..self.end)))
+        let path = suffix.into_path(PathRoot::Computed(whole), start..self.end)?;
+        Ok(Expr::Path(Box::new(path), ScriptExtent::new(start..self.end)))
     }
 
     fn suffix(&mut self) -> Parsed<Suffix> {
@@ -225,7 +229,7 @@ impl<'t> Parser<'t, '_> {
                 self.advance()?;
                 Step::field(field)
             } else if self.take(b'[')? {
-                let index = self.sibling(Level::Statement)?;
+                let index = self.sibling(Precedence::Statement)?;
                 self.expect(b']')?;
                 match literal(&index) {
                     Some(Value::Int(index)) => Step::Index(index),
@@ -261,7 +265,7 @@ impl<'t> Parser<'t, '_> {
             Input::Key(Key { slot, path }) if path.is_empty() => slot,
             _ => return Err(self.misplaced_assignment(bytes)),
         };
-        let value = self.sibling(Level::Statement)?;
+        let value = self.sibling(Precedence::Statement)?;
         if suffix.steps.is_empty() {
             return Ok(Expr::Assign(how, slot, Box::new(value)));
         }
@@ -271,12 +275,12 @@ impl<'t> Parser<'t, '_> {
         // A key in brackets is data, which need not be there yet. A field after a dot is a name.
         let sets_a_key = how == Assignment::Set && self.text[bytes.clone()].ends_with(']');
         let how = if sets_a_key { Assignment::Create } else { how };
-        let path = suffix.into_path(Root::Entry(slot), bytes)?;
+        let path = suffix.into_path(PathRoot::Entry(slot), bytes)?;
         Ok(Expr::AssignPart(how, slot, Box::new((path, value))))
     }
 
     fn read(&mut self, name: &str, mut suffix: Suffix, bytes: Range<usize>) -> Parsed {
-        let extent = Extent::new(bytes.clone());
+        let extent = ScriptExtent::new(bytes.clone());
         let beside = self.constants.beside(self.text, &bytes);
         let constants = beside.unwrap_or(self.constants.shared());
         let constant = match name {
@@ -293,22 +297,22 @@ impl<'t> Parser<'t, '_> {
         let root = match self.names.resolve(mention) {
             Input::Key(Key { slot, path }) if path.is_empty() && suffix.steps.is_empty() => {
                 let Some(constant) = constant else { return Ok(Expr::Key(slot, extent)) };
-                Root::EntryOr(slot, constant)
+                PathRoot::EntryOr(slot, constant)
             }
             Input::Key(Key { slot, path }) => {
                 for (position, _) in &mut suffix.computed {
                     *position += path.len();
                 }
                 suffix.steps.splice(..0, path);
-                Root::Entry(slot)
+                PathRoot::Entry(slot)
             }
             Input::Literal(Value::Empty) | Input::Default(Value::Empty) | Input::Absent => {
-                Root::Absent(name.into())
+                PathRoot::Absent(name.into())
             }
             Input::Literal(value) | Input::Default(value) => {
                 // A port may name a constant of the field that it is compared with.
                 let named = value.as_str().and_then(|name| beside?.get(name.trim()));
-                Root::Constant(
+                PathRoot::Constant(
                     named.filter(|named| named.as_f64().is_some()).unwrap_or(&value).clone(),
                 )
             }

@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use super::Dialect;
 use crate::base::{Peek, Value};
 use crate::tree::NodeError;
-use crate::tree::blackboard::Type;
+use crate::tree::blackboard::EntryType;
 
 /// Joining refuses to make a longer text, so that no script can use up the memory.
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -200,7 +200,7 @@ pub(super) fn coerced(operand: Peek) -> Result<f64, NodeError> {
 }
 
 pub(super) fn whole(operand: Peek) -> Result<i64, NodeError> {
-    match (operand, operand.as_f64().and_then(|number| Type::Int.convert(&number.into()))) {
+    match (operand, operand.as_f64().and_then(|number| EntryType::Int.convert(&number.into()))) {
         (Peek::Int(number), _) | (_, Some(Value::Int(number))) => Ok(number),
         _ => Err(mismatch(operand, "a whole number")),
     }

@@ -11,7 +11,7 @@ use super::{Dialect, MAX_DEPTH, MAX_LENGTH, Names, SyntaxError};
 
 /// How tightly operators bind, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Level {
+pub(super) enum Precedence {
     Statement,
     Assignment,
     Choice,
@@ -84,7 +84,7 @@ impl<'t> Parser<'t, '_> {
         let mut statements = Vec::new();
         loop {
             self.refuse_word_operator(&["not"])?;
-            let statement = self.expression(Level::Statement)?;
+            let statement = self.expression(Precedence::Statement)?;
             self.refuse_word_operator(&["and", "or"])?;
             while self.take(b';')? {}
             if self.token == Token::End && statements.is_empty() {
@@ -119,7 +119,7 @@ impl<'t> Parser<'t, '_> {
     }
 
     /// Parses an operand and the operators after it that bind more tightly than `outer`.
-    fn expression(&mut self, outer: Level) -> Parsed {
+    fn expression(&mut self, outer: Precedence) -> Parsed {
         self.depth += 1;
         self.check_depth(self.depth)?;
         self.height = 0;
@@ -143,7 +143,7 @@ impl<'t> Parser<'t, '_> {
         Err(SyntaxError::new(message, self.bytes.clone()))
     }
 
-    fn infix(&mut self, left: Expr, level: Level) -> Parsed {
+    fn infix(&mut self, left: Expr, level: Precedence) -> Parsed {
         let bytes = self.bytes.clone();
         match self.advance()? {
             Token::Arithmetic(sign) => Ok(left.then(sign, self.expression(level)?)),
@@ -165,33 +165,33 @@ impl<'t> Parser<'t, '_> {
     }
 
     fn comparison(&mut self, left: Expr, sign: Comparison) -> Parsed {
-        let right = self.expression(Level::Comparison)?;
+        let right = self.expression(Precedence::Comparison)?;
         if !matches!(self.token, Token::Compare(_)) {
             return Ok(Expr::Compare(sign, Box::new([left, right])));
         }
         let mut links = vec![(sign, right)];
         while let Token::Compare(sign) = self.token {
             self.advance()?;
-            links.push((sign, self.sibling(Level::Comparison)?));
+            links.push((sign, self.sibling(Precedence::Comparison)?));
         }
         Ok(Expr::Chain(Box::new(left), links.into()))
     }
 
     fn choice(&mut self, condition: Expr) -> Parsed {
-        let then = self.expression(Level::Statement)?;
+        let then = self.expression(Precedence::Statement)?;
         self.expect(b':')?;
-        Ok(Expr::Choice(Box::new([condition, then, self.sibling(Level::Assignment)?])))
+        Ok(Expr::Choice(Box::new([condition, then, self.sibling(Precedence::Assignment)?])))
     }
 
     /// Parses an expression beside the last one, and keeps the greater height.
-    pub fn sibling(&mut self, outer: Level) -> Parsed {
+    pub fn sibling(&mut self, outer: Precedence) -> Parsed {
         let height = self.height;
         let expr = self.expression(outer)?;
         self.height = self.height.max(height);
         Ok(expr)
     }
 
-    fn operand(&mut self, outer: Level) -> Parsed {
+    fn operand(&mut self, outer: Precedence) -> Parsed {
         let literal = match self.token {
             Token::Whole(number) => i64::try_from(number)
                 .map_or_else(|_| Expr::Literal(Box::new(number.into())), Expr::whole),
@@ -213,12 +213,12 @@ impl<'t> Parser<'t, '_> {
 
     fn prefixed(&mut self, sign: Unary) -> Parsed {
         self.advance()?;
-        Ok(Expr::Unary(sign, Box::new(self.expression(Level::Prefix)?)))
+        Ok(Expr::Unary(sign, Box::new(self.expression(Precedence::Prefix)?)))
     }
 
     fn bracketed(&mut self) -> Parsed {
         self.advance()?;
-        let inner = self.expression(Level::Statement)?;
+        let inner = self.expression(Precedence::Statement)?;
         self.expect(b')')?;
         Ok(inner)
     }
@@ -247,19 +247,19 @@ impl<'t> Parser<'t, '_> {
     }
 }
 
-fn binding(token: Token) -> Option<Level> {
+fn binding(token: Token) -> Option<Precedence> {
     Some(match token {
-        Token::Assign(_) => Level::Assignment,
-        Token::Mark(b'?') => Level::Choice,
-        Token::Binary(Binary::Or) => Level::Or,
-        Token::Binary(Binary::And) => Level::And,
-        Token::Compare(_) => Level::Comparison,
-        Token::Binary(Binary::BitOr | Binary::BitXor) => Level::BitOr,
-        Token::Binary(Binary::BitAnd) => Level::BitAnd,
+        Token::Assign(_) => Precedence::Assignment,
+        Token::Mark(b'?') => Precedence::Choice,
+        Token::Binary(Binary::Or) => Precedence::Or,
+        Token::Binary(Binary::And) => Precedence::And,
+        Token::Compare(_) => Precedence::Comparison,
+        Token::Binary(Binary::BitOr | Binary::BitXor) => Precedence::BitOr,
+        Token::Binary(Binary::BitAnd) => Precedence::BitAnd,
         Token::Binary(Binary::Join) | Token::Arithmetic(Arithmetic::Add | Arithmetic::Subtract) => {
-            Level::Sum
+            Precedence::Sum
         }
-        Token::Arithmetic(_) | Token::Binary(Binary::Remainder) => Level::Product,
+        Token::Arithmetic(_) | Token::Binary(Binary::Remainder) => Precedence::Product,
         _ => return None,
     })
 }

@@ -2,24 +2,26 @@
 
 use super::Dialect;
 use super::eval::{Evaluated, Evaluator, Operand};
-use super::expr::{Assignment, Expr, MAX_COMPUTED_PATH, Path, Root};
+use super::expr::{Assignment, Expr, MAX_COMPUTED_PATH, Path, PathRoot};
 use super::operators;
 use crate::base::{Map, PathError, Peek, Step, Value};
-use crate::tree::blackboard::Type;
+use crate::tree::blackboard::EntryType;
 use crate::tree::{NodeError, Slot};
 
 type Steps = [Step; MAX_COMPUTED_PATH];
 
 impl Evaluator<'_> {
     #[inline(always)]
-    pub fn root(&mut self, root: &Root) -> Result<Value, NodeError> {
+    pub fn root(&mut self, root: &PathRoot) -> Result<Value, NodeError> {
         Ok(match root {
-            Root::EntryOr(slot, value) if !self.blackboard().exists(*slot) => value.clone(),
-            Root::Entry(slot) | Root::EntryOr(slot, _) => self.blackboard().read(*slot)?.clone(),
-            Root::Constant(value) => value.clone(),
-            Root::Computed(expr) => self.value(expr)?,
-            Root::Item(depth) => self.items.get(*depth).cloned().unwrap_or_default(),
-            Root::Absent(name) => {
+            PathRoot::EntryOr(slot, value) if !self.blackboard().exists(*slot) => value.clone(),
+            PathRoot::Entry(slot) | PathRoot::EntryOr(slot, _) => {
+                self.blackboard().read(*slot)?.clone()
+            }
+            PathRoot::Constant(value) => value.clone(),
+            PathRoot::Computed(expr) => self.value(expr)?,
+            PathRoot::Item(depth) => self.items.get(*depth).cloned().unwrap_or_default(),
+            PathRoot::Absent(name) => {
                 return Err(NodeError::new(format_args!("`{name}` has no value")));
             }
         })
@@ -44,8 +46,8 @@ impl Evaluator<'_> {
         let entry = match expr {
             Expr::Key(slot, _) => Some(*slot),
             Expr::Path(path, _) => match path.root {
-                Root::Entry(slot) => Some(slot),
-                Root::Absent(_) => return None,
+                PathRoot::Entry(slot) => Some(slot),
+                PathRoot::Absent(_) => return None,
                 _ => None,
             },
             _ => None,
@@ -99,7 +101,7 @@ impl Evaluator<'_> {
         };
         match path.root {
             _ if is_missing_element && self.dialect == Dialect::Manifest => Ok(f64::NAN.into()),
-            Root::Entry(slot) => Err(self.blackboard().path_error(slot, steps, error)),
+            PathRoot::Entry(slot) => Err(self.blackboard().path_error(slot, steps, error)),
             _ => Err(NodeError::new(error)),
         }
     }
@@ -136,7 +138,8 @@ impl Evaluator<'_> {
             Assignment::Update(sign) => sign.apply(old.shallow(), operand.peek(), self.dialect)?,
         };
         // Scripts compute with real numbers, which should not turn a count or a flag into one.
-        let kept = Type::of(&old).filter(|_| new.unknown().is_none() && new.as_f64().is_some());
+        let kept =
+            EntryType::of(&old).filter(|_| new.unknown().is_none() && new.as_f64().is_some());
         let new = kept.and_then(|kind| kind.convert(&new)).unwrap_or(new);
         let whole = with_part(&whole, steps, new.clone()).map_err(refuse)?;
         whole.check_size().map_err(NodeError::new)?;

@@ -6,7 +6,7 @@ use super::calls::set_text;
 use super::eval::{Evaluator, Operand};
 use super::expr::{Expr, Making};
 use super::operators::mismatch;
-use crate::base::pose::{Cursor, Pose, write_axes};
+use crate::base::pose::{Pose, ValueCursor, write_axes};
 use crate::base::transforms::{Located, LookupError, Transform, TransformBuffer, frame_name};
 use crate::base::{Peek, Value};
 use crate::tree::NodeError;
@@ -16,7 +16,7 @@ const ON_EDGE: f64 = 1e-9;
 
 impl Evaluator<'_> {
     /// An operand that is unknown gives a pose of NaN.
-    pub fn read_pose<'v>(&self, cursor: &Cursor<'v>) -> Result<Pose<'v>, NodeError> {
+    pub fn read_pose<'v>(&self, cursor: &ValueCursor<'v>) -> Result<Pose<'v>, NodeError> {
         if self.dialect.is_unknown(cursor.peek()) {
             let orientation = Some(DQuat::NAN);
             return Ok(Pose { position: Some(DVec3::NAN), orientation, ..Pose::default() });
@@ -175,7 +175,7 @@ impl Evaluator<'_> {
 }
 
 /// The stamp and the frame of a message, or of Nav2's text form, which begins with them.
-fn header_of<'v>(stamped: &Cursor<'v>) -> Pose<'v> {
+fn header_of<'v>(stamped: &ValueCursor<'v>) -> Pose<'v> {
     let (stamp, frame) = match stamped.peek() {
         Peek::Text(text) => {
             let mut parts = text.split(';').map(str::trim);

@@ -8,7 +8,7 @@ use glam::DVec2;
 use super::eval::Evaluator;
 use super::expr::{Expr, Making};
 use super::operators::mismatch;
-use crate::base::pose::{Cursor, Pose};
+use crate::base::pose::{Pose, ValueCursor};
 use crate::base::{Peek, Step, Value};
 use crate::tree::NodeError;
 
@@ -56,8 +56,8 @@ impl Track {
 }
 
 fn pose_at(poses: &Value, index: usize) -> Result<Pose<'_>, NodeError> {
-    let cursor = Cursor::new(poses, &[Step::Index(index as i64)]);
-    let peek = cursor.as_ref().map_or(Peek::Empty, Cursor::peek);
+    let cursor = ValueCursor::new(poses, &[Step::Index(index as i64)]);
+    let peek = cursor.as_ref().map_or(Peek::Empty, ValueCursor::peek);
     cursor.as_ref().and_then(Pose::read).ok_or_else(|| mismatch(peek, "a point or a pose"))
 }
 

@@ -7,7 +7,7 @@ use quick_xml::Reader;
 use quick_xml::events::attributes::AttrError;
 use quick_xml::events::{BytesStart, Event};
 
-use super::{AttributeData, Document, ElementData, Extent, text, version};
+use super::{AttributeData, Document, ElementData, XmlExtent, text, version};
 use crate::base::{Diagnostic, Source};
 use crate::tree::limits::{self, MAX_ATTRIBUTES, MAX_DEPTH, MAX_ELEMENTS};
 
@@ -86,8 +86,8 @@ impl Document {
         }
         let index = self.elements.len() as u32;
         self.elements.push(ElementData {
-            tag: Extent::new(name),
-            attributes: Extent::new(first..self.attributes.len()),
+            tag: XmlExtent::new(name),
+            attributes: XmlExtent::new(first..self.attributes.len()),
             end: index + 1,
             child_count: 0,
         });
@@ -100,9 +100,9 @@ impl Document {
             self.decoded.extend(text::characters(written).map(|(character, _)| character));
         }
         self.attributes.push(AttributeData {
-            name: Extent::new(self.place_of(name)),
-            written: Extent::new(self.place_of(written)),
-            decoded: Extent::new(start..self.decoded.len()),
+            name: XmlExtent::new(self.place_of(name)),
+            written: XmlExtent::new(self.place_of(written)),
+            decoded: XmlExtent::new(start..self.decoded.len()),
         });
     }
 

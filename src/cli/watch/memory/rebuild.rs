@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use super::HeardPast;
-use crate::cli::watch::live::Run;
+use crate::cli::watch::live::WatchedRun;
 use crate::report::structure::Structure;
-use crate::report::wire::{Event, EventKind, GoalStatus, Phase, RunState, Snapshot, Switch};
+use crate::report::wire::{
+    BranchSwitch, EventKind, EventView, GoalStatus, Phase, RunState, Snapshot,
+};
 use crate::tree::NodeState;
 
 impl HeardPast {
     /// The tree and its snapshot at `at`, with what is in doubt about them.
-    pub(super) fn rebuild(&self, at: i64) -> Option<(Run, Vec<String>)> {
+    pub(super) fn rebuild(&self, at: i64) -> Option<(WatchedRun, Vec<String>)> {
         let Some((began, base)) = self.runs.before(at).next() else {
             return self.before_listening(at);
         };
-        let follows = |(time, event): &(i64, &Arc<Event>)| {
+        let follows = |(time, event): &(i64, &Arc<EventView>)| {
             *time > began
                 || (event.seq > base.snapshot.seq && event.instance == base.snapshot.instance)
         };
@@ -38,12 +40,12 @@ impl HeardPast {
         let fault = snapshot.fault.or_else(|| later.next()?.snapshot.fault);
         snapshot.fault = fault.filter(|_| snapshot.state == RunState::Error);
         let gap = "Some events were not heard, so a status may be out of date";
-        let run = Run { structure: Arc::clone(structure), snapshot: Arc::new(snapshot) };
+        let run = WatchedRun { structure: Arc::clone(structure), snapshot: Arc::new(snapshot) };
         Some((run, has_gap.then(|| gap.to_owned()).into_iter().collect()))
     }
 
     /// Before the first snapshot, all that is known are the switches of its history.
-    fn before_listening(&self, at: i64) -> Option<(Run, Vec<String>)> {
+    fn before_listening(&self, at: i64) -> Option<(WatchedRun, Vec<String>)> {
         let (began, first) = self.runs.iter().next()?;
         let switches: Vec<_> = (self.events.iter())
             .filter(|(time, _)| *time < began)
@@ -71,11 +73,14 @@ impl HeardPast {
         if switch.statuses.is_empty() {
             caveats.push("Nodes that took no part in it are drawn idle".to_owned());
         }
-        Some((Run { structure: Arc::clone(structure), snapshot: Arc::new(snapshot) }, caveats))
+        Some((
+            WatchedRun { structure: Arc::clone(structure), snapshot: Arc::new(snapshot) },
+            caveats,
+        ))
     }
 }
 
-fn begin_tree(snapshot: &mut Snapshot, structure: &Structure, event: &Event) {
+fn begin_tree(snapshot: &mut Snapshot, structure: &Structure, event: &EventView) {
     let is_new_process = event.seq <= snapshot.seq;
     if is_new_process {
         *snapshot = Snapshot { seq: event.seq, ..Snapshot::default() };
@@ -90,7 +95,7 @@ fn begin_tree(snapshot: &mut Snapshot, structure: &Structure, event: &Event) {
 }
 
 /// Does to a snapshot what the executor's monitor has done to its own.
-fn apply(snapshot: &mut Snapshot, event: &Event) {
+fn apply(snapshot: &mut Snapshot, event: &EventView) {
     snapshot.seq = event.seq;
     snapshot.stamp = event.stamp;
     snapshot.tick = event.tick;
@@ -153,7 +158,7 @@ fn active(structure: &Structure, statuses: &[NodeState]) -> Vec<usize> {
 }
 
 /// The switch of a very large tree has no letters, but names the nodes that took part.
-fn statuses_after(switch: &Switch, structure: &Structure) -> Vec<NodeState> {
+fn statuses_after(switch: &BranchSwitch, structure: &Structure) -> Vec<NodeState> {
     let mut statuses = vec![NodeState::Idle; structure.nodes.len()];
     if switch.statuses.is_empty() {
         let count = statuses.len();

@@ -37,13 +37,13 @@ impl Watcher {
     }
 }
 
-fn event(seq: u64, stamp: f64, mut fields: Json) -> Event {
+fn event(seq: u64, stamp: f64, mut fields: Json) -> EventView {
     let common = json!({"seq": seq, "stamp": stamp, "instance": "a", "tick": seq});
     fields.as_object_mut().unwrap().extend(common.as_object().unwrap().clone());
     from_value(fields).unwrap()
 }
 
-fn snapshot(seq: u64, stamp: f64, statuses: [NodeState; 5], history: Vec<Event>) -> Update {
+fn snapshot(seq: u64, stamp: f64, statuses: [NodeState; 5], history: Vec<EventView>) -> Update {
     let instance = "a".to_owned();
     let statuses = statuses.to_vec();
     Update::Snapshot(Snapshot { instance, seq, stamp, statuses, history, ..Snapshot::default() })
@@ -92,11 +92,11 @@ fn a_past_time_never_has_later_values_and_owns_up_to_lost_events() {
     for (stamp, laps) in [(11.0, 1), (12.0, 2)] {
         let values = from_value(json!({"laps": laps})).unwrap();
         let instance = "a".to_owned();
-        watcher.hear(Update::Blackboard(Blackboard {
+        watcher.hear(Update::Blackboard(BlackboardView {
             instance,
             stamp,
             values,
-            ..Blackboard::default()
+            ..BlackboardView::default()
         }));
     }
     watcher.hear(Update::Event(event(7, 12.5, change(2, Running))));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use super::{EXTENDS, FILE, Key, PRESETS, QOS_MAP, Shape, VERSION};
+use super::{EXTENDS, FILE, ManifestKey, PRESETS, QOS_MAP, Shape, VERSION};
 
 pub(crate) fn schema() -> Json {
     let mut schema = json!({
@@ -15,7 +15,7 @@ pub(crate) fn schema() -> Json {
     schema
 }
 
-fn object(keys: &[Key]) -> Json {
+fn object(keys: &[ManifestKey]) -> Json {
     let properties: Json = keys.iter().map(|key| (key.name, property(key))).collect();
     let required: Vec<_> = keys.iter().filter(|key| key.required).map(|key| key.name).collect();
     let mut schema =
@@ -29,7 +29,7 @@ fn object(keys: &[Key]) -> Json {
     schema
 }
 
-fn property(key: &Key) -> Json {
+fn property(key: &ManifestKey) -> Json {
     let map_of = |values| json!({"type": ["object", "null"], "additionalProperties": values});
     let mut schema = match key.shape {
         Shape::Version => json!({"const": VERSION}),

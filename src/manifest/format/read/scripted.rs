@@ -1,14 +1,14 @@
 //! Reads what a node keeps for itself, and the entries that are made of nothing but expressions.
 
-use super::{Reader, check_key_name, check_port_name, word};
+use super::{ManifestReader, check_key_name, check_port_name, word};
 use crate::base::Diagnostic;
 use crate::base::interface::Sort;
-use crate::base::yaml::{Entry, Fields, Node};
-use crate::manifest::format::spec::{Chooser, Job, OwnKeys, RequestHooks, Scripted, Topic};
+use crate::base::yaml::{Fields, YamlEntry, YamlNode};
+use crate::manifest::format::spec::{Chooser, EntryKind, OwnKeys, RequestHooks, Scripted, Topic};
 use crate::manifest::format::{keys, queue};
 use crate::tree::Status;
 
-impl Reader<'_> {
+impl ManifestReader<'_> {
     pub(super) fn own_keys(&mut self, fields: Fields) -> OwnKeys {
         let no_value = fields.read("no_value", self.found, |node| word(node, &keys::NO_VALUE));
         let memory = self.ports(fields, "memory").to_vec();
@@ -22,7 +22,7 @@ impl Reader<'_> {
     }
 
     /// With the type of a service, the node offers that, and its requests are the messages.
-    fn own_topic(&mut self, entry: &Entry) -> Option<Topic> {
+    fn own_topic(&mut self, entry: &YamlEntry) -> Option<Topic> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::OWN_TOPICS);
         let type_name = fields.get("type").and_then(|node| node.text().ok()).unwrap_or_default();
         let sort = if type_name.contains("/srv/") { Sort::Service } else { Sort::Message };
@@ -30,21 +30,21 @@ impl Reader<'_> {
     }
 
     /// Names, each with `@` before it if it is a root key, and the values that they get.
-    pub(super) fn assignments(&mut self, fields: Fields, key: &str) -> Vec<Entry> {
+    pub(super) fn assignments(&mut self, fields: Fields, key: &str) -> Vec<YamlEntry> {
         let entries = self.ports(fields, key);
         for entry in entries {
             let name = entry.key.strip_prefix('@').unwrap_or(&entry.key);
-            self.found.keep(check_key_name(&Entry { key: name.into(), ..entry.clone() }));
+            self.found.keep(check_key_name(&YamlEntry { key: name.into(), ..entry.clone() }));
         }
         entries.to_vec()
     }
 
-    pub(super) fn scripted(&mut self, fields: Fields, has_child: bool) -> Option<Job> {
+    pub(super) fn scripted(&mut self, fields: Fields, has_child: bool) -> Option<EntryKind> {
         let outputs = self.ports(fields, "outputs").to_vec();
         for output in &outputs {
             self.found.keep(check_port_name(&output.key, &output.key_span));
         }
-        Some(Job::Scripted(Box::new(Scripted {
+        Some(EntryKind::Scripted(Box::new(Scripted {
             has_child,
             on_start: self.assignments(fields, "on_start"),
             on_tick: self.assignments(fields, "on_tick"),
@@ -58,8 +58,8 @@ impl Reader<'_> {
         })))
     }
 
-    pub(super) fn control(&mut self, fields: Fields) -> Option<Job> {
-        Some(Job::Chooser(Box::new(Chooser {
+    pub(super) fn control(&mut self, fields: Fields) -> Option<EntryKind> {
+        Some(EntryKind::Chooser(Box::new(Chooser {
             on_start: self.assignments(fields, "on_start"),
             on_tick: self.assignments(fields, "on_tick"),
             otherwise: self.otherwise(fields),
@@ -78,8 +78,8 @@ impl Reader<'_> {
         }
     }
 
-    pub(super) fn cancel(&mut self, entry: &Entry, fields: Fields) -> Option<Job> {
-        self.peer(entry, fields, Sort::Action).map(Job::Cancel)
+    pub(super) fn cancel(&mut self, entry: &YamlEntry, fields: Fields) -> Option<EntryKind> {
+        self.peer(entry, fields, Sort::Action).map(EntryKind::Cancel)
     }
 
     /// `reply` is the key that has the output ports of the result or the response.
@@ -100,7 +100,7 @@ impl Reader<'_> {
             succeed_anyway_if: self.expression(fields, "succeed_anyway_if"),
             success_only: success_only.into_iter().map(|(port, _)| port).collect(),
             poll: fields
-                .read("poll", self.found, Node::duration)
+                .read("poll", self.found, YamlNode::duration)
                 .filter(|period| !period.is_zero()),
         }
     }

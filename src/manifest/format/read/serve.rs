@@ -4,20 +4,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Reader, check_key_name, key_as_text, output_part, word};
+use super::{ManifestReader, check_key_name, key_as_text, output_part, word};
 use crate::base::Diagnostic;
 use crate::base::interface::Sort;
-use crate::base::yaml::{Entry, Fields, Node};
+use crate::base::yaml::{Fields, YamlEntry, YamlNode};
 use crate::goals::served::{NewGoalPolicy, Offer};
 use crate::manifest::bind::binder::check_name;
 use crate::manifest::format::serve::{ServeSpec, TreeChoice};
-use crate::manifest::format::spec::{Job, NodeSpec, Output, Peer};
+use crate::manifest::format::spec::{EntryKind, NodeSpec, OutputSpec, PeerSpec};
 use crate::manifest::format::{frame, keys, queue};
 
 const DEFAULT_RESULT_TIMEOUT: Duration = Duration::from_secs(60);
 
-impl Reader<'_> {
-    pub(super) fn served_action(&mut self, entry: &Entry) -> Option<ServeSpec> {
+impl ManifestReader<'_> {
+    pub(super) fn served_action(&mut self, entry: &YamlEntry) -> Option<ServeSpec> {
         let fields = self.fields(&entry.value, &entry.key_span, keys::SERVE);
         let policy = fields.read("on_new_goal", self.found, |node| word(node, &keys::POLICIES));
         let policy = match policy {
@@ -39,7 +39,9 @@ impl Reader<'_> {
                 action,
                 policy,
                 runs_trees: trees.is_some(),
-                is_exclusive: fields.read("exclusive", self.found, Node::boolean).unwrap_or(false),
+                is_exclusive: fields
+                    .read("exclusive", self.found, YamlNode::boolean)
+                    .unwrap_or(false),
                 result_timeout: result_timeout.unwrap_or(DEFAULT_RESULT_TIMEOUT),
             },
             peer,
@@ -58,25 +60,25 @@ impl Reader<'_> {
                 description: String::new(),
                 ports: Vec::new(),
                 own: self.own_keys(fields),
-                job: Job::Serve,
+                job: EntryKind::Serve,
             },
         })
     }
 
     /// A server whose name no port can change, and so is checked at once.
-    fn named_peer(&mut self, entry: &Entry, fields: Fields, sort: Sort) -> Option<Peer> {
+    fn named_peer(&mut self, entry: &YamlEntry, fields: Fields, sort: Sort) -> Option<PeerSpec> {
         let peer = self.peer(entry, fields, sort)?;
         let checked = check_name(peer.name.text().ok()?.trim());
         self.found.keep(checked.map_err(|why| why.at(&peer.name.span)))?;
         Some(peer)
     }
 
-    fn tree_choice(&mut self, entry: &Entry, fields: Fields) -> Option<TreeChoice> {
-        let scalar = |node: &Node| node.text().map(|_| node.clone());
+    fn tree_choice(&mut self, entry: &YamlEntry, fields: Fields) -> Option<TreeChoice> {
+        let scalar = |node: &YamlNode| node.text().map(|_| node.clone());
         if fields.get("tree").is_none() {
             for key in ["default_tree", "reload_if", "allow", "list_trees"] {
                 let error =
-                    |node: &Node| node.error(format!("`{key}` is of no use without `tree`"));
+                    |node: &YamlNode| node.error(format!("`{key}` is of no use without `tree`"));
                 let help = "add `tree: \"{goal.FIELD}\"`, with the field that names the tree";
                 self.found.extend(fields.get(key).map(|node| error(node).with_help(help)));
             }
@@ -95,11 +97,11 @@ impl Reader<'_> {
     }
 }
 
-fn goal_key(entry: &Entry) -> Result<(Node, Output), Diagnostic> {
+fn goal_key(entry: &YamlEntry) -> Result<(YamlNode, OutputSpec), Diagnostic> {
     if !entry.key.contains('{') {
         check_key_name(entry)?;
     }
     let part = output_part(&entry.value, "goal")?;
-    let output = Output { port: entry.key.to_string(), part, span: entry.value.span.clone() };
+    let output = OutputSpec { port: entry.key.to_string(), part, span: entry.value.span.clone() };
     Ok((key_as_text(entry), output))
 }

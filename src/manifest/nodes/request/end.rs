@@ -6,7 +6,7 @@ use crate::goals::RequestFailure;
 use crate::manifest::bind::binder::Binder;
 use crate::manifest::bind::outputs::Outputs;
 use crate::manifest::bind::own::Assignments;
-use crate::manifest::format::spec::Request;
+use crate::manifest::format::spec::RequestSpec;
 use crate::tree::script::Script;
 use crate::tree::{Context, NodeError, Slot};
 
@@ -36,7 +36,11 @@ pub(super) fn outcome_of(failure: &RequestFailure) -> &'static str {
 }
 
 impl RequestEnd {
-    pub fn bind<'a>(binder: &mut Binder<'a, '_, '_>, spec: &'a Request, of: Option<&Type>) -> Self {
+    pub fn bind<'a>(
+        binder: &mut Binder<'a, '_, '_>,
+        spec: &'a RequestSpec,
+        of: Option<&Type>,
+    ) -> Self {
         let hooks = &spec.hooks;
         let outcome = (!binder.is_declared(OUTCOME)).then(|| binder.add_own(OUTCOME));
         let outputs = |binder: &mut Binder, wanted: bool| {

@@ -7,12 +7,12 @@ use crate::manifest::bind::template::Template;
 use crate::tree::{Context, NodeError};
 
 #[derive(Default)]
-pub(super) struct Limit {
+pub(super) struct TimeLimit {
     length: Duration,
     pub since: Option<Time>,
 }
 
-impl Limit {
+impl TimeLimit {
     /// There is none without `seconds`, or if they are 0.
     pub fn of(
         seconds: Option<&Template>,
@@ -34,7 +34,7 @@ impl Limit {
     }
 }
 
-impl State for Limit {
+impl State for TimeLimit {
     fn visit(&mut self, visitor: &mut StateVisitor) {
         visitor.field(&mut self.length);
         visitor.option(&mut self.since, Time::default, |visitor, since| {

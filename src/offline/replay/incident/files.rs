@@ -27,7 +27,7 @@ pub(super) fn name_or_copy(
     let libraries = of_goals.iter().chain([&main]).flat_map(|recipe| recipe.library.iter());
     let trees: Vec<_> = libraries.filter(|(source, _)| source.name().ends_with(".xml")).collect();
     let all = trees.iter().map(|(source, _)| source).chain(tree).chain(&main.manifests);
-    let place = Placement::of(&all.collect::<Vec<_>>(), scenario)?;
+    let place = FilePlacement::of(&all.collect::<Vec<_>>(), scenario)?;
 
     let in_folders = trees.iter().filter(|(_, is_own)| !is_own || main.serves.is_some());
     let mut folders: Vec<_> = in_folders
@@ -52,7 +52,7 @@ pub(super) fn name_or_copy(
     Ok(keys)
 }
 
-enum Placement {
+enum FilePlacement {
     /// With the scenario's folder.
     Originals(PathBuf),
     /// In a folder beside the scenario, without the start that all their paths share.
@@ -64,7 +64,7 @@ fn names(source: &Source) -> impl Iterator<Item = Component<'_>> {
     Path::new(source.name()).components().filter(|part| matches!(part, Component::Normal(_)))
 }
 
-impl Placement {
+impl FilePlacement {
     fn of(sources: &[&Arc<Source>], scenario: &Path) -> Result<Self, Diagnostic> {
         let beside = scenario.parent().unwrap_or(Path::new(""));
         if sources.iter().all(|source| is_as_on_disk(source) == Some(true)) {

@@ -28,7 +28,7 @@ pub(super) enum Repetition {
 }
 
 /// Equal values, from one tick to another.
-struct Stretch {
+struct EqualValues {
     first: u64,
     last: u64,
     value: Value,
@@ -46,7 +46,7 @@ struct ScriptStep {
 pub(super) struct ScenarioScript {
     title: String,
     steps: BTreeMap<u64, ScriptStep>,
-    repeated: BTreeMap<(Repetition, String), Vec<Stretch>>,
+    repeated: BTreeMap<(Repetition, String), Vec<EqualValues>>,
     /// The last step, if there is to be none after it.
     last: Option<u64>,
 }
@@ -92,7 +92,7 @@ impl ScenarioScript {
             Some(stretch) if stretch.value == value && tick <= stretch.last + gap => {
                 stretch.last = tick
             }
-            _ => stretches.push(Stretch { first: tick, last: tick, value }),
+            _ => stretches.push(EqualValues { first: tick, last: tick, value }),
         }
     }
 
@@ -104,7 +104,7 @@ impl ScenarioScript {
     fn settle_repetitions(&mut self, end: u64) {
         for ((repetition, name), stretches) in std::mem::take(&mut self.repeated) {
             let nexts = stretches.iter().skip(1).map(|next| next.first).chain([end]);
-            for (Stretch { first, last, value }, next) in stretches.iter().zip(nexts) {
+            for (EqualValues { first, last, value }, next) in stretches.iter().zip(nexts) {
                 let (section, gap) = match repetition {
                     Repetition::Topic { .. } if first == last => ("publish", u64::MAX),
                     Repetition::Topic { gap } => ("topics", gap),

@@ -12,7 +12,7 @@ use super::{Expander, Expansion, MOST_LINKS, Successor, ending_timers};
 use crate::base::StateError;
 use crate::base::unknown::oracle;
 use crate::offline::verify::graph::Label;
-use crate::offline::verify::machine::Snapshot;
+use crate::offline::verify::machine::SearchState;
 
 /// The cache begins again when it has so many ticks.
 const MOST_TICKS: usize = 1 << 20;
@@ -58,7 +58,7 @@ impl Expander {
     /// Every state that one tick can lead to. Those that are new and `is_wanted` have snapshots.
     pub fn expand(
         &mut self,
-        from: &Snapshot,
+        from: &SearchState,
         is_wanted: &mut dyn FnMut(u128) -> bool,
         deadline: Instant,
     ) -> Result<Expansion, StateError> {

@@ -10,7 +10,7 @@ use crate::goals::GoalId;
 use crate::goals::served::{NewGoalPolicy, RequestNumber};
 use crate::manifest::rules::{Atom, TickFacts};
 use crate::offline::verify::plan::Lifetime;
-use crate::offline::verify::servers::Work;
+use crate::offline::verify::servers::OpenRequest;
 use crate::offline::verify::world::{Approach, Move, NOW, World};
 use crate::run::{ClientRequest, ClientWish, RunInput};
 use crate::tree::{Blackboard, NodeId, Tree};
@@ -22,14 +22,14 @@ pub(in crate::offline::verify) struct TickFault {
     pub message: String,
 }
 
-pub(in crate::offline::verify) enum Ending {
+pub(in crate::offline::verify) enum TickEnding {
     /// It has met an earlier run at a junction.
     Merged,
     Ticked(Option<TickFault>),
 }
 
 /// The answers of a tick differ from run to run, so to a rule they are unknowns.
-pub(in crate::offline::verify) struct SearchFacts(Vec<Work>);
+pub(in crate::offline::verify) struct SearchFacts(Vec<OpenRequest>);
 
 impl TickFacts for SearchFacts {
     fn has_answered(&self, number: usize, _: &Atom, _: &Tree) -> bool {
@@ -56,7 +56,7 @@ impl Machine {
     }
 
     /// Makes the timers `ending` end, lets the world move, and ticks.
-    pub fn run(&mut self, ending: Vec<TimerId>) -> Result<Ending, StateError> {
+    pub fn run(&mut self, ending: Vec<TimerId>) -> Result<TickEnding, StateError> {
         self.await_tick(ending)?;
         Ok(self.tick())
     }
@@ -83,7 +83,7 @@ impl Machine {
         Ok(())
     }
 
-    pub fn tick(&mut self) -> Ending {
+    pub fn tick(&mut self) -> TickEnding {
         self.tree_mut().clear_answers();
         let plan = Arc::clone(&self.plan);
         self.with_blackboard(|world, blackboard| world.fill(&plan.observed, blackboard));
@@ -93,7 +93,7 @@ impl Machine {
             has_answered[change.node.index()] = true;
         }
         if oracle::with(|oracle| oracle.is_dismissed) {
-            return Ending::Merged;
+            return TickEnding::Merged;
         }
         if let Some(fault) = &fault {
             self.has_answered[fault.node.index()] = true;
@@ -113,7 +113,7 @@ impl Machine {
         });
         self.forget_the_spent(true);
         self.blur_tallies();
-        Ending::Ticked(fault)
+        TickEnding::Ticked(fault)
     }
 
     pub fn with_blackboard<T>(&mut self, work: impl FnOnce(&mut World, &mut Blackboard) -> T) -> T {
@@ -184,8 +184,9 @@ impl Machine {
         loop {
             let mut world = self.world.lock();
             let requests = self.runner.requests();
-            let is_due =
-                |work: &&Work| world.moves_early(work, requests) && !moved.contains(&work.ticket);
+            let is_due = |work: &&OpenRequest| {
+                world.moves_early(work, requests) && !moved.contains(&work.ticket)
+            };
             let Some(work) = world.works.iter().find(is_due).copied() else { return };
             moved.push(work.ticket);
             let frees_resource = !work.is_wanted(requests);

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Telling, seconds};
 use crate::goals::requests::Ticket;
-use crate::offline::verify::servers::{ServerAct, Work};
+use crate::offline::verify::servers::{OpenRequest, ServerAct};
 use crate::offline::verify::world::Move;
 
 /// How long a cancel takes whose end the path does not come to.
@@ -34,7 +34,7 @@ impl Telling<'_> {
         let mut said = FxHashMap::<usize, Said>::default();
         // By node: the tick and the place of its last call.
         let mut last_calls = FxHashMap::<usize, (usize, usize)>::default();
-        let mut sent = Vec::<Work>::new();
+        let mut sent = Vec::<OpenRequest>::new();
         // By goal: the tick that has cancelled it, and the last call of its node before that.
         let mut cancels = FxHashMap::<Ticket, (usize, Option<(usize, usize)>)>::default();
         let mut ends = FxHashMap::<Ticket, usize>::default();
@@ -109,7 +109,7 @@ impl Telling<'_> {
     fn hear(
         &mut self,
         tick: usize,
-        work: &Work,
+        work: &OpenRequest,
         act: ServerAct,
         message: Option<String>,
         is_cancelled: bool,
@@ -144,7 +144,7 @@ impl Telling<'_> {
     /// A model server that cannot cancel gives the answer that was due when its node was halted.
     fn finish_anyway(
         &mut self,
-        work: &Work,
+        work: &OpenRequest,
         cancelled_at: usize,
         call: (usize, usize),
         after: i64,

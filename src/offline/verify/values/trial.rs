@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Computation, Values};
+use super::{Computation, ValueSolver};
 use crate::base::interface::Type;
 use crate::base::unknown::{Aspect, Domain, Operands, REAL};
 use crate::base::{Step, Value};
@@ -11,7 +11,7 @@ use crate::base::{Step, Value};
 const MOST_TRIALS: u64 = 4000;
 const USUAL_NUMBERS: [f64; 9] = [0.0, 1.0, 2.0, 0.5, 0.1, 3.0, 10.0, 100.0, 1e4];
 
-impl Values<'_> {
+impl ValueSolver<'_> {
     pub(super) fn choose(&mut self) {
         let demands = std::mem::take(&mut self.demands);
         let knobs: Vec<_> =

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::socket::Frames;
 use crate::report::groot::{self, uid};
 use crate::report::structure::Structure;
-use crate::report::wire::Blackboard;
+use crate::report::wire::BlackboardView;
 use crate::tree::NodeState;
 
 const VERSION: u8 = 2;
@@ -22,7 +22,7 @@ const IDLE_AFTER: u8 = 10;
 pub(super) struct Mirror {
     structure: Arc<Structure>,
     pub statuses: Vec<NodeState>,
-    pub values: Blackboard,
+    pub values: BlackboardView,
     recording_since: Option<Instant>,
     recorded: VecDeque<[u8; 9]>,
 }

@@ -25,7 +25,7 @@ const PAUSE: Duration = Duration::from_millis(1);
 
 pub(super) type Frames = Vec<Vec<u8>>;
 
-type Answer = Arc<dyn Fn(&[Vec<u8>]) -> Frames + Send + Sync>;
+type Responder = Arc<dyn Fn(&[Vec<u8>]) -> Frames + Send + Sync>;
 
 pub(super) struct ReplySocket {
     /// Dropping the sender ends the thread.
@@ -60,7 +60,7 @@ impl Drop for ReplySocket {
     }
 }
 
-async fn accept(listener: TcpListener, answer: Answer) {
+async fn accept(listener: TcpListener, answer: Responder) {
     let seats = Arc::new(Semaphore::new(MAX_CLIENTS));
     loop {
         if let Ok((stream, _)) = listener.accept().await
@@ -78,7 +78,10 @@ async fn accept(listener: TcpListener, answer: Answer) {
     }
 }
 
-async fn converse(mut stream: TcpStream, answer: Answer) -> Result<(), Box<dyn std::error::Error>> {
+async fn converse(
+    mut stream: TcpStream,
+    answer: Responder,
+) -> Result<(), Box<dyn std::error::Error>> {
     stream.set_nodelay(true)?;
     let config = ConnectionConfig::new(Role::Server, SocketType::Rep);
     let mut zmtp = Connection::new(config.max_message_size(MAX_REQUEST_BYTES));

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{Loader, log};
-use crate::base::{Diagnostic, Diagnostics, Value};
+use super::{ProgramLoader, log};
+use crate::base::{Diagnostic, Diagnostics, ErrorText, Value};
 use crate::goals::served::GoalTree;
 use crate::manifest::TreeList;
 use crate::ros::error::RosError;
@@ -50,7 +50,7 @@ impl PreparedServing {
     }
 }
 
-impl Loader {
+impl ProgramLoader {
     pub(super) fn prepare_serving(
         &self,
         program: &mut Program,
@@ -128,7 +128,7 @@ impl Loader {
                 self.make_way_for([&program]);
                 Ok(Box::new(program))
             }
-            Err(found) => Err(Refusal::Load(found).to_string()),
+            Err(found) => Err(ErrorText::of(Refusal::Load(found))),
         };
         self.endpoints.lock().examine(false);
         self.driver.apply(RunInput::TreePrepared(tree, loaded));

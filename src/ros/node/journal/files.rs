@@ -22,7 +22,7 @@ const INHERITANCE: Duration = Duration::from_secs(24 * 3600);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot write to state_dir {}: {cause}; a crash would leave goals running", folder.display())]
-pub(super) struct WriteError {
+pub(super) struct JournalWriteError {
     folder: PathBuf,
     cause: io::Error,
 }
@@ -99,7 +99,7 @@ impl RecordFolder {
     ///
     /// A change of goals alone is not synced unless it `is_last`: the prefixes and routes suffice
     /// to find them after a power cut.
-    pub fn write(&mut self, record: Record, is_last: bool) -> Result<(), WriteError> {
+    pub fn write(&mut self, record: Record, is_last: bool) -> Result<(), JournalWriteError> {
         self.dates.inherited.retain(|id, _| record.goals.contains_key(id));
         self.dates.unchecked_since.retain(|server, _| record.unchecked.contains(server));
         let file = RecordFile { version: VERSION, record, dates: self.dates.clone() };
@@ -111,7 +111,7 @@ impl RecordFolder {
                     && before.record.prefixes == file.record.prefixes
             });
             self.replace(&file, is_last || !is_minor)
-                .map_err(|cause| WriteError { folder: self.folder.clone(), cause })?;
+                .map_err(|cause| JournalWriteError { folder: self.folder.clone(), cause })?;
         }
         self.on_disk = Some(file);
         self.remove_dead();

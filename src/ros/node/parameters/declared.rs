@@ -6,9 +6,9 @@ use crate::base::{Diagnostic, Diagnostics, Value};
 use crate::manifest::Parameter;
 
 /// The parameters of a program that is about to run, each with its value.
-pub(in crate::ros::node) struct Declarations(Vec<(Parameter, Value)>);
+pub(in crate::ros::node) struct DeclaredParameters(Vec<(Parameter, Value)>);
 
-impl Declarations {
+impl DeclaredParameters {
     pub fn values(&self) -> Vec<(String, Value)> {
         self.0.iter().map(|(spec, value)| (spec.name.clone(), value.clone())).collect()
     }
@@ -22,7 +22,7 @@ impl Parameters {
         specs: &[Parameter],
         changes: &[(String, Value)],
         found: &mut Diagnostics,
-    ) -> Declarations {
+    ) -> DeclaredParameters {
         let planned = specs.iter().map(|spec| {
             if DEFINITIONS.iter().any(|definition| definition.name == spec.name) {
                 let error =
@@ -34,7 +34,7 @@ impl Parameters {
             let value = self.chosen_value(spec, set, found);
             (spec.clone(), value.unwrap_or_else(|| spec.default_in(&self.namespace)))
         });
-        Declarations(planned.collect())
+        DeclaredParameters(planned.collect())
     }
 
     fn chosen_value(
@@ -58,7 +58,7 @@ impl Parameters {
     }
 
     /// Puts these in the place of those that the last manifests declared.
-    pub fn declare(&mut self, Declarations(declared): Declarations) {
+    pub fn declare(&mut self, DeclaredParameters(declared): DeclaredParameters) {
         let mut table = self.table.0.lock();
         let mut before = table.split_off(DEFINITIONS.len());
         for (spec, value) in declared {

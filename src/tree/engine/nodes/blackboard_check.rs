@@ -3,20 +3,20 @@
 use super::prelude::*;
 use crate::base::Value;
 use crate::tree::Input;
-use crate::tree::blackboard::Type;
+use crate::tree::blackboard::EntryType;
 
 struct BlackboardCheck {
-    value_type: Type,
+    value_type: EntryType,
     values: [Input; 2],
     on_mismatch: Setting<Status>,
 }
 
 pub(super) fn register(registry: &mut Registry) {
     for (id, value_type) in [
-        ("BlackboardCheckInt", Type::Int),
-        ("BlackboardCheckBool", Type::Bool),
-        ("BlackboardCheckDouble", Type::Float),
-        ("BlackboardCheckString", Type::Text),
+        ("BlackboardCheckInt", EntryType::Int),
+        ("BlackboardCheckBool", EntryType::Bool),
+        ("BlackboardCheckDouble", EntryType::Float),
+        ("BlackboardCheckString", EntryType::Text),
     ] {
         let model = NodeModel::new(id)
             .port(Port::input("value_A").default(""))
@@ -25,7 +25,7 @@ pub(super) fn register(registry: &mut Registry) {
         registry.built_in(NodeKind::Decorator, model, move |node| {
             let values = ["value_A", "value_B"].map(|port| node.input(port));
             let on_mismatch = Setting::new(node, "return_on_mismatch");
-            node.flow.rule = Rule::gate(on_mismatch.fixed());
+            node.flow.rule = FlowRule::gate(on_mismatch.fixed());
             Kind::other(BlackboardCheck { value_type, values, on_mismatch })
         });
     }
@@ -36,7 +36,7 @@ impl Behavior for BlackboardCheck {
         let read = |input: &Input| {
             input.peek(cx.blackboard)?;
             match cx.get_as_written(input).ok()? {
-                Value::Int(number) if self.value_type == Type::Text => {
+                Value::Int(number) if self.value_type == EntryType::Text => {
                     Some(number.to_string().into())
                 }
                 value => self.value_type.convert(&value),

@@ -13,7 +13,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("Turns an error below it into FAILURE")
         .port(Port::output("message").describe("The text of the error"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         Kind::other(CatchError { message: node.output("message") })
     });
 }

@@ -7,7 +7,7 @@ pub(crate) struct Constant(pub Status);
 pub(super) fn register(registry: &mut Registry) {
     for (id, status) in [("AlwaysSuccess", Status::Success), ("AlwaysFailure", Status::Failure)] {
         let factory = move |node: &mut NodeBuilder| {
-            node.flow.rule = Rule::Always(status);
+            node.flow.rule = FlowRule::Always(status);
             Kind::Constant(Constant(status))
         };
         registry.built_in(NodeKind::Action, NodeModel::new(id), factory);

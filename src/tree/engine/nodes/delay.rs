@@ -14,7 +14,7 @@ pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("Delay").port(Port::input("delay_msec"));
     registry.built_in(NodeKind::Decorator, model, |node| {
         let delay = Setting::new(node, "delay_msec");
-        node.flow.rule = Rule::AS_CHILD;
+        node.flow.rule = FlowRule::AS_CHILD;
         node.flow.waits = delay.fixed() != Some(Duration::ZERO);
         Kind::other(Delay { delay, timer: Timer::default() })
     });

@@ -30,7 +30,7 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::output("value").describe("The item"))
         .port(Port::output("index").describe("Its position from 0, or its key in a map"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         let mut source = node.input("in");
         if let Input::Literal(text) = &mut source
             && node.may_compile(text.as_str().map_or(0, str::len))

@@ -67,11 +67,11 @@ enum Piece {
 }
 
 struct Log {
-    level: Level,
+    level: LevelSource,
     pieces: Vec<Piece>,
 }
 
-enum Level {
+enum LevelSource {
     Fixed(LogLevel),
     Varying(Input),
 }
@@ -84,17 +84,17 @@ pub(super) fn register(registry: &mut Registry) {
         .port(Port::input("message").describe("Text, in which each {expression} is filled in"))
         .port(Port::input("level").default("info").describe("debug, info, warn, error or fatal"));
     registry.built_in(NodeKind::Action, model, |node| {
-        node.flow.rule = Rule::Always(Status::Success);
+        node.flow.rule = FlowRule::Always(Status::Success);
         Kind::other(Log { level: level(node), pieces: pieces(node) })
     });
 }
 
-fn level(node: &mut NodeBuilder) -> Level {
+fn level(node: &mut NodeBuilder) -> LevelSource {
     let text = match node.input("level") {
         Input::Literal(text) | Input::Default(text) => text.to_string(),
-        key => return Level::Varying(key),
+        key => return LevelSource::Varying(key),
     };
-    Level::Fixed(LogLevel::parse(&text).unwrap_or_else(|| {
+    LevelSource::Fixed(LogLevel::parse(&text).unwrap_or_else(|| {
         let error = Diagnostic::error(format!("`{text:.60}` is not a level")).with_help(LEVELS);
         let error = error.suggest(&text, LogLevel::ALL.map(|level| level.to_string()));
         node.report(error.at(&node.port_span("level")));
@@ -138,8 +138,8 @@ fn pieces(node: &mut NodeBuilder) -> Vec<Piece> {
 impl Behavior for Log {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let level = match &self.level {
-            Level::Fixed(level) => *level,
-            Level::Varying(input) => LogLevel::parse(&cx.get(input)?.to_string())
+            LevelSource::Fixed(level) => *level,
+            LevelSource::Varying(input) => LogLevel::parse(&cx.get(input)?.to_string())
                 .ok_or_else(|| NodeError::new(LEVELS).within("level"))?,
         };
         if cx.traces.log.len() < MAX_LINES {

@@ -9,11 +9,11 @@ use super::prelude::*;
 use crate::base::unknown::Unknown;
 use crate::base::value;
 use crate::base::{Peek, Value};
-use crate::tree::blackboard::Type;
+use crate::tree::blackboard::EntryType;
 use crate::tree::{Input, Slot};
 
 struct Loop {
-    item_type: Type,
+    item_type: EntryType,
     /// A literal is already a list.
     queue: Input,
     value: Option<Slot>,
@@ -25,10 +25,10 @@ struct Loop {
 
 pub(super) fn register(registry: &mut Registry) {
     for (id, item_type) in [
-        ("LoopInt", Type::Int),
-        ("LoopBool", Type::Bool),
-        ("LoopDouble", Type::Float),
-        ("LoopString", Type::Text),
+        ("LoopInt", EntryType::Int),
+        ("LoopBool", EntryType::Bool),
+        ("LoopDouble", EntryType::Float),
+        ("LoopString", EntryType::Text),
     ] {
         let model = NodeModel::new(id)
             .port(Port::input("queue"))
@@ -57,7 +57,7 @@ pub(super) fn register(registry: &mut Registry) {
     }
 }
 
-fn as_list(queue: Value, item_type: Type) -> Result<Value, NodeError> {
+fn as_list(queue: Value, item_type: EntryType) -> Result<Value, NodeError> {
     if queue.unknown().is_some_and(Unknown::may_be_list) {
         return Ok(queue);
     }
@@ -72,8 +72,8 @@ fn as_list(queue: Value, item_type: Type) -> Result<Value, NodeError> {
 }
 
 /// Items with parts, such as poses, pass through any loop as they are.
-fn as_item(item: Value, item_type: Type) -> Result<Value, NodeError> {
-    if Type::of(&item).is_none() {
+fn as_item(item: Value, item_type: EntryType) -> Result<Value, NodeError> {
+    if EntryType::of(&item).is_none() {
         return Ok(item);
     }
     let misfit = || NodeError::new(format_args!("the item {} is not {item_type}", item.summary()));

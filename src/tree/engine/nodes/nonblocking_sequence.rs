@@ -14,7 +14,7 @@ pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("NonblockingSequence")
         .describe("Ticks every child on every tick, until all succeed or one fails");
     registry.built_in(NodeKind::Control, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         Kind::other(NonblockingSequence::default())
     });
 }

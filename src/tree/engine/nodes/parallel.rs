@@ -9,20 +9,20 @@ use crate::tree::NodeState;
 struct Parallel {
     success_count: Setting<i32>,
     failure_count: Setting<i32>,
-    goal: Cell<Goal>,
-    tally: Cell<Tally>,
+    goal: Cell<Thresholds>,
+    tally: Cell<AnswerCounts>,
 }
 
 /// The counts as they were read for this tick.
 #[derive(Clone, Copy, Default)]
-struct Goal {
+struct Thresholds {
     successes: usize,
     failures: usize,
     skips_count: bool,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(super) struct AnswerCounts {
     pub successes: usize,
     pub failures: usize,
     /// In this tick, as a skipped child is ticked again in the next.
@@ -40,7 +40,7 @@ pub(super) fn register(registry: &mut Registry) {
         if let Some(Ok(successes)) =
             success_count.fixed().map(|count| threshold("", count, children))
         {
-            node.flow.rule = Rule::Together { successes };
+            node.flow.rule = FlowRule::Together { successes };
         }
         if node.element.is_version_3() {
             return parallel_in_order(success_count, failure_count);
@@ -79,7 +79,7 @@ pub(super) fn has_finished(child: NodeRef) -> bool {
     matches!(child.state(), NodeState::Success | NodeState::Failure)
 }
 
-impl Tally {
+impl AnswerCounts {
     pub fn count(cell: &Cell<Self>, status: Status) {
         let mut tally = cell.get();
         match status {
@@ -137,17 +137,17 @@ impl Behavior for Parallel {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let successes = self.success_count.get(cx)?;
         let failures = self.failure_count.get(cx)?;
-        self.goal.set(Goal {
+        self.goal.set(Thresholds {
             successes: threshold("success_count", successes, at.child_count())?,
             failures: threshold("failure_count", failures, at.child_count())?,
             skips_count: successes < 0,
         });
-        self.tally.set(Tally { skips: 0, ..self.tally.get() });
+        self.tally.set(AnswerCounts { skips: 0, ..self.tally.get() });
         self.proceed(at, 0, cx)
     }
 
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
-        Tally::count(&self.tally, reply.status);
+        AnswerCounts::count(&self.tally, reply.status);
         self.proceed(at, reply.index + 1, cx)
     }
 
@@ -157,6 +157,6 @@ impl Behavior for Parallel {
     }
 
     fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
-        Tally::state(&self.tally, at.child_count(), visitor);
+        AnswerCounts::state(&self.tally, at.child_count(), visitor);
     }
 }

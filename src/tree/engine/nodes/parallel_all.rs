@@ -1,19 +1,19 @@
 //! `ParallelAll`, which waits for every child and fails if `max_failures` or more have failed.
 
-use super::parallel::{Tally, count_port, has_finished, threshold};
+use super::parallel::{AnswerCounts, count_port, has_finished, threshold};
 use super::prelude::*;
 
 struct ParallelAll {
     max_failures: Setting<i32>,
     /// The port as it was read for this tick.
     limit: Cell<usize>,
-    tally: Cell<Tally>,
+    tally: Cell<AnswerCounts>,
 }
 
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("ParallelAll").port(Port::input("max_failures").default(1));
     registry.built_in(NodeKind::Control, model, |node| {
-        node.flow.rule = Rule::Together { successes: node.element.child_count() };
+        node.flow.rule = FlowRule::Together { successes: node.element.child_count() };
         let max_failures = count_port(node, "max_failures");
         Kind::other(ParallelAll { max_failures, limit: Cell::new(0), tally: Cell::default() })
     });
@@ -25,7 +25,7 @@ impl ParallelAll {
         if let Some(next) = (from..children).find(|index| !has_finished(at.child(*index))) {
             return Ok(Next::Tick(next));
         }
-        let Tally { successes, failures, skips } = self.tally.get();
+        let AnswerCounts { successes, failures, skips } = self.tally.get();
         if skips == children {
             return Ok(Next::Answer(Status::Skipped));
         }
@@ -40,12 +40,12 @@ impl ParallelAll {
 impl Behavior for ParallelAll {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         self.limit.set(threshold("max_failures", self.max_failures.get(cx)?, at.child_count())?);
-        self.tally.set(Tally { skips: 0, ..self.tally.get() });
+        self.tally.set(AnswerCounts { skips: 0, ..self.tally.get() });
         self.proceed(at, 0, cx)
     }
 
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
-        Tally::count(&self.tally, reply.status);
+        AnswerCounts::count(&self.tally, reply.status);
         self.proceed(at, reply.index + 1, cx)
     }
 
@@ -55,6 +55,6 @@ impl Behavior for ParallelAll {
     }
 
     fn state(&self, at: NodeRef, _: &Context, visitor: &mut StateVisitor) {
-        Tally::state(&self.tally, at.child_count(), visitor);
+        AnswerCounts::state(&self.tally, at.child_count(), visitor);
     }
 }

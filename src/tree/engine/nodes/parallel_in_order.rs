@@ -3,7 +3,7 @@
 //! A child that finished in an earlier tick counts only when its turn comes, so the running
 //! children before it are still ticked.
 
-use super::parallel::{Tally, has_finished, threshold};
+use super::parallel::{AnswerCounts, has_finished, threshold};
 use super::prelude::*;
 use crate::tree::NodeState;
 
@@ -11,9 +11,9 @@ struct ParallelInOrder {
     success_count: Setting<i32>,
     failure_count: Setting<i32>,
     /// The counts as they were read for this tick.
-    limits: Cell<Tally>,
+    limits: Cell<AnswerCounts>,
     /// The results that this tick has passed.
-    tally: Cell<Tally>,
+    tally: Cell<AnswerCounts>,
 }
 
 pub(super) fn parallel_in_order(success_count: Setting<i32>, failure_count: Setting<i32>) -> Kind {
@@ -28,7 +28,7 @@ pub(super) fn parallel_in_order(success_count: Setting<i32>, failure_count: Sett
 impl ParallelInOrder {
     /// Counts a child's answer, and gives the node's own if that decides it.
     fn count(&self, status: Status, children: usize) -> Option<Status> {
-        Tally::count(&self.tally, status);
+        AnswerCounts::count(&self.tally, status);
         let (tally, limits) = (self.tally.get(), self.limits.get());
         let decides = match status {
             Status::Success => tally.successes == limits.successes,
@@ -58,7 +58,7 @@ impl ParallelInOrder {
 impl Behavior for ParallelInOrder {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let children = at.child_count();
-        self.limits.set(Tally {
+        self.limits.set(AnswerCounts {
             successes: threshold("success_threshold", self.success_count.get(cx)?, children)?,
             failures: threshold("failure_threshold", self.failure_count.get(cx)?, children)?,
             skips: 0,

@@ -16,7 +16,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("Ticks the earlier children again while a later one runs");
     registry.built_in(NodeKind::Control, model, |node| {
         node.flow.rule =
-            Rule::InOrder { proceed: Status::Success, start: Start::Remembered, yields: false };
+            FlowRule::InOrder { proceed: Status::Success, start: Start::Remembered, yields: false };
         Kind::other(PipelineSequence::default())
     });
 }

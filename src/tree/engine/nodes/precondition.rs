@@ -17,7 +17,7 @@ pub(super) fn register(registry: &mut Registry) {
     registry.built_in(NodeKind::Decorator, model, |node| {
         let test = Code::new(node, "if");
         let otherwise = Setting::new(node, "else");
-        node.flow.rule = Rule::gate(otherwise.fixed());
+        node.flow.rule = FlowRule::gate(otherwise.fixed());
         Kind::other(Precondition { test, otherwise })
     });
 }

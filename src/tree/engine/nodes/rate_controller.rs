@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::prelude::*;
 use super::timer::Timer;
 use crate::base::Value;
-use crate::tree::blackboard::Type;
+use crate::tree::blackboard::EntryType;
 use crate::tree::engine::port::PortType;
 
 struct RateController {
@@ -21,7 +21,7 @@ struct RateController {
 struct Period(Duration);
 
 impl PortType for Period {
-    const TYPE: Type = Type::Float;
+    const TYPE: EntryType = EntryType::Float;
     const EXPECTED: &str = "a rate of 0 or more";
 
     fn from_value(value: &Value) -> Option<Self> {
@@ -35,7 +35,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("Limits how often the child runs, under a PipelineSequence")
         .port(Port::input("hz").default(10.0).describe("Runs a second"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         Kind::other(RateController { hz: Setting::new(node, "hz"), timer: Timer::default() })
     });
 }

@@ -18,7 +18,7 @@ pub(super) fn register(registry: &mut Registry) {
         [("ReactiveSequence", Status::Success), ("ReactiveFallback", Status::Failure)]
     {
         registry.built_in(NodeKind::Control, NodeModel::new(id), move |node| {
-            node.flow.rule = Rule::InOrder { proceed, start: Start::Reactive, yields: false };
+            node.flow.rule = FlowRule::InOrder { proceed, start: Start::Reactive, yields: false };
             refuse_second_async_sequence(node);
             Kind::Reactive(Reactive { proceed, all_skipped: Cell::new(true), latest: Cell::new(0) })
         });

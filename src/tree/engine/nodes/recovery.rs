@@ -17,7 +17,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("Runs the second child when the first fails, and then tries again")
         .port(Port::input("number_of_retries").default(1).describe("How often to recover"));
     registry.built_in(NodeKind::Control, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         node.expect_children(2..=2, "the work, then its recovery");
         let number_of_retries = Setting::new(node, "number_of_retries");
         Kind::other(Recovery { number_of_retries, retries: Cell::new(0) })

@@ -25,7 +25,7 @@ pub(super) fn register(registry: &mut Registry) {
         ("KeepRunningUntilFailure", Running, Failure, Running),
     ] {
         registry.built_in(NodeKind::Decorator, NodeModel::new(id), move |node| {
-            node.flow.rule = Rule::Remaps { on_success, on_failure, on_skipped };
+            node.flow.rule = FlowRule::Remaps { on_success, on_failure, on_skipped };
             Kind::Remap(Remap::new(on_success, on_failure, on_skipped))
         });
     }

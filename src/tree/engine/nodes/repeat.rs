@@ -33,7 +33,7 @@ pub(super) fn register(registry: &mut Registry) {
 impl<const YIELDS: bool> Repeat<YIELDS> {
     fn build(node: &mut NodeBuilder, port: &'static str, again_on: Status) -> Kind {
         let limit = Setting::new(node, port);
-        node.flow.rule = Rule::Repeats { again_on, rounds: limit.fixed(), yields: YIELDS };
+        node.flow.rule = FlowRule::Repeats { again_on, rounds: limit.fixed(), yields: YIELDS };
         Kind::other(Self { again_on, limit, allowed: Cell::new(0), rounds: Cell::new(0) })
     }
 

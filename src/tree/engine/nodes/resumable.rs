@@ -12,7 +12,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("After a halt, goes on where it was")
         .port(persist.describe("Also after a reload, a crash or a power cut"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        node.flow.rule = Rule::AS_CHILD;
+        node.flow.rule = FlowRule::AS_CHILD;
         let persists = match Setting::<bool>::new(node, "persist") {
             Setting::Varying(_, crate::tree::Input::Key(_)) => {
                 let message = "`persist` is fixed when the tree loads".into();

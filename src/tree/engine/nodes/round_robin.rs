@@ -19,7 +19,7 @@ pub(super) fn register(registry: &mut Registry) {
             Port::input("wrap_around").default(true).describe("Whether the first follows the last"),
         );
     registry.built_in(NodeKind::Control, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         Kind::other(RoundRobin {
             wraps: Setting::new(node, "wrap_around"),
             position: Cell::new(0),

@@ -12,7 +12,7 @@ struct ScriptCondition(Code);
 pub(super) fn register(registry: &mut Registry) {
     let model = |id| NodeModel::new(id).port(Port::input("code"));
     registry.built_in(NodeKind::Action, model("Script"), |node| {
-        node.flow.rule = Rule::Always(Status::Success);
+        node.flow.rule = FlowRule::Always(Status::Success);
         // Groot2 saves a script that is not filled in yet like this, and such a file runs.
         if node.port_text("code") == Some("") {
             node.report(Diagnostic::warning("`code` is empty").with_help("write a script"));

@@ -20,7 +20,7 @@ pub(crate) struct Sequence {
 
 /// What the name of a type says about its position.
 #[derive(Clone, Copy, PartialEq)]
-enum Memory {
+enum PositionMemory {
     Nothing,
     /// That it is kept while a child runs, as that of every sequence is.
     WhileRunning,
@@ -31,12 +31,12 @@ enum Memory {
 pub(super) fn register(registry: &mut Registry) {
     use Status::{Failure, Success};
     for (id, proceed, yields, memory) in [
-        ("Sequence", Success, false, Memory::Nothing),
-        ("AsyncSequence", Success, true, Memory::Nothing),
-        ("SequenceWithMemory", Success, true, Memory::AfterFailureAndHalt),
-        ("Fallback", Failure, false, Memory::Nothing),
-        ("FallbackWithMemory", Failure, false, Memory::WhileRunning),
-        ("AsyncFallback", Failure, true, Memory::Nothing),
+        ("Sequence", Success, false, PositionMemory::Nothing),
+        ("AsyncSequence", Success, true, PositionMemory::Nothing),
+        ("SequenceWithMemory", Success, true, PositionMemory::AfterFailureAndHalt),
+        ("Fallback", Failure, false, PositionMemory::Nothing),
+        ("FallbackWithMemory", Failure, false, PositionMemory::WhileRunning),
+        ("AsyncFallback", Failure, true, PositionMemory::Nothing),
     ] {
         let factory = move |node: &mut NodeBuilder| build(node, proceed, yields, memory);
         registry.built_in(NodeKind::Control, NodeModel::new(id), factory);
@@ -45,18 +45,21 @@ pub(super) fn register(registry: &mut Registry) {
 
 pub(super) fn register_version_3(registry: &mut Registry) {
     registry.built_in(NodeKind::Control, NodeModel::new("SequenceStar"), |node| {
-        build(node, Status::Success, false, Memory::AfterFailure)
+        build(node, Status::Success, false, PositionMemory::AfterFailure)
     });
 }
 
-fn build(node: &mut NodeBuilder, proceed: Status, yields: bool, memory: Memory) -> Kind {
-    let start = if memory == Memory::Nothing { Start::Running } else { Start::Remembered };
-    node.flow.rule = Rule::InOrder { proceed, start, yields };
+fn build(node: &mut NodeBuilder, proceed: Status, yields: bool, memory: PositionMemory) -> Kind {
+    let start = if memory == PositionMemory::Nothing { Start::Running } else { Start::Remembered };
+    node.flow.rule = FlowRule::InOrder { proceed, start, yields };
     Kind::Sequence(Sequence {
         proceed,
         yields,
-        resumes_after_failure: matches!(memory, Memory::AfterFailure | Memory::AfterFailureAndHalt),
-        resumes_after_halt: memory == Memory::AfterFailureAndHalt,
+        resumes_after_failure: matches!(
+            memory,
+            PositionMemory::AfterFailure | PositionMemory::AfterFailureAndHalt
+        ),
+        resumes_after_halt: memory == PositionMemory::AfterFailureAndHalt,
         all_skipped: Cell::new(true),
         position: Cell::new(0),
     })

@@ -55,7 +55,7 @@ pub(super) fn register(registry: &mut Registry) {
         .describe("Ticks its child for a client's goal, and fails while it has none")
         .port(Port::input("action").describe("An entry of a manifest's `serve`"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        node.flow.rule = Rule::gate(Some(Status::Failure));
+        node.flow.rule = FlowRule::gate(Some(Status::Failure));
         let action = node.port_text("action").unwrap_or_default().trim();
         let options = node.assembly.options;
         let source = match &options.serve {

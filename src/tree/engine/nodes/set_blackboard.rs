@@ -8,12 +8,12 @@ use crate::tree::{Input, Slot};
 
 struct SetBlackboard {
     value: Input,
-    target: Target,
+    target: OutputTarget,
     /// Whether an entry without a value is copied like any other, as in version 3.
     copies_nothing: bool,
 }
 
-enum Target {
+enum OutputTarget {
     Fixed(Slot),
     /// `output_key="{key}"`: the entry holds the name of the entry to write.
     Named(Input, ScopeId),
@@ -32,10 +32,10 @@ pub(super) fn register(registry: &mut Registry) {
             value => value,
         };
         let target = target(node);
-        if let (Input::Literal(Value::Text(text)), Target::Fixed(slot)) = (&value, &target) {
+        if let (Input::Literal(Value::Text(text)), OutputTarget::Fixed(slot)) = (&value, &target) {
             node.assembly.mentions.of(*slot).gets_digits |= Value::parse_number(text).is_some();
         }
-        if let (Input::Key(key), Target::Fixed(slot)) = (&value, &target) {
+        if let (Input::Key(key), OutputTarget::Fixed(slot)) = (&value, &target) {
             node.note_type(Some(*slot), node.message_part(key.slot, &key.path));
         }
         Kind::other(SetBlackboard { value, target, copies_nothing: node.element.is_version_3() })
@@ -46,7 +46,7 @@ pub(super) fn register(registry: &mut Registry) {
     });
 }
 
-fn target(node: &mut NodeBuilder) -> Target {
+fn target(node: &mut NodeBuilder) -> OutputTarget {
     const PORT: &str = "output_key";
     // Groot 1 saves a node that is not filled in yet with empty ports, and such a file loads.
     for port in ["value", PORT].into_iter().filter(|port| node.element.attribute(port).is_none()) {
@@ -60,8 +60,10 @@ fn target(node: &mut NodeBuilder) -> Target {
         );
     }
     match key_in(text, PORT) {
-        Some(_) if !node.element.is_version_3() => Target::Named(node.input(PORT), node.scope),
-        key => Target::Fixed(node.written_key(key.unwrap_or(text))),
+        Some(_) if !node.element.is_version_3() => {
+            OutputTarget::Named(node.input(PORT), node.scope)
+        }
+        key => OutputTarget::Fixed(node.written_key(key.unwrap_or(text))),
     }
 }
 
@@ -73,8 +75,8 @@ fn key_name(name: &Value) -> Result<&str, NodeError> {
 impl Behavior for SetBlackboard {
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let target = match &self.target {
-            Target::Fixed(slot) => *slot,
-            Target::Named(name, scope) => {
+            OutputTarget::Fixed(slot) => *slot,
+            OutputTarget::Named(name, scope) => {
                 let name = cx.get(name).map_err(|error| error.within("output_key"))?;
                 let slot = cx.blackboard.resolve(*scope, key_name(&name)?);
                 cx.blackboard.check_writable(slot).map_err(NodeError::new)?;

@@ -14,7 +14,7 @@ pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("Sleep").port(Port::input("msec")).long_running();
     registry.built_in(NodeKind::Action, model, |node| {
         let msec = Setting::new(node, "msec");
-        node.flow.rule = Rule::Always(Status::Success);
+        node.flow.rule = FlowRule::Always(Status::Success);
         node.flow.waits = msec.fixed() != Some(Duration::ZERO);
         Kind::other(Sleep { msec, timer: Timer::default() })
     });

@@ -6,9 +6,9 @@ use crate::tree::{Key, Slot};
 
 /// A call that has ports such as `goal="{order.pose}"`. A part of an entry cannot be aliased, so
 /// it is copied in whenever the entry has been written.
-struct CopyingCall(Vec<Part>);
+struct CopyingCall(Vec<RemappedPart>);
 
-struct Part {
+struct RemappedPart {
     from: Key,
     to: Slot,
     /// The entry's count of writes at the last copy.
@@ -20,13 +20,13 @@ pub(crate) fn subtree(parts: Vec<(Key, Slot)>) -> Kind {
     if parts.is_empty() {
         return Kind::Remap(Remap::UNCHANGED);
     }
-    let parts = parts.into_iter().map(|(from, to)| Part { from, to, copied: Cell::new(0) });
+    let parts = parts.into_iter().map(|(from, to)| RemappedPart { from, to, copied: Cell::new(0) });
     Kind::other(CopyingCall(parts.collect()))
 }
 
 impl Behavior for CopyingCall {
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
-        for Part { from, to, copied } in &self.0 {
+        for RemappedPart { from, to, copied } in &self.0 {
             let whole = cx.blackboard.value(from.slot);
             let writes = cx.blackboard.writes(from.slot);
             if whole.is_empty() {
@@ -41,7 +41,7 @@ impl Behavior for CopyingCall {
     }
 
     fn state(&self, _: NodeRef, cx: &Context, visitor: &mut StateVisitor) {
-        for Part { from, copied, .. } in &self.0 {
+        for RemappedPart { from, copied, .. } in &self.0 {
             let writes = cx.blackboard.writes(from.slot);
             visitor.cell_as(copied, |visitor, copied| visitor.seen(copied, writes));
         }

@@ -5,7 +5,7 @@
 use super::prelude::*;
 use crate::base::unknown::Unknown;
 use crate::base::{Diagnostic, Map, Peek, Value};
-use crate::tree::blackboard::Type;
+use crate::tree::blackboard::EntryType;
 use crate::tree::{Blackboard, Input};
 
 const CASES: [&str; 6] = ["case_1", "case_2", "case_3", "case_4", "case_5", "case_6"];
@@ -27,9 +27,9 @@ pub(super) fn register(registry: &mut Registry) {
             model.port(Port::input(*port).optional())
         });
         registry.built_in(NodeKind::Control, model, move |node| {
-            node.flow.rule = Rule::Chooses { otherwise: None };
+            node.flow.rule = FlowRule::Chooses { otherwise: None };
             node.expect_children(count + 1..=count + 1, "one for each case, then the default");
-            let mut input = |port| node.typed_input(port, Some(Type::Text));
+            let mut input = |port| node.typed_input(port, Some(EntryType::Text));
             let variable = input("variable");
             let cases: Vec<_> = CASES[..count].iter().map(|port| input(port)).collect();
             let constants = match &variable {

@@ -14,7 +14,7 @@ struct Timeout {
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("Timeout").port(Port::input("msec"));
     registry.built_in(NodeKind::Decorator, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         Kind::other(Timeout { msec: Setting::new(node, "msec"), timer: Timer::default() })
     });
 }

@@ -14,7 +14,7 @@ struct TryCatch {
 pub(super) fn register(registry: &mut Registry) {
     let model = NodeModel::new("TryCatch").port(Port::input("catch_on_halt").default(false));
     registry.built_in(NodeKind::Control, model, |node| {
-        node.flow.rule = Rule::FirstChild;
+        node.flow.rule = FlowRule::FirstChild;
         node.expect_children(2..=usize::MAX, "what to try, then what to do after a failure");
         let catch_on_halt = Setting::new(node, "catch_on_halt");
         Kind::other(TryCatch {

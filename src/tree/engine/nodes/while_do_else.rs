@@ -9,7 +9,7 @@ struct WhileDoElse;
 
 pub(super) fn register(registry: &mut Registry) {
     registry.built_in(NodeKind::Control, NodeModel::new("WhileDoElse"), |node| {
-        node.flow.rule = Rule::Branches;
+        node.flow.rule = FlowRule::Branches;
         node.expect_children(
             2..=3,
             "a condition, a branch for SUCCESS, and perhaps one for FAILURE",

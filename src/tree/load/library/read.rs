@@ -7,7 +7,7 @@ use std::{fs, io};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Address, Definition, Library};
+use super::{Definition, ElementAddress, Library};
 use crate::base::{Diagnostic, Diagnostics, Severity, Source, Value, package};
 use crate::tree::LoadOptions;
 use crate::tree::limits::{self, MAX_ELEMENTS, MAX_INCLUDE_DEPTH, MAX_LIBRARY_BYTES};
@@ -20,7 +20,8 @@ impl Library {
         options: &LoadOptions,
         found: &mut Diagnostics,
     ) -> Option<Self> {
-        let mut reader = Reader { allow_unknown: options.allow_unknown, ..Reader::default() };
+        let mut reader =
+            LibraryReader { allow_unknown: options.allow_unknown, ..LibraryReader::default() };
         let document = found.keep(Document::parse(source).and_then(check_root))?;
         match options.library.as_deref() {
             Some(library) if source.path().is_none() => reader.add_again(document, library, found),
@@ -70,12 +71,12 @@ fn check_root(document: Document) -> Result<Document, Diagnostic> {
 }
 
 #[derive(Default)]
-struct Reader {
+struct LibraryReader {
     allow_unknown: bool,
     documents: Vec<Document>,
     listing: Vec<(Arc<Source>, bool)>,
     trees: IndexMap<String, Definition, FxBuildHasher>,
-    models: FxHashMap<String, Address>,
+    models: FxHashMap<String, ElementAddress>,
     files_read: FxHashSet<PathBuf>,
     /// The files whose includes are being read.
     chain: Vec<Option<PathBuf>>,
@@ -83,7 +84,7 @@ struct Reader {
     bytes: usize,
 }
 
-impl Reader {
+impl LibraryReader {
     /// Adds what the document includes, and then its own trees, which so take precedence.
     fn add(&mut self, document: Document, is_own: bool, found: &mut Diagnostics) {
         let file = document.source().path().and_then(|path| path.canonicalize().ok());
@@ -220,8 +221,10 @@ impl Reader {
     fn index(&mut self, document: usize, is_own: bool, found: &mut Diagnostics) {
         self.listing.push((Arc::clone(self.documents[document].source()), is_own));
         let root = self.documents[document].root();
-        let address =
-            |element: Element| Address { document: document as u32, element: element.index() };
+        let address = |element: Element| ElementAddress {
+            document: document as u32,
+            element: element.index(),
+        };
         found.extend(root.attributes().filter_map(check_root_attribute));
         let has_several = root.children_tagged("BehaviorTree").nth(1).is_some();
         for element in root.children() {

@@ -1,6 +1,6 @@
 //! Puts the tree of one file around that of another, which it calls as `GoalTree`.
 
-use super::{Address, Definition, Library, TreeIndex};
+use super::{Definition, ElementAddress, Library, TreeIndex};
 use crate::base::Diagnostic;
 use crate::tree::engine::GOAL_TREE;
 
@@ -17,7 +17,7 @@ impl Library {
         let main = root.word("main_tree_to_execute");
         let mut is_wrapped = false;
         for element in root.children_tagged("BehaviorTree") {
-            let mut address = Address { document, element: element.index() };
+            let mut address = ElementAddress { document, element: element.index() };
             let mut id = element.word("ID").unwrap_or_default();
             if !is_wrapped && main.is_none_or(|main| main == id) {
                 is_wrapped = true;

@@ -10,7 +10,7 @@ use crate::base::interface::Type;
 use crate::base::unknown::{Operands, Operation, REAL, TEXT, Term, Unknown};
 use crate::base::{Time, Value};
 use crate::tree::Blackboard;
-use crate::tree::script::expr::{Expr, Extent};
+use crate::tree::script::expr::{Expr, ScriptExtent};
 use crate::tree::script::functions::Function;
 use crate::tree::script::operators::{Arithmetic, Binary, Comparison, Unary};
 use crate::tree::script::{Dialect, Script};
@@ -39,9 +39,11 @@ impl ScriptOperation {
             Self::Arithmetic(sign) => operand(0).then(sign, operand(1)),
             Self::Binary(sign) => Expr::Binary(sign, Box::new([0, 1].map(operand))),
             Self::Compare(sign) => Expr::Compare(sign, Box::new([0, 1].map(operand))),
-            Self::Call(function) => {
-                Expr::Call(function, Extent::new(0..0), (0..operands.len()).map(operand).collect())
-            }
+            Self::Call(function) => Expr::Call(
+                function,
+                ScriptExtent::new(0..0),
+                (0..operands.len()).map(operand).collect(),
+            ),
         }
     }
 

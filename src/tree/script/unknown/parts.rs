@@ -5,14 +5,14 @@ use super::operation::ScriptOperation;
 use crate::base::unknown::{Unknown, oracle};
 use crate::base::{PathError, Peek, Step, Value};
 use crate::tree::script::eval::Evaluator;
-use crate::tree::script::expr::{Expr, Path, Root};
+use crate::tree::script::expr::{Expr, Path, PathRoot};
 use crate::tree::script::functions::Function;
 use crate::tree::script::{Dialect, operators};
 
 impl Evaluator<'_> {
     pub(super) fn open_path(&mut self, path: &Path) -> Found {
         let mut whole = match &path.root {
-            Root::Computed(expr) => self.lasting(expr)?,
+            PathRoot::Computed(expr) => self.lasting(expr)?,
             root => self.root(root)?,
         };
         let mut steps = path.steps.to_vec();
