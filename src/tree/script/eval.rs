@@ -61,9 +61,8 @@ pub(super) type Evaluated<'s> = Result<Operand<'s>, NodeError>;
 #[cold]
 fn compare_wholes<'s>(sign: Comparison, left: Operand, right: Operand) -> Option<Operand<'s>> {
     let is_whole = |side: &Operand| side.peek().to_scalar().is_none();
-    if !matches!(sign, Comparison::Equal | Comparison::NotEqual)
-        || !(is_whole(&left) && is_whole(&right))
-    {
+    let is_equality = matches!(sign, Comparison::Equal | Comparison::NotEqual);
+    if !(is_equality && is_whole(&left) && is_whole(&right)) {
         return None;
     }
     let is_equal = are_equal(&left.into_value(), &right.into_value());
