@@ -73,6 +73,7 @@ fn the_patrol_keeps_its_rules() {
 }
 
 #[test]
+#[cfg_attr(debug_assertions, ignore = "it takes minutes without `--release`")]
 fn the_warehouse_keeps_its_rules() {
     WAREHOUSE.assert_proved();
 }

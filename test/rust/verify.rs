@@ -160,6 +160,14 @@ fn served_goals_and_kept_places() {
 }
 
 #[test]
+fn a_goal_may_succeed_in_spite_of_its_cancel() {
+    let body = r#"<ReactiveFallback>
+      <IsEmergency _post="i = running(Resumable) ? 1 : 0"/> <Resumable><Drive/></Resumable>
+    </ReactiveFallback>"#;
+    assert_verdicts(body, "", &[("never: succeeded(Drive) && i == 0", "broken")]);
+}
+
+#[test]
 fn queues() {
     let body = r#"<Sequence>
       <Pop from="{orders}" value="{order}"/> <Drive _skipIf="order.size > 3"/>

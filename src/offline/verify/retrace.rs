@@ -7,6 +7,7 @@ use super::graph::Graph;
 use super::machine::SearchState;
 use super::queries::{self, Cube};
 use super::schedule::TimedHop;
+use super::servers::ServerAct;
 use super::world::Move;
 use crate::base::unknown::oracle::{self, Evidence, Knowledge, Made};
 use crate::base::unknown::{Origin, Supplier, Unknown};
@@ -55,9 +56,25 @@ pub(super) fn retrace(
         ticks.push(tick);
         state = Some(next);
     }
+    date_kept_successes(&mut ticks);
     queries::read_all(&mut expander.machine);
     let touched = oracle::with(|oracle| oracle.evidence.take())?.touched;
     (ticks.len() == path.len()).then_some(Retraced { ticks, touched })
+}
+
+/// Moves each success that was chosen only as its node asked to the tick at which its goal ended.
+fn date_kept_successes(ticks: &mut [TracedTick]) {
+    let mut succeeded = Vec::new();
+    for made in ticks.iter_mut().flat_map(|tick| &mut tick.moves).rev() {
+        match made {
+            Move::KeptSuccess(node) => succeeded.push(*node),
+            Move::Server { work, act, .. } if succeeded.contains(&work.node) => {
+                succeeded.retain(|node| *node != work.node);
+                *act = ServerAct::Succeed;
+            }
+            _ => {}
+        }
+    }
 }
 
 fn retrace_tick(

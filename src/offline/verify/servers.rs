@@ -235,7 +235,7 @@ impl World {
     }
 
     /// Chooses among all ends that the halted goal of `node` can have had.
-    fn choose_kept_end(&self, node: usize, requests: &mut Requests) {
+    fn choose_kept_end(&mut self, node: usize, requests: &mut Requests) {
         use RequestFailure::{Aborted, Cancelled, Rejected, Stopped, Untold};
         let Some(plan) = self.plan.request(node).filter(|_| self.puts_off_end_of(node)) else {
             return;
@@ -251,6 +251,7 @@ impl World {
         let has_reply = plan.habits.reads_reply && matches!(end, Ok(()) | Err(Aborted));
         let origin = has_reply.then(|| oracle::fresh(Supplier::Reply(node as u32)));
         inbox.reply = origin.map(|origin| Unknown::new(origin, plan.reply_type.clone()).into());
+        self.moves.extend(end.is_ok().then_some(Move::KeptSuccess(node)));
         inbox.outcome = Some(end);
     }
 

@@ -51,6 +51,8 @@ pub(super) enum Move {
     Silence(usize),
     /// An action or a service node is ticked.
     Call(usize),
+    /// It turns out that the halted goal of this node has succeeded.
+    KeptSuccess(usize),
     Sent(OpenRequest),
     Server {
         work: OpenRequest,
