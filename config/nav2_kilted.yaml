@@ -43,6 +43,8 @@ actions:
   Spin: {extends: Spin, <<: *motion, memory: {timeout_code: 701}}
 
 services:
+  ClearCostmapAroundPose: null
+
   IsPathValid:
     extends: IsPathValid
     ports: {max_cost: 253, consider_unknown_as_obstacle: false}

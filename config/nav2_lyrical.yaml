@@ -80,7 +80,12 @@ services:
       success_if: response.success
   ClearCostmapAroundRobot: {extends: ClearCostmapAroundRobot, <<: *clearing}
   ClearCostmapExceptRegion: {extends: ClearCostmapExceptRegion, <<: *clearing}
-  ClearCostmapAroundPose: {extends: ClearCostmapAroundPose, <<: *clearing}
+  ClearCostmapAroundPose:
+    description: Make a costmap forget the obstacles near a pose.
+    extends: ClearCostmapAroundRobot
+    type: nav2_msgs/srv/ClearCostmapAroundPose
+    ports: {pose: null}
+    request: {pose: "{pose}"}
 
   ValidatePath:
     extends: IsPathValid

@@ -10,6 +10,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import Odometry, Path
 from rclpy.qos import qos_profile_sensor_data
+from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from harness import ROOT, binary, to_message, tree_xml, wait_for
@@ -112,6 +113,38 @@ def test_a_tree_runs_only_for_a_goal_and_is_read_again_if_asked(ros):
         ros.write("tree.xml", tree_xml(body))
         assert client.send(poses=[pose(1)]).wait_end() == end
     assert "first version" not in navigator.log
+
+
+def test_a_manifest_and_a_tree_file_put_an_emergency_branch_above_each_goal(ros):
+    actions = importlib.import_module("nav2_msgs.action")
+    spin = ros.action_server("spin", actions.Spin)
+    button = ros.observer.publisher("button", Bool)
+    ladder = """
+        <ReactiveFallback>
+          <ReactiveSequence><IsEmergency/><Sleep msec="60000"/></ReactiveSequence><GoalTree/>
+        </ReactiveFallback>"""
+    nodes = {
+        "include": str(ROOT / "config/nav2.yaml"),
+        "topics": {"button": {"type": "std_msgs/msg/Bool"}},
+        "conditions": {"IsEmergency": {"when": "button.data", "no_data": "failure"}},
+        "actions": {"Turn": {"extends": "Spin", "resend_if_silent": 0}},
+    }
+    start(
+        ros,
+        tree_file=str(ros.write("ladder.xml", tree_xml(ladder))),
+        node_files=[str(ros.write("nodes.yaml", nodes))],
+    )
+    client = GoalClient(ros.observer, "navigate_to_pose", actions.NavigateToPose)
+    goal = client.send(pose=pose(2), behavior_tree=str(ros.write("turn.xml", tree_xml("<Turn/>"))))
+    turning = spin.next_goal()
+    wait_for(button.get_subscription_count, "a subscriber of the button")
+    wait_for(lambda: button.publish(Bool(data=True)) or spin.end_of(turning), "the cancel")
+    assert spin.wait_end(turning) == "cancelled"
+    button.publish(Bool(data=False))
+    spin.finish(goal=spin.next_goal())
+    assert goal.wait_end() == "succeeded"
+    replay = subprocess.run([binary("bt"), "replay"], env=ros.env, capture_output=True, text=True)
+    assert replay.returncode == 0, replay.stdout + replay.stderr
 
 
 def test_services_pause_and_resume_a_branch(ros):

@@ -346,3 +346,38 @@
   nodes: {include: [nodes0.yaml, absent.yaml]}
   check: refuses
   says: cannot read absent.yaml
+
+- id: a control node halts the child that it no longer chooses
+  tree: <Gear n="{gear}"><A/><B/></Gear>
+  nodes: {controls: {Gear: {ports: {n: null}, child: n, otherwise: success}}}
+  scenario:
+    blackboard: {gear: 0}
+    leaves: {A: [RUNNING], B: [RUNNING]}
+    steps:
+      - expect: {running: A}
+      - {blackboard: {gear: 1}, expect: {events: ["A:halt", "B:start:RUNNING"]}}
+      - {blackboard: {gear: 2}, expect: {status: SUCCESS, events: ["B:halt"]}}
+
+- id: a pause has its own branch, and one for each change
+  config: nav2_lyrical.yaml
+  tree: >-
+    <PauseResumeController pause_service_name="hold" resume_service_name="go">
+    <Work/><Paused/><Script code="n += 1"/><Script code="n += 10"/></PauseResumeController>
+  scenario:
+    blackboard: {n: 0}
+    leaves: {Work: [RUNNING], Paused: [RUNNING]}
+    steps:
+      - expect: {running: Work}
+      - {publish: {hold: {}}, within: 0.05, expect: {running: Paused, blackboard: {n: 1}}}
+      - {publish: {go: {}}, within: 0.05, expect: {running: Work, blackboard: {n: 11}}}
+
+- id: a name has the value that its parameter was given
+  from: The server's name was made of the parameter's default.
+  tree: <Ping/>
+  nodes:
+    parameters: {robot: {default: a}}
+    services: {Ping: {server: "{robot}/ping", type: std_srvs/srv/Empty}}
+  scenario:
+    parameters: {robot: b}
+    servers: {b/ping: {present: false}}
+    steps: [{within: 6.0, expect: {status: FAILURE, reason: b/ping}}]
