@@ -46,7 +46,12 @@ serve:
     data_timeout: "{max(transform_tolerance, 0.5)}"
     result_timeout: 900
     topics:
-      odometry: {topic: "{odom_topic}", type: nav_msgs/msg/Odometry, history: 32, optional: true}
+      odometry:
+        topic: "{odom_topic}"
+        type: nav_msgs/msg/Odometry
+        qos: sensor_data
+        history: 32
+        optional: true
     on_goal:
       robot_pose: &here "{locate(robot_base_frame, global_frame, max_pose_age)}"
       given: ["{goal.pose}"]

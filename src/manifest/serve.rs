@@ -30,6 +30,8 @@ pub(crate) struct ServedActions {
     pub actions: Vec<Arc<ServedAction>>,
     /// Whether the tree runs only while a goal asks for it.
     pub is_for_goals: bool,
+    /// Where an entry asks TF. The tree knows only where its nodes do.
+    pub transform_call: Option<Span>,
 }
 
 impl ServedActions {

@@ -8,7 +8,7 @@ use crate::base::interface::{Sort, TypeName};
 use crate::base::pose::Pose;
 use crate::base::transforms::{Located, LookupError, Transform, TransformBuffer, frame_name};
 use crate::base::yaml::{Content, YamlNode};
-use crate::base::{Diagnostic, State, StateVisitor, Time, Value};
+use crate::base::{Diagnostic, Span, State, StateVisitor, Time, Value};
 use crate::manifest::format::frame::{Frame, FrameName};
 use crate::manifest::format::spec::PeerSpec;
 use crate::tree::script::Fact;
@@ -153,10 +153,14 @@ pub(super) fn transforms_slot(tree: &Tree) -> Option<Slot> {
     tree.blackboard().root_slot(&Fact::Transforms.to_string())
 }
 
-/// TF as a topic whose every message is the whole buffer, if the tree uses it.
-pub(super) fn transforms_topic(tree: &Tree, frames: &[FrameKey]) -> Option<CachedTopic> {
+/// TF as a topic whose every message is the whole buffer, if the tree or what it serves uses it.
+pub(super) fn transforms_topic(
+    tree: &Tree,
+    frames: &[FrameKey],
+    served_call: Option<&Span>,
+) -> Option<CachedTopic> {
     let first_frame = frames.first().map(|frame| &frame.spec.source.span);
-    let span = first_frame.or(tree.transform_call())?.clone();
+    let span = first_frame.or(tree.transform_call()).or(served_call)?.clone();
     let type_name = TypeName::parse(TF_MESSAGE, Sort::Message).ok()?;
     let name = YamlNode {
         span: span.clone(),

@@ -6,7 +6,7 @@ use super::wiring::{CachedTopic, Endpoint};
 use crate::base::interface::{Part, Sort};
 use crate::base::yaml::YamlEntry;
 use crate::base::{Diagnostic, Value};
-use crate::manifest::format::spec::{PeerSpec, Topic};
+use crate::manifest::format::spec::{EntryKind, PeerSpec, Topic};
 use crate::tree::{Context, NodeError, Slot};
 
 /// Values that are worked out and stored one after the other.
@@ -127,7 +127,9 @@ impl<'a> Binder<'a, '_, '_> {
     ) -> Slot {
         let slot = self.builder.write_root(&key);
         let topic = || adjust(CachedTopic::new(key, slot, Endpoint::of_topic(name, peer), peer));
-        self.needs.topics.entry(slot).or_insert_with(topic);
+        let first_use = || CachedTopic { is_for_serving: true, ..topic() };
+        let cached = self.needs.topics.entry(slot).or_insert_with(first_use);
+        cached.is_for_serving &= matches!(self.spec.job, EntryKind::Serve);
         slot
     }
 

@@ -59,6 +59,8 @@ pub(crate) struct CachedTopic {
     pub optional: bool,
     /// Only rules read it, so it neither holds a run up nor brings a tick about.
     pub is_for_rules: bool,
+    /// No node reads it, but an entry of `serve` does. So a message needs no tick.
+    pub is_for_serving: bool,
     /// With this, the entry holds a list of so many messages at most, the latest last.
     pub history: Option<usize>,
 }
@@ -76,6 +78,7 @@ impl CachedTopic {
             restarts: false,
             optional: false,
             is_for_rules: false,
+            is_for_serving: false,
             history: None,
         }
     }
@@ -202,10 +205,15 @@ impl Binding {
             errors.extend(fit.err().map(|why| why.at(span)));
         }
         let frames = self.frames_read_by(tree, &rules, &mut errors);
-        let is_for_rules =
+        let is_unread =
             tree.transform_call().is_none() && !frames.iter().any(|frame| tree.reads(frame.slot));
-        let transforms = frames::transforms_topic(tree, &frames);
-        topics.extend(transforms.map(|topic| CachedTopic { is_for_rules, ..topic }));
+        let served_call = needs.served.transform_call.as_ref();
+        let transforms = frames::transforms_topic(tree, &frames, served_call);
+        topics.extend(transforms.map(|topic| CachedTopic {
+            is_for_rules: is_unread && served_call.is_none(),
+            is_for_serving: is_unread && served_call.is_some(),
+            ..topic
+        }));
         let jobs = JobKeys::of(&self.manifest, tree, &mut errors);
         found.extend(errors);
         let parameters = self.manifest.parameters().cloned().collect();

@@ -69,6 +69,7 @@ impl ServeBinding {
         }
         let mut found = Diagnostics::default();
         let goal_type = found.keep(self.manifest.type_of(&spec.peer, Part::Goal)).flatten();
+        let call_of_nodes = node.assembly.facts.transform_call.take();
         let mut binder = Binder::new(&self.manifest, &spec.owner, node, &mut needs);
         binder.found = found;
         let action = binder.served_action(name, spec, goal_type.as_ref());
@@ -77,6 +78,8 @@ impl ServeBinding {
                 node.report(error);
             }
         });
+        let call = std::mem::replace(&mut node.assembly.facts.transform_call, call_of_nodes);
+        needs.served.transform_call = needs.served.transform_call.take().or(call);
         needs.served.actions.extend(action.clone());
         action.ok()
     }

@@ -32,15 +32,20 @@ impl ActionWatch {
         Self { client, is_ready: false, status_publishers: 0, sighting: Sighting::Absent }
     }
 
-    /// What the graph says that it did not say at the last call.
-    pub fn examine(&mut self, node: &Node, now: Time) -> Vec<Event<'static>> {
+    /// What the graph says that it did not say at the last call. Each question searches the whole
+    /// graph, so a server that is ready is not asked for while that `is_settled`.
+    pub fn examine(&mut self, node: &Node, now: Time, is_settled: bool) -> Vec<Event<'static>> {
         let mut events = Vec::new();
+        let is_known = is_settled && self.is_ready && self.status_publishers > 0;
         let mut is_ready = true;
         for request in [Request::Goal, Request::Cancel, Request::Result] {
             if let Some(client) = self.client.client_for(request) {
                 client.renew_if_clogged(node);
-                is_ready &= client.is_ready();
+                is_ready &= is_known || client.is_ready();
             }
+        }
+        if is_known {
+            return events;
         }
         if self.is_ready != is_ready {
             self.is_ready = is_ready;

@@ -50,7 +50,7 @@ impl Runner {
             let (tree, readers) = program.readers(peer);
             let mut is_read = false;
             for topic in readers {
-                is_read |= !topic.is_for_rules;
+                is_read |= !topic.is_for_rules && !topic.is_for_serving;
                 topic.store(message.clone(), tree.blackboard_mut(), self.now.tree);
                 if topic.restarts && self.phase == RunPhase::Finished {
                     self.phase = RunPhase::Starting;

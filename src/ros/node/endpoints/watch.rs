@@ -21,7 +21,7 @@ impl Endpoints {
         for HeldEntity { peer, entity, leases, presence } in self.entities.values_mut() {
             let found = match entity {
                 Entity::Action(watch) => {
-                    let events = watch.examine(&self.node, now).into_iter();
+                    let events = watch.examine(&self.node, now, is_settled).into_iter();
                     news.extend(events.map(|event| RunInput::Server(ServerId(peer.number), event)));
                     warnings.extend(watch.warning());
                     None
@@ -30,7 +30,8 @@ impl Endpoints {
                 Entity::Transforms(listener) => Some(listener.examine(&self.node, now)),
                 Entity::Service(client) => {
                     client.renew_if_clogged(&self.node);
-                    Some(Presence { is_there: client.is_ready(), ..Presence::default() })
+                    let is_there = (is_settled && presence.is_there) || client.is_ready();
+                    Some(Presence { is_there, ..Presence::default() })
                 }
                 Entity::Publisher(watch) => {
                     let found = watch.examine(&self.node, now);
