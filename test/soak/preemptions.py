@@ -26,6 +26,9 @@ SECONDS_A_PREEMPTION = 0.0033
 SPARE_SECONDS = 300
 RECOVERY = 60.0
 """Seconds for every ladder to get a goal after a fault. A killed peer's lease is 20."""
+HALT_TIMEOUT = 10.0
+"""A resource is handed over after this long in any case. Fast DDS blocks a server for 0.1 s at each
+reply to a killed client, so the one thread of all servers can stall for 5 s."""
 ALLOWED_GROWTH_MB = 4.0
 
 
@@ -117,7 +120,7 @@ class Soak:
     def _start_executor(self) -> Executor:
         manifest = plan.manifest(self._edition)
         return self._ros.launch(
-            plan.tree(), manifest, listen=False, stallable=True, halt_timeout=3.0
+            plan.tree(), manifest, listen=False, stallable=True, halt_timeout=HALT_TIMEOUT
         )
 
     def _spawn_executor(self) -> Process:

@@ -133,6 +133,9 @@ impl Ledger {
     fn hear_answer(&mut self, from: ServerId, id: GoalId, answer: Answer) {
         let Some(server) = self.servers.get_mut(&from) else { return };
         server.note_answer(id, answer);
+        if let Some(check) = &mut server.check {
+            check.note_answer(self.outbox.now);
+        }
         match self.goals.iter_mut().find(|goal| goal.id == id && goal.route.server == from) {
             Some(goal) => goal.hear(answer, server, &mut self.outbox),
             None => self.hear_of_unknown_goal(from, id, answer),

@@ -44,7 +44,15 @@ impl InheritanceCheck {
         let hold = if self.expects_status { DISCOVERY } else { STATUS_GRACE };
         let wait = if self.expects_status { DISCOVERY } else { STATUS_LIMIT };
         self.hold_until = outbox.now + hold.min(outbox.halt_timeout);
-        self.guesses_until = outbox.now + DISCOVERY.min(outbox.halt_timeout);
+        self.guesses_until = outbox.now + outbox.halt_timeout;
         self.wait_until = outbox.now + wait;
+    }
+
+    /// A server that was stalled for long has only now had the chance to send its status.
+    pub fn note_answer(&mut self, now: Time) {
+        if self.expects_status {
+            self.hold_until = self.hold_until.max((now + STATUS_GRACE).min(self.guesses_until));
+            self.wait_until = self.wait_until.max(self.hold_until);
+        }
     }
 }

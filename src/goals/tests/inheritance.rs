@@ -170,3 +170,14 @@ fn a_server_with_a_status_is_not_asked_about_guessed_ids_for_ever() {
     assert_eq!(bench.after(60_000), []);
     assert!(bench.ledger.record().unchecked.is_empty());
 }
+
+#[test]
+fn a_stalled_server_has_all_of_halt_timeout_and_then_a_moment_for_its_status() {
+    let mut bench = heir(&Record { with_status: ["/drive".into()].into(), ..record(&[], &[1]) });
+    bench.ledger.set_halt_timeout(Duration::from_secs(10));
+    let new = bench.order(DRIVE, None);
+    bench.event(Event::Ready);
+    assert_eq!(count(&bench.after(5000), Request::Goal), 0);
+    assert_eq!(bench.hear(dead(1), Answer::NoSuchGoal), []);
+    assert_eq!(bench.status(&[]), [(Request::Goal, new)]);
+}
