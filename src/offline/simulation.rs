@@ -82,6 +82,16 @@ pub(crate) struct Simulation {
 impl Simulation {
     /// Runs the next tick, and tells whether there was one.
     pub fn tick(&mut self) -> bool {
+        self.step(false)
+    }
+
+    /// Runs all ticks that are left, for a caller who looks at the last alone.
+    pub fn run_to_the_end(&mut self) {
+        while self.step(true) {}
+    }
+
+    /// With `may_go_on`, ticks in which the scenario has no part follow at once.
+    fn step(&mut self, may_go_on: bool) -> bool {
         if self.has_ended {
             return false;
         }
@@ -114,7 +124,10 @@ impl Simulation {
         }
         if self.error.is_none() && !self.waits_for_next_tick() {
             self.prepare_rules();
-            self.apply(RunInput::Tick);
+            match may_go_on.then(|| self.ticks_alone()).flatten() {
+                Some(most) => self.tick_alone(most),
+                None => self.apply(RunInput::Tick),
+            }
         }
         if self.error.is_some() {
             self.status = TreeStatus::Error;
@@ -129,6 +142,18 @@ impl Simulation {
             self.report_breaches();
         }
         true
+    }
+
+    fn tick_alone(&mut self, most: u64) {
+        let period = self.scenario.period;
+        let count = self.runner.tick_alone(self.clock(), period, most, &mut self.effects);
+        self.ticks += count.saturating_sub(1);
+        self.now = self.runner.now().tree;
+        self.take_effects();
+    }
+
+    fn clock(&self) -> Now {
+        Now { wall: self.now, tree: self.now, ros: Some(self.now.0) }
     }
 
     /// All that is told of one tick is about one tree, so a change of trees may have to wait.
@@ -180,8 +205,11 @@ impl Simulation {
 
     /// Gives the runner one input, and tells whether it has sent anything.
     fn feed(&mut self, input: RunInput) -> bool {
-        let now = Now { wall: self.now, tree: self.now, ros: Some(self.now.0) };
-        self.runner.apply(now, input, &mut self.effects);
+        self.runner.apply(self.clock(), input, &mut self.effects);
+        self.take_effects()
+    }
+
+    fn take_effects(&mut self) -> bool {
         let mut has_sent = false;
         let is_for_goals = self.is_for_goals();
         for effect in self.effects.drain(..) {

@@ -8,6 +8,7 @@ mod rules;
 mod serving;
 mod shelf;
 mod state;
+mod ticks;
 
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use self::shelf::Shelf;
 use super::job_state::Hold;
 use super::keeper::Keeper;
 use super::peers::Peers;
-use super::{Effect, Now, OnFinish, Program, Queues, RunInput, RunState, Settings, TickWish, keys};
+use super::{Effect, Now, Program, Queues, RunInput, RunState, Settings, TickWish, keys};
 use crate::base::{Map, Time, Value};
 use crate::goals::requests::{HALTED, Requests};
 use crate::goals::{Ledger, Prefix};
@@ -110,9 +111,7 @@ impl Runner {
         if let RunInput::Amend(topic, message) = input {
             return self.amend(topic, message);
         }
-        self.now = now;
-        self.requests.set_time(now.wall, now.ros.unwrap_or(0));
-        self.requests.served.set_time(now.wall, self.settings.halt_timeout);
+        self.set_time(now);
         let first = effects.len();
         let may_save = input.may_save();
         match input {
@@ -175,6 +174,12 @@ impl Runner {
         if self.keeper.has_disk {
             self.keep_up(may_save, effects, first);
         }
+    }
+
+    fn set_time(&mut self, now: Now) {
+        self.now = now;
+        self.requests.set_time(now.wall, now.ros.unwrap_or(0));
+        self.requests.served.set_time(now.wall, self.settings.halt_timeout);
     }
 
     pub fn phase(&self) -> RunPhase {
@@ -317,89 +322,6 @@ impl Runner {
         } else {
             let reason = format!("waiting for {}", missing.join(", "));
             effects.push(Effect::State(RunState::Idle, reason));
-        }
-    }
-
-    /// Ticks the tree whose turn it is, if one runs.
-    fn take_turn(&mut self, effects: &mut Vec<Effect>) {
-        if self.is_switch_due() {
-            self.switch_tree(effects);
-        }
-        if self.phase == RunPhase::Running && !self.is_resting() {
-            self.tick(effects);
-        } else {
-            self.advance(effects);
-        }
-    }
-
-    fn tick(&mut self, effects: &mut Vec<Effect>) {
-        let Some(program) = &mut self.program else { return };
-        let now = self.now.tree;
-        let stale_at = program.refresh(self.now).filter(|_| self.settings.tick_on_event);
-        program.wiring.each_run.before_tick(&mut program.tree, now);
-        let goal = self.requests.served.current_with_tree().map(|(_, job, _)| job.id);
-        let serves = program.wiring.served.has_nodes();
-        self.requests.served.tick_for(goal);
-        let result = program.tree.tick(now, &mut self.requests).map_err(Box::new);
-        if let Some(preemptors) = program.tree.take_preemptors() {
-            self.requests.hurry(&preemptors);
-        }
-        self.wake_up = program.tree.wake_up().into_iter().chain(stale_at).min();
-        effects.push(Effect::Ticked(result.clone()));
-        match result {
-            Ok(Status::Running) => {
-                if self.answer.0 != Status::Running {
-                    self.answer = (Status::Running, None);
-                    effects.push(Effect::State(RunState::Running, String::new()));
-                }
-                self.flush(effects);
-            }
-            answer if goal.is_some() => self.finish_goal_tree(answer),
-            // A tree with `Serve` never finishes. Its goals' results tell how its work ends.
-            Ok(_) if serves => self.flush(effects),
-            Ok(status) => self.finish_run(status, effects),
-            Err(error) => {
-                self.halt_tree("the tree met an error", effects);
-                self.abort_served(&error.to_string(), effects);
-                effects.push(Effect::State(RunState::Error, error.to_string()));
-                self.phase = RunPhase::Broken;
-                if self.settings.on_finish == OnFinish::Exit {
-                    self.close(false);
-                }
-            }
-        }
-        self.judge_rules(effects);
-        self.send_feedback();
-    }
-
-    /// A tree that is skipped as a whole has done all that it had to, but has not succeeded.
-    fn finish_run(&mut self, status: Status, effects: &mut Vec<Effect>) {
-        self.flush(effects);
-        let Some(program) = &self.program else { return };
-        if self.settings.on_finish != OnFinish::Repeat {
-            // The messages that this run has acted on must not start another tree.
-            for (_, peer) in program.topics().filter(|(topic, _)| topic.restarts) {
-                self.peers.entry(peer.id()).latest = None;
-            }
-        }
-        let answer = (status, program.tree.last_failure().filter(|_| status == Status::Failure));
-        if self.answer != answer {
-            self.answer = answer;
-            let (state, reason) = match status {
-                Status::Success => (RunState::Succeeded, String::new()),
-                Status::Skipped => (RunState::Failed, "the whole tree was skipped".into()),
-                _ => (RunState::Failed, program.tree.failure_reason().unwrap_or_default()),
-            };
-            effects.push(Effect::State(state, reason));
-        }
-        match self.settings.on_finish {
-            OnFinish::Repeat => {}
-            OnFinish::Exit => self.close(status == Status::Success),
-            OnFinish::Stop => {
-                self.halt_tree("the tree finished", effects);
-                self.phase =
-                    if self.has_work_left() { RunPhase::Starting } else { RunPhase::Finished };
-            }
         }
     }
 

@@ -115,3 +115,28 @@ fn a_run_lasts_as_long_as_it_is_told_or_until_the_tree_ends() {
     let quiet = simulate(&document(sleep), "ticks: 4", "--ticks 5 --quiet");
     assert_eq!(quiet.clean().stdout, "RUNNING\n");
 }
+
+#[test]
+fn a_quiet_run_ends_as_one_that_is_shown_tick_by_tick() {
+    let count = "<Script code='n += 1; at := now()'/>";
+    let waits = [
+        "<Sleep msec='950'/>",
+        "<Sleep msec='1000000'/>",
+        "<Sequence><Sleep msec='300'/><Log message='{n}'/><Sleep msec='300'/></Sequence>",
+        "<Sequence><Sleep msec='300'/><Script code='n := n / (n - n)'/></Sequence>",
+        "<Timeout msec='450'><Sleep msec='900'/></Timeout>",
+    ];
+    for wait in waits {
+        let tree = document(&format!("<ReactiveSequence>{count}{wait}</ReactiveSequence>"));
+        let scenario = "{period: 0.1, blackboard: {n: 0}, watch: [n, at]}";
+        let folder = Folder::with(&[("t.xml", &tree), ("s.yaml", scenario)]);
+        for ticks in ["", "--ticks 1", "--ticks 2", "--ticks 4", "--ticks 25"] {
+            let line = format!("simulate t.xml --scenario s.yaml --json {ticks}");
+            let shown = folder.bt(&line);
+            let quiet = folder.bt(&format!("{line} --quiet"));
+            assert!(shown.stdout.starts_with("{\"tick\":1,"), "{}", shown.stderr);
+            assert_eq!(quiet.stdout.lines().last(), shown.stdout.lines().last(), "{wait} {ticks}");
+            assert_eq!((quiet.code, quiet.stderr), (shown.code, shown.stderr));
+        }
+    }
+}

@@ -37,6 +37,18 @@ impl Simulation {
         }
     }
 
+    /// How many ticks are left, this one included, if nothing but the tree has a part in them.
+    pub(super) fn ticks_alone(&self) -> Option<u64> {
+        let is_alone = self.scenario.steps.is_empty()
+            && self.scenario.halt_before.is_empty()
+            && self.streams.is_empty()
+            && !self.manifest().has_nodes()
+            && self.runner.is_alone()
+            && self.stage.lock().roles.is_empty();
+        let last = self.scenario.ticks.unwrap_or(DEFAULT_TICKS);
+        is_alone.then(|| last.saturating_sub(self.ticks).saturating_add(1))
+    }
+
     /// Makes all that is to change before this tick.
     pub(super) fn make_changes(&mut self) {
         let scenario = Rc::clone(&self.scenario);

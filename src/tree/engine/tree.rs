@@ -280,6 +280,10 @@ impl Tree {
         self.traces.log.drain(..)
     }
 
+    pub(crate) fn has_log(&self) -> bool {
+        !self.traces.log.is_empty()
+    }
+
     /// Takes what conditions read as they changed their answers, and keeps up to `next` more.
     pub(crate) fn take_readings(&mut self, next: usize) -> Vec<(Change, String)> {
         self.traces.readings_left = next;
