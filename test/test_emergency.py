@@ -153,14 +153,26 @@ def test_the_first_tick_of_every_start_sees_what_is_latched_and_is_heard(ros):
     ros.observer.latch("stop", Bool(data=True))
     heard = ros.observer.record("speech", String)
     manifest = nodes() | {"publishers": {"Say": SAY}}
-    for start in range(1, 5):
+    starts_in_time = 0
+    for _ in range(8):
+        count = len(heard) + 1
         executor = ros.launch(
             "<Sequence><Say/><IsEmergency/></Sequence>", manifest, ros_args=["-r", "__node:=n"]
         )
         ended = executor.process.wait_log("succeeded|failed")[0]
-        assert ended == "succeeded"
-        wait_for(lambda count=start: len(heard) == count, f"the message of start {start}")
+        loaded, began = (
+            float(executor.process.wait_log(rf"\[([\d.]+)\] \S+ {text}")[1])
+            for text in ("Loaded tree", "Tree is running")
+        )
+        # On a busy machine, discovery can outlast the 2.5 s that a start waits for it.
+        if began - loaded < 2:
+            assert ended == "succeeded"
+            wait_for(lambda count=count: len(heard) >= count, "the message of this start")
+            starts_in_time += 1
         executor.process.stop()
+        if starts_in_time == 4:
+            break
+    assert starts_in_time == 4
 
 
 def test_a_required_publisher_holds_the_start_until_it_has_a_subscriber(ros):

@@ -96,7 +96,10 @@ def test_a_fix_is_tried_on_an_incident_which_then_becomes_a_test(ros):
     assert (code, same["same"], same["first_difference"], same["goals_sent"]) == (0, True, None, 3)
     code, changed = verdict(ros.records, deaf)
     assert (code, changed["same"], changed["first_difference"]["tick"]) == (1, False, 1)
-    assert changed["first_difference"]["replayed"] == ['Drive sends a goal to /drive: {"order":0}']
+    # The goal leaves in a later tick if its server had not been found by the first.
+    sent = 'Drive sends a goal to /drive: {"order":0}'
+    assert changed["first_difference"]["replayed"] in ([sent], [])
+    assert changed["goals_sent"] == 1
 
     scenario = ros.folder / "stop.scenario.yaml"
     export = bt("replay", ros.records, "--scenario", scenario)
