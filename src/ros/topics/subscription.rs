@@ -153,7 +153,7 @@ impl TopicSubscription {
     /// Adapts to the topic's present publishers, and to the size of their messages.
     pub fn examine(&mut self, node: &Node, now: Time, is_settled: bool) -> Option<Presence> {
         let publishers = match &self.publishers {
-            Some(known) if is_settled => Arc::clone(known),
+            Some(known) if is_settled && !known.is_empty() => Arc::clone(known),
             _ => node.get_publishers_info_by_topic(&self.name).ok()?.into(),
         };
         let before =
