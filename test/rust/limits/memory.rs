@@ -43,7 +43,9 @@ fn all_uses_of_a_constant_message_share_it() {
 #[test]
 fn what_is_compiled_for_each_use_is_limited() {
     let expected = "past the limit of 8 MiB of scripts and messages";
-    for header in ["{frame_id: '{frame}'}", "{stamp: now}"] {
+    // Only its type tells that `now` is a time, and no constant text.
+    let stamp = cfg!(feature = "ros").then_some("{stamp: now}");
+    for header in ["{frame_id: '{frame}'}"].into_iter().chain(stamp) {
         assert_one_error(run("check", &sequence(&"<Path/>".repeat(200)), &path(header)), expected);
     }
     let long = format!("conditions: {{C: {{when: 'min({}1)'}}}}", "1,".repeat(30_000));
