@@ -1,5 +1,6 @@
 """The program bt_navigator, against stand-in servers of the real `nav2_msgs` types."""
 
+import contextlib
 import importlib
 import os
 import subprocess
@@ -91,7 +92,11 @@ def test_it_reads_nav2s_parameters_and_serves_goals_and_goal_pose(ros):
 
     rviz = ros.observer.publisher("goal_pose", PoseStamped, qos_profile_sensor_data)
     wait_for(rviz.get_subscription_count, "a subscriber of goal_pose")
-    rviz.publish(pose(7))
+    for _ in range(10):  # Best effort loses a message until both sides have matched.
+        rviz.publish(pose(7))
+        with contextlib.suppress(TimeoutError):
+            planner.wait_goal(2, timeout=2)
+            break
     following = controller.next_goal()
     assert planner.requests[-1].goal == pose(7)
     assert navigator.stop() == 0

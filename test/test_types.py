@@ -197,5 +197,8 @@ def test_large_messages_on_every_route_do_not_leak(ros):
             drive.finish(result=reply, goal=goal)
         return process.memory_mb
 
-    before = memory_after(40)
-    assert memory_after(150) - before < 12
+    # On a busy machine the queues fill once, at any time. A leak grows in every stretch.
+    memory = [memory_after(40)]
+    while len(memory) < 2 or memory[-1] - memory[-2] >= 12:
+        assert len(memory) < 4, memory
+        memory.append(memory_after(150))

@@ -13,6 +13,9 @@ pub(in crate::goals) const STATUS_GRACE: Duration = Duration::from_millis(500);
 const STATUS_LIMIT: Duration = Duration::from_secs(2);
 /// How long an endpoint may take to be found. It usually takes less than a second.
 const DISCOVERY: Duration = Duration::from_secs(3);
+/// How long the server's process may take. If its first greeting is lost, Fast DDS sends the next
+/// after 3 s.
+const FIRST_CONTACT: Duration = Duration::from_secs(5);
 
 /// Lasts until the server's status is known, and it has denied the guessed ids.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +39,7 @@ impl InheritanceCheck {
             expects_status,
             hold_until: outbox.now + outbox.halt_timeout,
             guesses_until: outbox.now + outbox.halt_timeout,
-            wait_until: outbox.now + DISCOVERY,
+            wait_until: outbox.now + FIRST_CONTACT,
         }
     }
 

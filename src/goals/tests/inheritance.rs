@@ -106,8 +106,8 @@ fn a_goal_that_its_restarted_server_does_not_know_is_lost_and_holds_nothing() {
 fn an_exit_waits_for_an_inherited_server_to_be_found_but_not_for_ever() {
     let mut bench = heir(&record(&[7], &[8]));
     bench.ledger.set_halt_timeout(Duration::from_millis(500));
-    assert_eq!(bench.ledger.exit_deadline(), Time::from_secs(3.5));
-    bench.after(2999);
+    assert_eq!(bench.ledger.exit_deadline(), Time::from_secs(5.5));
+    bench.after(4999);
     assert!(!bench.ledger.is_settled());
     bench.after(1);
     assert!(bench.ledger.is_settled() && !bench.ledger.record().is_settled());
