@@ -38,6 +38,10 @@ def start_camera(ros: Ros) -> None:
     ros.observer.node.create_timer(1 / 30, publish)
 
 
+def run_of(ros: Ros, namespace: str) -> Path:
+    return wait_for(lambda: next(ros.records.glob(f"*/{namespace}.*/*"), None), "a record")
+
+
 def size(run: Path) -> int:
     return sum(file.stat().st_size for file in run.iterdir())
 
@@ -63,7 +67,7 @@ def measure(ros: Ros, seconds: float) -> tuple[Path, list[list[str]]]:
     ]
     for executor in executors:
         executor.wait_active("Navigate")
-    runs = [next(ros.records.glob(f"*/{name}.*/*")) for name in ("plain", "camera")]
+    runs = [run_of(ros, name) for name in ("plain", "camera")]
     starts = [just_written(run) for run in runs]
     time.sleep(seconds)
     ends = [just_written(run) for run in runs]
