@@ -8,9 +8,9 @@ use super::{LinkError, LookupError, Transform};
 /// How far a history reaches back from its newest sample, in nanoseconds.
 const SPAN: i64 = 10_000_000_000;
 /// A change copies one block, and shares the others with earlier snapshots.
-const BLOCK: usize = 32;
+const BLOCK: usize = 16;
 /// Past this the oldest samples go early. It takes a link of more than 3 kHz.
-const MAX_BLOCKS: usize = 1000;
+const MAX_BLOCKS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct TransformSample {
@@ -19,9 +19,15 @@ pub(super) struct TransformSample {
     pub transform: Transform,
 }
 
-/// Samples in the order of their stamps. There is always a block, and none is empty.
+/// Samples in the order of their stamps. It is never empty.
+type SampleBlock = Arc<Vec<TransformSample>>;
+
+/// The newest block stands apart, so that the usual sample leaves the list of the others shared.
 #[derive(Clone, Debug)]
-pub(super) struct History(VecDeque<Arc<Vec<TransformSample>>>);
+pub(super) struct History {
+    older: Arc<VecDeque<SampleBlock>>,
+    newest: SampleBlock,
+}
 
 fn last(block: &[TransformSample]) -> TransformSample {
     block[block.len() - 1]
@@ -29,17 +35,22 @@ fn last(block: &[TransformSample]) -> TransformSample {
 
 impl History {
     pub fn new(first: TransformSample) -> Self {
-        Self([Arc::new(vec![first])].into())
+        Self { older: Arc::default(), newest: Arc::new(vec![first]) }
     }
 
     pub fn newest(&self) -> TransformSample {
-        last(&self.0[self.0.len() - 1])
+        last(&self.newest)
+    }
+
+    fn block(&self, place: usize) -> &SampleBlock {
+        self.older.get(place).unwrap_or(&self.newest)
     }
 
     /// The samples that have not expired.
     pub fn samples(&self) -> impl Iterator<Item = &TransformSample> {
         let earliest = self.earliest_time();
-        self.0.iter().flat_map(|block| block.iter()).filter(move |sample| sample.stamp >= earliest)
+        let blocks = self.older.iter().chain([&self.newest]);
+        blocks.flat_map(|block| block.iter()).filter(move |sample| sample.stamp >= earliest)
     }
 
     /// The samples that have not expired, and that `other` lacks.
@@ -54,16 +65,24 @@ impl History {
     }
 
     fn unshared<'h>(&'h self, other: &'h Self) -> impl Iterator<Item = &'h TransformSample> {
-        let is_shared = |block: &Arc<Vec<TransformSample>>| {
-            Arc::ptr_eq(block, &other.0[other.find(last(block).stamp).0])
+        // Shared blocks mostly follow each other, which spares a search for each.
+        let mut next = 0;
+        let mut is_shared = move |block: &SampleBlock| {
+            if !Arc::ptr_eq(block, other.block(next)) {
+                next = other.find(last(block).stamp).0;
+            }
+            next += 1;
+            Arc::ptr_eq(block, other.block(next - 1))
         };
-        let blocks = self.0.iter().filter(move |block| !is_shared(block));
+        let first = if Arc::ptr_eq(&self.older, &other.older) { self.older.len() } else { 0 };
+        let blocks = self.older.range(first..).chain([&self.newest]);
+        let blocks = blocks.filter(move |block| !is_shared(block));
         blocks.flat_map(|block| block.iter()).filter(|sample| sample.stamp >= self.earliest_time())
     }
 
     fn with_stamp(&self, stamp: i64) -> Option<&TransformSample> {
         let (block, index) = self.find(stamp);
-        self.0[block].get(index).filter(|sample| sample.stamp == stamp)
+        self.block(block).get(index).filter(|sample| sample.stamp == stamp)
     }
 
     fn earliest_time(&self) -> i64 {
@@ -72,8 +91,11 @@ impl History {
 
     /// The block and the index of the first sample at or after `time`, or of the end.
     fn find(&self, time: i64) -> (usize, usize) {
-        let block = self.0.partition_point(|block| last(block).stamp < time).min(self.0.len() - 1);
-        (block, self.0[block].partition_point(|sample| sample.stamp < time))
+        let block = match time >= self.newest[0].stamp {
+            true => self.older.len(),
+            false => self.older.partition_point(|block| last(block).stamp < time),
+        };
+        (block, self.block(block).partition_point(|sample| sample.stamp < time))
     }
 
     pub fn insert(&mut self, sample: TransformSample) -> Result<(), LinkError> {
@@ -81,18 +103,22 @@ impl History {
             return Err(LinkError::TooOld);
         }
         let (block, index) = self.find(sample.stamp);
-        let samples = Arc::make_mut(&mut self.0[block]);
+        let samples = Arc::make_mut(match block < self.older.len() {
+            true => &mut Arc::make_mut(&mut self.older)[block],
+            false => &mut self.newest,
+        });
         match samples.get_mut(index).filter(|known| known.stamp == sample.stamp) {
             Some(known) => *known = sample,
             None => samples.insert(index, sample),
         }
         if samples.len() > BLOCK {
             let later = samples.split_off(index.clamp(BLOCK / 2, BLOCK));
-            samples.shrink_to_fit();
-            self.0.insert(block + 1, Arc::new(later));
+            let mut earlier = std::mem::replace(samples, later);
+            earlier.shrink_to_fit();
+            Arc::make_mut(&mut self.older).insert(block, Arc::new(earlier));
         }
-        while last(&self.0[0]).stamp < self.earliest_time() || self.0.len() > MAX_BLOCKS {
-            self.0.pop_front();
+        while last(self.block(0)).stamp < self.earliest_time() || self.older.len() >= MAX_BLOCKS {
+            Arc::make_mut(&mut self.older).pop_front();
         }
         Ok(())
     }
@@ -100,12 +126,12 @@ impl History {
     /// The link at `time`, which has to lie between two samples or on one.
     pub fn at(&self, time: i64) -> Result<TransformSample, LookupError> {
         let (block, index) = self.find(time);
-        let after = *self.0[block].get(index).ok_or(LookupError::Future)?;
+        let after = *self.block(block).get(index).ok_or(LookupError::Future)?;
         let before = match (block, index) {
             _ if after.stamp == time => after,
             (0, 0) => return Err(LookupError::Past),
-            (_, 0) => last(&self.0[block - 1]),
-            _ => self.0[block][index - 1],
+            (_, 0) => last(self.block(block - 1)),
+            _ => self.block(block)[index - 1],
         };
         // The first block may still hold samples that have expired.
         if before.stamp < self.earliest_time() {
