@@ -115,8 +115,19 @@ fn compound(expr: &Expr, blackboard: &Blackboard) -> f64 {
             )
         }
         Expr::Call(Function::Abs, _, arguments) => number(&arguments[0], blackboard).abs(),
+        Expr::Call(Function::Min, _, arguments) => extreme(arguments, blackboard, f64::min),
+        Expr::Call(Function::Max, _, arguments) => extreme(arguments, blackboard, f64::max),
         _ => GIVE_UP,
     }
+}
+
+/// `min` or `max` of one list in an entry, such as a scan's ranges.
+fn extreme(arguments: &[Expr], blackboard: &Blackboard, take: impl Fn(f64, f64) -> f64) -> f64 {
+    let [Expr::Path(path, _)] = arguments else { return GIVE_UP };
+    let (PathRoot::Entry(slot), []) = (&path.root, &*path.computed) else { return GIVE_UP };
+    let mut result = GIVE_UP;
+    let mut visit = |number| result = take(result, number);
+    blackboard.direct(*slot).each_number(&path.steps, &mut visit).map_or(GIVE_UP, |()| result)
 }
 
 /// Reads a part of an entry, or a port's constant.

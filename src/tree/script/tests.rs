@@ -32,6 +32,7 @@ fn compile(text: &str, dialect: Dialect) -> Result<(Script, Blackboard), SyntaxE
     let values = json!({
         "i": 3, "d": 1.5, "yes": true, "text": "héllo", "spelt": "2.5", "big": 9007199254740993_i64,
         "list": [4, -1.5, 2], "empty": [], "pose": {"x": 3, "y": 4, "tags": ["a", "b"]},
+        "lists": {"some": [1, -1.5, true, 3000000000_i64], "none": []},
     });
     let mut blackboard = Blackboard::new();
     let values = Value::from(&values);
@@ -287,7 +288,10 @@ fn the_first_alternative_that_holds_is_the_whole_reason() {
 
 fn expression() -> impl Strategy<Value = String> {
     let words = |text: &'static str| select(text.split(' ').collect::<Vec<_>>());
-    let operand = words("i d yes nan big pi spelt never pose.x list[1] 0 1 2 0.5 1e999 3000000000");
+    let operand = words(
+        "i d yes nan big pi spelt never pose.x list[1] 0 1 2 0.5 1e999 3000000000 \
+         min(lists.some) max(lists.some) min(lists.none) max(pose.tags) min(pose.x)",
+    );
     operand.prop_map(String::from).prop_recursive(3, 12, 2, move |inner| {
         let sign = words("+ - * / % && || == != < > <= >=");
         prop_oneof![
