@@ -92,7 +92,37 @@ impl ParameterKind {
 }
 
 impl Parameter {
+    /// The parameters that the node has by itself.
+    pub const TAKEN: &[&str] = &[
+        "tree_file",
+        "tree_xml",
+        "tree_id",
+        "tree_dirs",
+        "node_files",
+        "tick_rate",
+        "tick_on_event",
+        "autostart",
+        "on_finish",
+        "halt_timeout",
+        "remember_halt",
+        "state_dir",
+        "lifecycle",
+        "autostart_node",
+        "bond_heartbeat_period",
+        "behavior_tree_log",
+        "record_dir",
+        "record_max_mb",
+        "groot_port",
+        "groot_address",
+        "use_sim_time",
+    ];
+
     pub(super) fn read(entry: &YamlEntry, fields: Fields, found: &mut Diagnostics) -> Option<Self> {
+        if Self::TAKEN.contains(&&*entry.key) {
+            let error =
+                Diagnostic::error(format!("the node has a parameter `{}` already", entry.key));
+            found.push(error.at(&entry.key_span).with_help("choose another name"));
+        }
         let default = fields.get("default")?;
         let kind = found.keep(ParameterKind::of(default))?;
         let mut bound = |key| {

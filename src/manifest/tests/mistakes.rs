@@ -25,6 +25,7 @@ const TREE: &str = r#"<Sequence><IsLow/><Go x="1"/></Sequence>"#;
 fn each_mistake_is_reported_once_with_its_line_and_a_fix() {
     for (good, bad, line, parts) in [
         ("version: 1", "version: 2", 1, &["version 1"][..]),
+        ("blackboard:", "parameters: {tick_rate: {default: 1}}\nblackboard:", 2, &["already"]),
         ("max_age", "maxage", 4, &["did you mean `max_age`"]),
         ("max_age: 1.0", "max_age: .nan", 4, &["seconds"]),
         ("sensor_data", "sensordata", 4, &["did you mean `sensor_data`"]),

@@ -24,11 +24,6 @@ impl Parameters {
         found: &mut Diagnostics,
     ) -> DeclaredParameters {
         let planned = specs.iter().map(|spec| {
-            if DEFINITIONS.iter().any(|definition| definition.name == spec.name) {
-                let error =
-                    Diagnostic::error(format!("the node has a parameter `{}` already", spec.name));
-                found.push(error.at(&spec.span).with_help("choose another name"));
-            }
             let changed = changes.iter().rfind(|(name, _)| *name == spec.name);
             let set = changed.map(|(_, value)| value).or(self.chosen.get(&spec.name));
             let value = self.chosen_value(spec, set, found);
@@ -71,5 +66,16 @@ impl Parameters {
                 DeclaredParameter { value, description, is_read_only: false, spec: Some(spec) };
             table.insert(name, parameter);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_manifest_can_declare_one_of_the_nodes_own() {
+        let own: Vec<_> = DEFINITIONS.iter().map(|definition| definition.name).collect();
+        assert_eq!(own, Parameter::TAKEN);
     }
 }
