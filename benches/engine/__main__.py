@@ -38,24 +38,32 @@ CONDITIONS = ["button.data", "battery.percentage > limit", "odom.pose.pose.posit
 Figures = dict[str, float]
 
 
-def instructions(tree: Path, ticks: int) -> int:
+def instructions(tree: Path, ticks: int, options: list[str]) -> int:
     """Count the instructions of a whole run of `bt simulate`."""
     valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={tree}.callgrind"]
     # In the first ROS process since boot, LTTng forks. Those children's counts are not ours.
     valgrind.append("--child-silent-after-fork=yes")
     simulate = [str(PROGRAMS / "bt"), "simulate", str(tree), "--ticks", str(ticks), "--quiet"]
-    report = subprocess.run(valgrind + simulate, capture_output=True, text=True, check=True).stderr
+    command = valgrind + simulate + options
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     (count,) = re.findall(r"Collected : (\d+)", report)
     return int(count)
 
 
 def count_instructions(files: list[Path]) -> None:
+    # With any manifest node, each tick goes through the whole runner and the simulator's world.
+    manifest = files[0].with_name("unused.json")
+    manifest.write_text(json.dumps({"conditions": {"Unused": {"when": "true"}}}))
     rows = []
     for tree in files:
-        ours = (instructions(tree, 110) - instructions(tree, 10)) / 100
+        ours, in_runner = (
+            (instructions(tree, 110, options) - instructions(tree, 10, options)) / 100
+            for options in ([], [f"--nodes={manifest}"])
+        )
         theirs = REFERENCE_INSTRUCTIONS[tree.stem]
-        rows.append([tree.stem, f"{theirs:,}", f"{ours:,.0f}", f"{theirs / ours:.1f}"])
-    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer"]
+        figures = [f"{theirs:,}", f"{ours:,.0f}", f"{theirs / ours:.1f}", f"{in_runner:,.0f}"]
+        rows.append([tree.stem, *figures])
+    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer", "With the runner"]
     print_table("Instructions a tick (callgrind, 110 ticks minus 10)", head, rows)
 
 
