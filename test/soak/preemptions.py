@@ -2,9 +2,10 @@
 
 Each round has one fault, a stretch of preemptions, and an audit: the tree is halted, and whatever
 still runs is an orphan. The executor is killed only in the first half of the run, so that the
-second half shows whether the memory of one process stays flat.
+second half shows the memory of one process. In the last fifth the servers live on too.
 """
 
+import bisect
 import contextlib
 import itertools
 import re
@@ -22,6 +23,7 @@ from . import plan
 ROUNDS = 100
 LEAST_ROUNDS = 12
 """A short run has smaller rounds, so that it still meets every fault."""
+STAGE_ENDS = [0.5, 0.8]
 SECONDS_A_PREEMPTION = 0.0033
 SPARE_SECONDS = 300
 RECOVERY = 60.0
@@ -30,6 +32,9 @@ HALT_TIMEOUT = 10.0
 """A resource is handed over after this long in any case. Fast DDS blocks a server for 0.1 s at each
 reply to a killed client, so the one thread of all servers can stall for 5 s."""
 ALLOWED_GROWTH_MB = 4.0
+"""While the servers live on."""
+UNANSWERED_MB = 25.0
+"""While they die: each of 108 clients keeps up to 512 requests that no server has answered."""
 
 
 class Soak:
@@ -127,6 +132,14 @@ class Soak:
         return self._ros.spawn(*self.executor.process.command, stallable=True)
 
 
+def growth(memory: list[float], when: str) -> float:
+    if len(memory) < 2:
+        print(f"Memory {when}: the run is too short to tell")
+        return 0.0
+    print(f"Memory {when}: from {memory[0]:.1f} to {memory[-1]:.1f} MB in {len(memory)} rounds")
+    return memory[-1] - memory[0]
+
+
 def run(ros: Ros, target: int) -> list[str]:
     """Return what went wrong."""
     soak = Soak(ros)
@@ -135,17 +148,16 @@ def run(ros: Ros, target: int) -> list[str]:
     deadline = start + SPARE_SECONDS + target * SECONDS_A_PREEMPTION
     round_size = max(target // ROUNDS, min(target // LEAST_ROUNDS, 10_000), 1)
     gentle = [soak.reload, soak.stall_log, soak.restart_servers, soak.reload, soak.kill_servers]
-    early = itertools.cycle([soak.kill_executor, *gentle[:3], soak.kill_executor, *gentle[3:]])
-    late = itertools.cycle(gentle)
-    memory: list[float] = []
+    early = [soak.kill_executor, *gentle[:3], soak.kill_executor, *gentle[3:]]
+    stages = [itertools.cycle(faults) for faults in (early, gentle, gentle[:2])]
+    memory: list[list[float]] = [[] for _ in stages]
 
     print("seconds preemptions orphans overlaps drives in emergency     MB  fault", flush=True)
     while counters.preemptions < target and time.monotonic() < deadline:
-        is_early = counters.preemptions < target / 2
-        fault = next(early if is_early else late)
+        stage = bisect.bisect(STAGE_ENDS, counters.preemptions / target)
+        fault = next(stages[stage])
         soak.play(fault, round_size)
-        if not is_early:
-            memory.append(soak.memory_mb)
+        memory[stage].append(soak.memory_mb)
         print(
             f"{time.monotonic() - start:7.0f} {counters.preemptions:11} {counters.orphans:7}"
             f" {counters.overlaps:8} {counters.drives_in_emergency:19} {soak.memory_mb:6.1f}"
@@ -158,18 +170,14 @@ def run(ros: Ros, target: int) -> list[str]:
     wait_for(lambda: not counters.audit, "the last audit")
     print("Faults:", ", ".join(f"{count} {name}" for name, count in soak.faults.items()))
     print(*soak.violations[:40], sep="\n")
-    # By then the last process has met each fault once, unless the run is short.
-    warm = memory[min(len(gentle), len(memory)) - 1 :] or [0.0]
-    if len(warm) > 1:
-        print(f"Memory: {warm[0]:.1f} MB once warm, {warm[-1]:.1f} MB {len(warm) - 1} rounds later")
-    else:
-        print("Memory: the run is too short to tell")
+    with_deaths = growth(memory[1], "while servers die")
+    without = growth(memory[2], "while they live on")
     checks = {
         "time ran out": counters.preemptions < target,
         "orphans": counters.orphans,
         "two goals on one resource": counters.overlaps,
         "drive goals in an emergency": counters.drives_in_emergency,
-        "memory grows": warm[-1] - warm[0] > ALLOWED_GROWTH_MB,
+        "memory grows": with_deaths > UNANSWERED_MB or without > ALLOWED_GROWTH_MB,
         f"the exit code was {exit_code}": exit_code != 0,
     }
     return [problem for problem, happened in checks.items() if happened]
