@@ -36,7 +36,7 @@ impl ActionWatch {
     /// graph, so a server that is ready is not asked for while that `is_settled`.
     pub fn examine(&mut self, node: &Node, now: Time, is_settled: bool) -> Vec<Event<'static>> {
         let mut events = Vec::new();
-        let is_known = is_settled && self.is_ready && self.status_publishers > 0;
+        let is_known = is_settled && self.is_complete();
         let mut is_ready = true;
         for request in [Request::Goal, Request::Cancel, Request::Result] {
             if let Some(client) = self.client.client_for(request) {
@@ -67,6 +67,11 @@ impl ActionWatch {
             unchanged => unchanged,
         };
         events
+    }
+
+    /// Whether the server has been found with all its parts.
+    pub fn is_complete(&self) -> bool {
+        self.is_ready && self.status_publishers > 0
     }
 
     /// What is wrong if several servers have this name: each of them runs every goal.

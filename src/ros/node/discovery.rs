@@ -14,13 +14,32 @@ use super::endpoints::Endpoints;
 use crate::ros::threads::ThreadGuard;
 
 /// A match is completed a moment after the graph has changed, and nothing announces that. So a
-/// change is followed by looks at doubling distances.
+/// change is followed by looks at doubling distances, unless no match is left to wait for. That
+/// matters, since rclrs takes every reply and every request for a change.
 const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(640);
 /// The longest pause while a first tick may be waiting for a match.
 const MATCHING_PAUSE: Duration = Duration::from_millis(20);
 /// A graph that keeps changing takes no more than about this part of a core.
 const CORE_SHARE: u32 = 10;
+
+/// What a look at the graph has left open, the least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outlook {
+    /// Every server is there, and nothing was new.
+    Complete,
+    Incomplete,
+    /// A first tick may be waiting for a match.
+    Matching,
+}
+
+impl Outlook {
+    pub fn leave_open(&mut self, what: Self, is_so: bool) {
+        if is_so {
+            *self = what.max(*self);
+        }
+    }
+}
 
 pub(super) struct GraphWatch {
     waker: GraphWaker,
@@ -55,13 +74,16 @@ impl GraphWatch {
             while !is_stopped.load(Ordering::Relaxed) {
                 let mut endpoints = endpoints.lock();
                 let began = Instant::now();
-                let is_matching = endpoints.examine(pause == LONGEST_PAUSE);
-                let longest = if is_matching { MATCHING_PAUSE } else { LONGEST_PAUSE };
+                pause = match endpoints.examine(pause == LONGEST_PAUSE) {
+                    Outlook::Complete => LONGEST_PAUSE,
+                    Outlook::Incomplete => pause,
+                    Outlook::Matching => pause.min(MATCHING_PAUSE),
+                };
                 endpoints.tidy();
                 drop(endpoints);
                 thread::sleep((began.elapsed() * CORE_SHARE).min(LONGEST_PAUSE / 4));
-                let is_changed = changes.recv_timeout(pause.min(longest)).is_ok();
-                pause = if is_changed { FIRST_PAUSE } else { (pause * 2).min(longest) };
+                let is_changed = changes.recv_timeout(pause).is_ok();
+                pause = if is_changed { FIRST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
             }
         })?;
         let waker = GraphWaker(changed);

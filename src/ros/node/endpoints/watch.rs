@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{Endpoints, Entity, HeldEntity};
 use crate::goals::ServerId;
+use crate::ros::node::discovery::Outlook;
 use crate::ros::wall_time;
 use crate::run::{PeerRole, Presence, RunInput};
 
@@ -11,19 +12,19 @@ use crate::run::{PeerRole, Presence, RunInput};
 const RETIRED_TOPICS: usize = 32;
 
 impl Endpoints {
-    /// Tells whether a match is still awaited, which no event would announce. `is_settled` says that
-    /// the graph has not changed for a while.
-    pub fn examine(&mut self, is_settled: bool) -> bool {
+    /// `is_settled` says that the last look saw all that has changed in the graph.
+    pub fn examine(&mut self, is_settled: bool) -> Outlook {
         let now = wall_time();
         let mut news = Vec::new();
         let mut warnings = Vec::from_iter(self.namesakes());
-        let mut is_matching = false;
+        let mut outlook = Outlook::Complete;
         for HeldEntity { peer, entity, leases, presence } in self.entities.values_mut() {
             let found = match entity {
                 Entity::Action(watch) => {
                     let events = watch.examine(&self.node, now, is_settled).into_iter();
                     news.extend(events.map(|event| RunInput::Server(ServerId(peer.number), event)));
                     warnings.extend(watch.warning());
+                    outlook.leave_open(Outlook::Incomplete, !watch.is_complete());
                     None
                 }
                 Entity::Requests { .. } => None,
@@ -31,11 +32,12 @@ impl Endpoints {
                 Entity::Service(client) => {
                     client.renew_if_clogged(&self.node);
                     let is_there = (is_settled && presence.is_there) || client.is_ready();
+                    outlook.leave_open(Outlook::Incomplete, !is_there);
                     Some(Presence { is_there, ..Presence::default() })
                 }
                 Entity::Publisher(watch) => {
                     let found = watch.examine(&self.node, now);
-                    is_matching |= now < found.early_until;
+                    outlook.leave_open(Outlook::Matching, now < found.early_until);
                     Some(found)
                 }
                 Entity::Subscription(subscription) => {
@@ -51,6 +53,7 @@ impl Endpoints {
                 news.push(RunInput::Presence(peer.id(), found));
             }
         }
+        outlook.leave_open(Outlook::Incomplete, !news.is_empty());
         if !news.is_empty() || warnings != self.warnings {
             for warning in warnings.iter().filter(|warning| !self.warnings.contains(warning)) {
                 tracing::warn!("{warning}");
@@ -63,7 +66,7 @@ impl Endpoints {
                 }
             });
         }
-        is_matching
+        outlook
     }
 
     /// Drops what neither a tree nor the ledger needs, but for the last small topics.
