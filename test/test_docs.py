@@ -98,6 +98,8 @@ class Reader:
         """Run `bt`, without ROS if a manifest names a package that is not installed."""
         files = [self.folder / it for it in arguments if it.endswith(".yaml")]
         texts = "".join(file.read_text() for file in files if file.is_file())
+        for included in re.findall(r"^include: (config/\S+)", texts, re.M):
+            texts += (self.folder / included).read_text()
         missing = set(re.findall(r"type: (\w+)/", texts)) - get_packages_with_prefixes().keys()
         env = os.environ | ({"AMENT_PREFIX_PATH": ""} if missing else {})
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
