@@ -106,7 +106,10 @@ def test_a_fix_is_tried_on_an_incident_which_then_becomes_a_test(ros):
     assert (export.returncode, export.stderr) == (0, "")
     assert bt("test", scenario).returncode == 0
     (ros.folder / "tree.xml").write_text(deaf.read_text().replace("<Drive/>", SWAPPED))
-    assert "running leaves are" in bt("simulate", "--scenario", scenario).stderr
+    broken = bt("simulate", "--scenario", scenario)
+    assert broken.returncode == 1
+    # Which expectation fails first depends on the tick in which the brake's goal has left.
+    assert "running leaves are" in broken.stderr or "`Brake` has sent nothing" in broken.stderr
 
 
 SWAPPED = "<Fallback><Drive/><Brake/><IsEmergency/></Fallback>"

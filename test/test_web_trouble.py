@@ -1,5 +1,6 @@
 """The page when the link, the executor or a request fails, on a phone, and without a mouse."""
 
+import contextlib
 import signal
 
 import pytest
@@ -104,7 +105,11 @@ def test_a_phone_has_room_for_everything_and_can_pinch(ros, chromium, width, hei
             touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
         assert node(page, "Dock").bounding_box()["width"] == pytest.approx(before / 2, rel=0.1)
 
-        node(page, "Dock").tap()
+        for _ in range(3):  # The browser may take a tap for the end of the pinch.
+            node(page, "Dock").tap()
+            with contextlib.suppress(AssertionError):
+                expect(page.locator("#node")).to_be_visible(timeout=3000)
+                break
         expect(page.locator("#node")).to_be_in_viewport()
         page.get_by_role("button", name="Events").tap()
         assert page.locator("#history").bounding_box()["height"] > height / 2
