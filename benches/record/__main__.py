@@ -12,7 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="short runs, to see that they work")
     quick = parser.parse_args().quick
-    samples, idle_seconds, demo_seconds, hours = (30, 2, 6, 0.05) if quick else (250, 12, 36, 24)
+    samples, idle_seconds, demo_seconds, hours = (30, 2, 6, 0.05) if quick else (250, 60, 36, 24)
 
     with scratch_ros() as ros:
         rows = cost.measure(ros, samples, idle_seconds)
