@@ -124,19 +124,30 @@ def run_with_tf(ros: Ros, samples: int, idle_seconds: float) -> None:
     compare(title, [Bare(ros), TreeWithTf(ros)], samples, idle_seconds)
 
 
-def compare(title: str, contenders: Sequence[Contender], samples: int, idle_seconds: float) -> None:
-    """The first contender is the floor."""
+def take_turns(contenders: Sequence[Contender], samples: int) -> None:
     for _ in range(WARM_UP + samples):
         for contender in contenders:
             contender.latencies.append(contender.sample())
 
+
+def idle_shares(contenders: Sequence[Contender], seconds: float) -> list[float]:
+    """The share of a core that each takes at rest, with a live goal."""
     for contender in contenders:
         contender.start_driving()
         contender.drive.next_goal()
     time.sleep(1.5)
     before = [contender.process.cpu_seconds for contender in contenders]
-    time.sleep(idle_seconds)
+    time.sleep(seconds)
+    return [
+        (contender.process.cpu_seconds - cpu) / seconds
+        for contender, cpu in zip(contenders, before, strict=True)
+    ]
 
+
+def compare(title: str, contenders: Sequence[Contender], samples: int, idle_seconds: float) -> None:
+    """The first contender is the floor."""
+    take_turns(contenders, samples)
+    shares = idle_shares(contenders, idle_seconds)
     percentiles = [
         statistics.quantiles(c.latencies[WARM_UP:], n=100, method="inclusive") for c in contenders
     ]
@@ -144,10 +155,10 @@ def compare(title: str, contenders: Sequence[Contender], samples: int, idle_seco
         [
             contender.title,
             *(f"{own[p]:.2f} ms ({own[p] / percentiles[0][p]:.2f}x)" for p in (49, 98)),
-            f"{(contender.process.cpu_seconds - cpu) / idle_seconds:.2%}",
+            f"{share:.2%}",
             f"{contender.process.memory_mb:.1f} MB",
         ]
-        for contender, own, cpu in zip(contenders, percentiles, before, strict=True)
+        for contender, own, share in zip(contenders, percentiles, shares, strict=True)
     ]
     print_table(
         f"{title} ({samples} samples each), and at rest with a live goal at 100 Hz",
