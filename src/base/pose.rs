@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use glam::{DQuat, DVec3};
+use smallvec::SmallVec;
 
 use super::{Map, Peek, Step, Value};
 
@@ -47,26 +48,22 @@ static FIELDS: LazyLock<PoseFields> = LazyLock::new(|| PoseFields {
 #[derive(Clone)]
 pub(crate) struct ValueCursor<'v> {
     value: &'v Value,
-    steps: [Step; MAX_STEPS],
-    length: usize,
+    steps: SmallVec<[Step; MAX_STEPS]>,
 }
 
 impl<'v> ValueCursor<'v> {
     pub fn new(value: &'v Value, path: &[Step]) -> Option<Self> {
-        let mut steps = [const { Step::Index(0) }; MAX_STEPS];
-        steps.get_mut(..path.len())?.clone_from_slice(path);
-        Some(Self { value, steps, length: path.len() })
+        (path.len() <= MAX_STEPS).then(|| Self { value, steps: path.into() })
     }
 
     pub fn peek(&self) -> Peek<'v> {
-        self.value.peek(&self.steps[..self.length]).unwrap_or(Peek::Empty)
+        self.value.peek(&self.steps).unwrap_or(Peek::Empty)
     }
 
     /// The part at `step`, if there is one.
     pub fn at(&self, step: &Step) -> Option<Self> {
-        let mut inner = self.clone();
-        *inner.steps.get_mut(self.length)? = step.clone();
-        inner.length += 1;
+        let mut inner = (self.steps.len() < MAX_STEPS).then(|| self.clone())?;
+        inner.steps.push(step.clone());
         (inner.peek() != Peek::Empty).then_some(inner)
     }
 
@@ -189,7 +186,7 @@ impl<'v> Pose<'v> {
             pose.orientation = Some(DQuat::from_rotation_z(heading.number()?));
         }
         // A pose that a file gives may leave out the half that has its default.
-        if inner.length > whole.length || inner.at(&FIELDS.positions[0]).is_some() {
+        if inner.steps.len() > whole.steps.len() || inner.at(&FIELDS.positions[0]).is_some() {
             pose.position.get_or_insert_default();
             pose.orientation.get_or_insert_default();
         }

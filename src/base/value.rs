@@ -74,6 +74,22 @@ pub trait Message: Any + fmt::Debug + Send + Sync {
 
     /// Whether `other` has the same type and content.
     fn equals(&self, other: &dyn Message) -> bool;
+
+    /// Calls `visit` with each field and its name, or each element of an array and no name.
+    fn each_part<'m>(&'m self, visit: &mut dyn FnMut(&'m str, Value)) {
+        let part = |step| self.get(&[step]).unwrap_or_default();
+        for name in self.field_names() {
+            visit(name, part(Step::field(name)));
+        }
+        if let Ok(Peek::List { len }) = self.peek(&[]) {
+            (0..len as i64).for_each(|index| visit("", part(Step::Index(index))));
+        }
+    }
+
+    /// Its size in bytes, roughly, if that is quick to tell.
+    fn weight(&self) -> Option<usize> {
+        None
+    }
 }
 
 impl Value {
@@ -142,14 +158,18 @@ impl Value {
 
     /// The fields of a map or a message.
     pub(crate) fn fields(&self) -> Vec<(&str, Value)> {
+        let mut fields = Vec::new();
+        self.each_field(|name, value| fields.push((name, value)));
+        fields
+    }
+
+    pub(crate) fn each_field<'v>(&'v self, mut visit: impl FnMut(&'v str, Value)) {
         match self {
-            Self::Map(map) => map.iter().map(|(name, value)| (&**name, value.clone())).collect(),
-            Self::Message(message) => message
-                .field_names()
-                .into_iter()
-                .map(|name| (name, message.get(&[Step::field(name)]).unwrap_or_default()))
-                .collect(),
-            _ => Vec::new(),
+            Self::Map(map) => map.iter().for_each(|(name, value)| visit(name, value.clone())),
+            Self::Message(message) if self.shallow() == Peek::Record => {
+                message.each_part(&mut visit)
+            }
+            _ => {}
         }
     }
 

@@ -19,6 +19,10 @@ impl FieldSet {
     pub const NONE: Self = Self { is_whole: false, fields: Vec::new(), indexes: Vec::new() };
     pub const WHOLE: Self = Self { is_whole: true, fields: Vec::new(), indexes: Vec::new() };
 
+    pub fn whole() -> &'static Self {
+        &WHOLE
+    }
+
     /// Adds all that `path` leads to.
     pub fn add(&mut self, path: &[Step]) {
         match path {

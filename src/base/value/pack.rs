@@ -60,7 +60,7 @@ impl Value {
         let is_same = self.is_same(before) || self.pack_anew(before, bytes);
         if is_same {
             bytes.truncate(start);
-            put(bytes, &PackTag::Same);
+            bytes.push(PackTag::Same as u8);
         }
         is_same
     }

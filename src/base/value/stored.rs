@@ -23,13 +23,13 @@ pub(crate) struct StoredMessage {
 }
 
 /// What the parts of a stored message are. Messages of one type share it.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct MessageForm {
     pub type_name: String,
     pub kind: FormKind,
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum FormKind {
     Fields {
         names: Vec<Arc<str>>,
@@ -145,7 +145,13 @@ impl Message for StoredMessage {
 impl Value {
     /// The `fields` of a message. It is quick for any size, and lets go of the bulk of a large one.
     pub(crate) fn trimmed(&self, fields: &FieldSet) -> Self {
-        copy(self, fields, SHORT_LIST)
+        copy(self, fields, SHORT_LIST, &Self::Empty)
+    }
+
+    /// The same as [`Self::trimmed`] and then [`Self::stored`]. `like` is empty, or what this gave
+    /// for the same fields of a message of the same type, which spares working out the forms again.
+    pub(crate) fn stored_like(&self, fields: &FieldSet, like: &Self) -> Self {
+        copy(self, fields, MAX_KEPT_LIST, like)
     }
 
     /// Whether it has a list of which only some elements were kept.
@@ -173,40 +179,67 @@ impl Value {
                     let parts: Vec<_> = parts.iter().map(Self::stored).collect();
                     StoredMessage::value(Arc::clone(form), parts)
                 }
-                None => copy(self, &FieldSet::WHOLE, MAX_KEPT_LIST),
+                None => self.stored_like(&FieldSet::WHOLE, &Self::Empty),
             },
         }
     }
 }
 
 /// A list that is longer than `longest_copied`, and that is to be kept whole, stays where it is.
-fn copy(value: &Value, fields: &FieldSet, longest_copied: usize) -> Value {
+fn copy(value: &Value, fields: &FieldSet, longest_copied: usize, like: &Value) -> Value {
     let Value::Message(message) = value else { return value.clone() };
-    let part = |step: Step, fields: &FieldSet| {
-        copy(&message.get(&[step]).unwrap_or_default(), fields, longest_copied)
+    let like = StoredMessage::in_value(like);
+    let known = like.map(|like| &like.form);
+    let form_of = |kind| match known.filter(|form| form.kind == kind) {
+        Some(form) => Arc::clone(form),
+        None => Arc::new(MessageForm { type_name: message.type_name(), kind }),
     };
-    let element = |position: usize| part(Step::Index(position as i64), &FieldSet::WHOLE);
-    let (kind, parts): (_, Vec<_>) = match value.shallow() {
+    let get = |step| message.get(&[step]).unwrap_or_default();
+    let form = match value.shallow() {
         _ if value.is_transforms() => return value.clone(),
         Peek::List { len } if len > MAX_KEPT_LIST => {
             let indexes = [0, -1].iter().chain(fields.indexes());
-            let positions: Vec<_> =
-                indexes.filter_map(|index| Step::position(*index, len).ok()).collect();
-            let parts = positions.iter().copied().map(element).collect();
-            (FormKind::Excerpt { len: len as u32, positions }, parts)
+            let positions = indexes.filter_map(|index| Step::position(*index, len).ok()).collect();
+            form_of(FormKind::Excerpt { len: len as u32, positions })
         }
         Peek::List { len } if len > longest_copied => return value.clone(),
-        Peek::List { len } => (FormKind::List, (0..len).map(element).collect()),
-        _ => {
+        Peek::List { .. } => form_of(FormKind::List),
+        _ => known.cloned().unwrap_or_else(|| {
             let all = message.field_names();
-            let kept = all.iter().filter_map(|name| {
-                let fields = fields.within(name)?;
-                let name = Arc::<str>::from(*name);
-                Some((Arc::clone(&name), part(Step::Field(name), fields)))
+            let kept = all.iter().filter(|name| fields.within(name).is_some());
+            let names: Vec<_> = kept.map(|name| Arc::from(*name)).collect();
+            form_of(FormKind::Fields { is_partial: names.len() < all.len(), names })
+        }),
+    };
+    let mut parts: Vec<_> = match &form.kind {
+        FormKind::Fields { names, is_partial: true } => {
+            names.iter().cloned().map(Step::Field).map(get).collect()
+        }
+        FormKind::Excerpt { positions, .. } => {
+            positions.iter().map(|position| get(Step::Index(*position as i64))).collect()
+        }
+        whole => {
+            let mut parts = Vec::with_capacity(match whole {
+                FormKind::Fields { names, .. } => names.len(),
+                _ => value.items().len(),
             });
-            let (names, parts): (Vec<_>, _) = kept.unzip();
-            (FormKind::Fields { is_partial: names.len() < all.len(), names }, parts)
+            message.each_part(&mut |_, part| parts.push(part));
+            parts
         }
     };
-    StoredMessage::value(Arc::new(MessageForm { type_name: message.type_name(), kind }), parts)
+    let earlier = like.map_or(&[][..], |like| &like.parts);
+    for index in 0..parts.len() {
+        if let Value::Message(_) = &parts[index] {
+            let (fields, like) = match &form.kind {
+                FormKind::Fields { names, .. } => {
+                    (fields.within(&names[index]), earlier.get(index))
+                }
+                _ => (None, parts[..index].last().or(earlier.first())),
+            };
+            let fields = fields.unwrap_or(FieldSet::whole());
+            parts[index] =
+                copy(&parts[index], fields, longest_copied, like.unwrap_or(&Value::Empty));
+        }
+    }
+    StoredMessage::value(form, parts)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::base::value::MAX_KEPT_LIST;
+use crate::base::value::{MAX_KEPT_LIST, put};
 use crate::base::{Peek, Value};
 use crate::goals::GoalId;
 
@@ -108,39 +108,38 @@ impl Deed {
         if changes == 0 && deeds.is_empty() {
             return None;
         }
-        let mut digest = crc32fast::Hasher::new_with_initial(changes);
+        let mut bytes = Vec::new();
         for Self { kind, node, name, peer, goal, call, word, reason, value } in deeds {
-            let words = postcard::to_stdvec(&(kind, node, name, peer, goal, call, word, reason));
-            digest.update(&words.unwrap_or_default());
-            digest_value(value, &mut digest);
+            put(&mut bytes, &(kind, node, name, peer, goal, call, word, reason));
+            spell_out(value, &mut bytes);
         }
+        let mut digest = crc32fast::Hasher::new_with_initial(changes);
+        digest.update(&bytes);
         Some(digest.finalize())
     }
 }
 
 /// It takes in only what a record keeps, and makes no difference between a map and a message.
-fn digest_value(value: &Value, digest: &mut crc32fast::Hasher) {
+fn spell_out(value: &Value, bytes: &mut Vec<u8>) {
     match value.shallow() {
-        Peek::Empty => digest.update(b"-"),
-        Peek::Bool(truth) => digest.update(&[truth.into()]),
-        Peek::Int(number) => digest.update(&number.to_le_bytes()),
-        Peek::UInt(number) => digest.update(&number.to_le_bytes()),
+        Peek::Empty => bytes.extend_from_slice(b"-"),
+        Peek::Bool(truth) => bytes.push(truth.into()),
+        Peek::Int(number) => bytes.extend_from_slice(&number.to_le_bytes()),
+        Peek::UInt(number) => bytes.extend_from_slice(&number.to_le_bytes()),
         // Processors differ in the NaN that they make.
-        Peek::Float(number) if number.is_nan() => digest.update(b"NaN"),
-        Peek::Float(number) => digest.update(&number.to_le_bytes()),
-        Peek::Text(text) => digest.update(text.as_bytes()),
+        Peek::Float(number) if number.is_nan() => bytes.extend_from_slice(b"NaN"),
+        Peek::Float(number) => bytes.extend_from_slice(&number.to_le_bytes()),
+        Peek::Text(text) => bytes.extend_from_slice(text.as_bytes()),
         Peek::List { len } => {
-            digest.update(&(len as u64).to_le_bytes());
+            bytes.extend_from_slice(&(len as u64).to_le_bytes());
             for item in value.items().take(if len > MAX_KEPT_LIST { 1 } else { len }) {
-                digest_value(&item, digest);
+                spell_out(&item, bytes);
             }
         }
-        Peek::Record => {
-            for (name, field) in value.fields() {
-                digest.update(name.as_bytes());
-                digest_value(&field, digest);
-            }
-        }
+        Peek::Record => value.each_field(|name, field| {
+            bytes.extend_from_slice(name.as_bytes());
+            spell_out(&field, bytes);
+        }),
     }
 }
 

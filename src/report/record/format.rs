@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Deed, Scribe};
+use crate::base::value::FieldSet;
 use crate::base::{ErrorText, SavedState, Time, Value};
 use crate::run::{Now, ProgramPlace, Recipe};
 
@@ -83,6 +84,8 @@ pub(super) struct GatheredStep {
 pub(super) enum Cargo {
     None,
     Payload(Value),
+    /// A topic's message, of which these fields are to be kept.
+    Untrimmed(Value, Arc<FieldSet>),
     Program(Box<(ProgramPlace, Arc<Recipe>)>),
 }
 

@@ -21,6 +21,8 @@ use crate::run::{Effect, Now, Program, RunInput, Runner};
 /// With the driver's heartbeat, every step is on the disk within a second.
 const BATCH_PERIOD: Duration = Duration::from_millis(700);
 const MAX_BATCH_STEPS: usize = 20_000;
+/// A message of this size waits whole, since trimming many at once is several times cheaper.
+const MAX_UNTRIMMED_BYTES: usize = 2048;
 /// So many batches may wait for a slow disk.
 const MAX_WAITING_BATCHES: usize = 16;
 /// A replay gets through a file of so many in a moment, and so to any tick.
@@ -50,7 +52,7 @@ pub(crate) struct Recorder {
     counts: RunCounts,
     scribe: Scribe,
     /// What the programs read of each topic.
-    read: FxHashMap<PeerId, FieldSet>,
+    read: FxHashMap<PeerId, Arc<FieldSet>>,
     /// When a batch was last dropped.
     dropped_at: Option<Time>,
     batches: SyncSender<Batch>,
@@ -143,12 +145,23 @@ impl Recorder {
 
     fn note_reads(&mut self, program: &Program) {
         for (topic, peer) in program.topics() {
-            self.read.entry(peer.id()).or_default().merge(&program.fields_read(topic));
+            let fields = self.read.entry(peer.id()).or_default();
+            Arc::make_mut(fields).merge(&program.fields_read(topic));
         }
     }
 
     fn trimmed(&self, topic: PeerId, message: &Value) -> Value {
-        message.trimmed(self.read.get(&topic).unwrap_or(&FieldSet::NONE))
+        message.trimmed(self.read.get(&topic).map_or(&FieldSet::NONE, |fields| fields))
+    }
+
+    fn cargo_of(&self, topic: PeerId, message: &Value) -> Cargo {
+        let weight = if let Value::Message(message) = message { message.weight() } else { None };
+        match self.read.get(&topic) {
+            Some(fields) if weight.is_some_and(|weight| weight <= MAX_UNTRIMMED_BYTES) => {
+                Cargo::Untrimmed(message.clone(), Arc::clone(fields))
+            }
+            _ => Cargo::Payload(self.trimmed(topic, message)),
+        }
     }
 
     fn gather(&mut self, now: Now, input: &mut RunInput) {
@@ -159,14 +172,14 @@ impl Recorder {
             put(&mut self.batch.inputs, input);
             let kept = payload.as_ref().map(|payload| match input {
                 RunInput::Message(topic, _) | RunInput::Amend(topic, _) => {
-                    self.trimmed(*topic, payload)
+                    self.cargo_of(*topic, payload)
                 }
-                _ => payload.clone(),
+                _ => Cargo::Payload(payload.clone()),
             });
             if let Some((place, payload)) = input.payload().zip(payload) {
                 *place = payload;
             }
-            kept.map_or(Cargo::None, Cargo::Payload)
+            kept.unwrap_or(Cargo::None)
         };
         self.counts.steps += 1;
         self.batch.steps.push(GatheredStep {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::format::Cargo;
-use crate::base::value::{Damaged, put, take};
+use crate::base::value::{Damaged, FieldSet, put, take};
 use crate::base::{Time, Value};
 use crate::run::{Now, ProgramPlace, Recipe, RunInput};
 
@@ -60,8 +60,33 @@ fn is_kept(kind: StreamKind, input: &[u8], streams: usize) -> bool {
 
 pub(super) struct StepPacker {
     now: Now,
-    /// The number and the last payload of each. A first payload is not kept, as most are the only.
-    streams: FxHashMap<Box<[u8]>, (usize, Value)>,
+    streams: FxHashMap<Box<[u8]>, PackedStream>,
+}
+
+#[derive(Default)]
+struct PackedStream {
+    number: usize,
+    /// The last payload. A first one is not kept, as most are the only.
+    last: Value,
+    /// What that was trimmed to here.
+    fields: Option<Arc<FieldSet>>,
+}
+
+impl PackedStream {
+    fn pack(&mut self, cargo: &Cargo, bytes: &mut Vec<u8>) {
+        let (payload, fields) = match cargo {
+            Cargo::None | Cargo::Program(_) => return,
+            Cargo::Payload(payload) => (payload.stored(), None),
+            Cargo::Untrimmed(message, fields) => {
+                let is_alike = self.fields.as_ref().is_some_and(|last| Arc::ptr_eq(last, fields));
+                let like = if is_alike { &self.last } else { &Value::Empty };
+                (message.stored_like(fields, like), Some(Arc::clone(fields)))
+            }
+        };
+        payload.pack(&self.last, bytes);
+        self.last = payload;
+        self.fields = fields;
+    }
 }
 
 impl StepPacker {
@@ -86,11 +111,11 @@ impl StepPacker {
         let movement = movement(before, now);
         let count = self.streams.len();
         let known = self.streams.get_mut(input);
-        let stream = known.as_ref().map_or(NEW, |(number, _)| *number);
+        let stream = known.as_ref().map_or(NEW, |stream| stream.number);
         put(bytes, &(stream << 3 | usize::from(digest.is_some()) << 2 | movement));
         let kind = match cargo {
             Cargo::None => StreamKind::Plain,
-            Cargo::Payload(_) => StreamKind::WithPayload,
+            Cargo::Payload(_) | Cargo::Untrimmed(..) => StreamKind::WithPayload,
             Cargo::Program(_) => StreamKind::Program,
         };
         if let Cargo::Program(program) = cargo {
@@ -99,20 +124,13 @@ impl StepPacker {
             put(bytes, &(kind, input));
         }
         put_clocks(movement, before, now, bytes);
-        if let Cargo::Payload(payload) = cargo {
-            let payload = payload.stored();
-            match known {
-                Some((_, last)) => {
-                    _ = payload.pack(&std::mem::replace(last, payload.clone()), bytes)
-                }
-                None => _ = payload.pack(&Value::Empty, bytes),
-            }
-        }
+        known.unwrap_or(&mut PackedStream::default()).pack(cargo, bytes);
         if let Some(digest) = digest {
             put(bytes, &digest.to_le_bytes());
         }
         if stream == NEW && is_kept(kind, input, count) {
-            self.streams.insert(input.into(), (count + 1, Value::Empty));
+            let stream = PackedStream { number: count + 1, ..PackedStream::default() };
+            self.streams.insert(input.into(), stream);
         }
     }
 }

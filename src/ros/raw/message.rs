@@ -98,6 +98,14 @@ impl View {
         unsafe { Place::new(self.address, self.form) }
     }
 
+    /// `place` lies within this view.
+    #[inline]
+    fn value_at(&self, place @ Place { address, form, .. }: Place) -> Value {
+        place.peek().to_scalar().unwrap_or_else(|| {
+            Value::Message(Arc::new(Self { address, form, owner: Arc::clone(&self.owner) }))
+        })
+    }
+
     #[inline(never)]
     fn peek_in_full(&self, path: &[Step]) -> Result<Peek<'_>, PathError> {
         Ok(self.place().at(path)?.peek())
@@ -117,10 +125,17 @@ impl Message for View {
     }
 
     fn get(&self, path: &[Step]) -> Result<Value, PathError> {
-        let place @ Place { address, form, .. } = self.place().at(path)?;
-        Ok(place.peek().to_scalar().unwrap_or_else(|| {
-            Value::Message(Arc::new(Self { address, form, owner: Arc::clone(&self.owner) }))
-        }))
+        Ok(self.value_at(self.place().at(path)?))
+    }
+
+    fn each_part<'m>(&'m self, visit: &mut dyn FnMut(&'m str, Value)) {
+        let place = self.place();
+        for field in place.fields() {
+            visit(&field.name, self.value_at(place.enter(field)));
+        }
+        if let Some(list) = place.elements() {
+            list.iter().for_each(|element| visit("", self.value_at(element)));
+        }
     }
 
     fn each_number(&self, path: &[Step], visit: &mut dyn FnMut(f64)) -> Result<(), PathError> {
@@ -150,6 +165,10 @@ impl Message for View {
             self.type_name() == view.type_name() && same(self.place(), view.place())
         })
     }
+
+    fn weight(&self) -> Option<usize> {
+        Some(weight_of(self.place()))
+    }
 }
 
 impl fmt::Debug for View {
@@ -174,7 +193,7 @@ fn weight(value: &Value) -> usize {
         Value::Text(text) => SCALAR_WEIGHT + text.len(),
         Value::List(items) => items.first().map_or(0, weight).saturating_mul(items.len()),
         Value::Map(fields) => fields.values().map(weight).fold(0, usize::saturating_add),
-        Value::Message(message) => View::of(&**message).map_or(0, |view| weight_of(view.place())),
+        Value::Message(message) => message.weight().unwrap_or(0),
         _ => SCALAR_WEIGHT,
     }
 }

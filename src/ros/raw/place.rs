@@ -85,7 +85,8 @@ impl<'a> Place<'a> {
         self.fields().iter().find(|field| *field.name == *name).map(|field| self.enter(field))
     }
 
-    fn enter(self, field: &Field) -> Self {
+    /// `field` is one of [`Self::fields`].
+    pub fn enter(self, field: &Field) -> Self {
         Self { address: self.address.wrapping_add(field.offset), form: field.form, ..self }
     }
 

@@ -9,6 +9,7 @@ use super::layout::{ElementType, MemberForm};
 use super::place::Place;
 use super::{MessageSupport, RawMessage};
 use crate::base::interface::{Length, Sort, Type, TypeName};
+use crate::base::value::FieldSet;
 use crate::base::{Peek, Step, Value};
 
 const TYPES: [&str; 10] = [
@@ -51,6 +52,28 @@ fn filled(of: &Type, count: &mut u32) -> Json {
             (0..*len).map(|_| filled(element, count)).collect()
         }
         Type::List(element, _) => (0..small % 3).map(|_| filled(element, count)).collect(),
+    }
+}
+
+#[test]
+fn a_message_is_stored_alike_whatever_was_stored_before_it() {
+    for name in TYPES {
+        let support = support(name);
+        let of = Type::Message(support.description());
+        let messages =
+            [0, 1, 2].map(|mut count| build(&support, &(&filled(&of, &mut count)).into()));
+        let mut some = FieldSet::NONE;
+        for (name, _) in support.description().fields.iter().step_by(2) {
+            some.add(&[Step::field(name)]);
+        }
+        for fields in [&some, &FieldSet::WHOLE] {
+            let mut last = Value::Empty;
+            for message in messages.iter().chain(&messages) {
+                last = message.stored_like(fields, &last);
+                assert_eq!(last, message.trimmed(fields).stored(), "{name}");
+            }
+        }
+        assert_eq!(messages[0].stored().to_json(), messages[0].to_json(), "{name}");
     }
 }
 
