@@ -15,7 +15,7 @@ pub(crate) mod yaml;
 
 pub use diagnostic::{Diagnostic, Diagnostics, Severity, Source, Span};
 pub(crate) use error_text::ErrorText;
-pub(crate) use state::{Digest, Purpose, TimerId, TimerSighting};
+pub(crate) use state::{Digest, Glance, Purpose, TimerId, TimerSighting};
 pub use state::{SavedState, State, StateError, StateVisitor};
 pub use time::Time;
 pub use value::{Map, Message, PathError, Peek, Step, Value};

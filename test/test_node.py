@@ -38,6 +38,22 @@ def test_no_thread_of_a_resting_node_is_woken_all_the_time(ros):
     wait_for(is_at_rest, "fewer than 150 wake-ups a second")
 
 
+def test_a_waiting_tree_gets_all_its_ticks_with_few_wake_ups_and_still_reacts(ros):
+    robot = Ladder(ros)
+    executor = robot.executor
+
+    def is_in_a_lull():
+        wake_ups, reports = executor.process.wake_ups, len(executor.tick_reports)
+        began = time.monotonic()
+        wait_for(lambda: len(executor.tick_reports) > reports + 1, "two more reports")
+        rate = float(executor.tick_reports[-1]["tick_rate"])
+        return (executor.process.wake_ups - wake_ups) / (time.monotonic() - began) < 100 < rate + 5
+
+    wait_for(is_in_a_lull, "fewer wake-ups than ticks")
+    robot.stop()
+    executor.wait(lambda: executor.latched("blackboard")["values"]["button"]["data"], "the value")
+
+
 def test_the_tree_can_be_given_as_text(ros):
     ros.launch(tree_xml=tree_xml(idle("working"))).wait_active("working")
 
@@ -135,6 +151,16 @@ def test_ticks_missed_while_frozen_are_not_made_up_for(ros):
     executor.process.send_signal(signal.SIGCONT)
     wait_for(lambda: len(beats) >= count + 20, "twenty more ticks")
     assert time.monotonic() - thawed > 15 / 20
+
+
+def test_a_frozen_tree_reports_overruns_though_it_only_waits(ros):
+    executor = ros.executor(idle("working"))
+    wait_for(lambda: len(executor.tick_reports) > 3, "a lull")
+    before = int(executor.tick_reports[-1]["overruns"])
+    executor.process.send_signal(signal.SIGSTOP)
+    stays(lambda: executor.process.alive, "it is frozen for 150 periods", 1.5)
+    executor.process.send_signal(signal.SIGCONT)
+    wait_for(lambda: int(executor.tick_reports[-1]["overruns"]) > before + 40, "the overruns")
 
 
 def test_set_blackboard_takes_every_parameter_type(ros):

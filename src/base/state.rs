@@ -15,7 +15,7 @@ use std::hash::Hasher;
 use std::time::Duration;
 use std::{mem, slice};
 
-pub(crate) use digest::{Digest, Purpose, TimerId, TimerSighting};
+pub(crate) use digest::{Digest, Glance, Purpose, TimerId, TimerSighting};
 use serde::{Deserialize, Serialize};
 
 use super::time::Time;

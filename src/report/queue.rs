@@ -47,6 +47,7 @@ pub(super) enum Report {
     Served(At, ServedNews),
     Log(At, LogLine),
     Health(Health),
+    AtRest(bool),
     Close(At),
 }
 

@@ -37,6 +37,7 @@ pub struct Reporter {
     state: Option<(RunState, String)>,
     /// Whether changes were dropped, so that the other thread's statuses are wrong.
     behind: bool,
+    is_at_rest: bool,
     latest: At,
 }
 
@@ -60,6 +61,7 @@ impl Reporter {
             feedback: Vec::new(),
             state: None,
             behind: false,
+            is_at_rest: false,
             latest: At::default(),
         };
         (monitor, receiver)
@@ -167,6 +169,15 @@ impl Reporter {
         match self.feedback.iter_mut().find(|(id, _)| *id == goal) {
             Some((_, latest)) => *latest = feedback,
             None => self.feedback.push((goal, feedback)),
+        }
+    }
+
+    /// Says whether nothing changes, so that the monitor's thread may sleep from one report of
+    /// health to the next.
+    #[inline]
+    pub(crate) fn set_at_rest(&mut self, is_at_rest: bool) {
+        if std::mem::replace(&mut self.is_at_rest, is_at_rest) != is_at_rest {
+            self.send(Report::AtRest(is_at_rest));
         }
     }
 

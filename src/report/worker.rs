@@ -28,6 +28,8 @@ use crate::tree::{LogLine, NodeState};
 const HEAD_START: Duration = Duration::from_millis(3);
 /// Beats ask for a sample of the blackboard and publish it in turns. Every fourth is a heartbeat.
 const BEAT: Duration = Duration::from_millis(250);
+/// At rest each report of health brings a heartbeat, unless it is later than this.
+const RESTING_BEAT: Duration = Duration::from_millis(1250);
 /// The least time between two snapshots, and what each node adds to it.
 const SNAPSHOT_PAUSE: Duration = Duration::from_millis(50);
 const SNAPSHOT_PAUSE_PER_NODE: Duration = Duration::from_micros(10);
@@ -66,6 +68,7 @@ pub(super) struct Worker {
     origin: Instant,
     findings: (Vec<InputView>, Vec<String>),
     status_limit: RateLimit,
+    is_at_rest: bool,
     status_is_due: bool,
     snapshot_is_due: bool,
     next_snapshot: Instant,
@@ -91,6 +94,7 @@ impl Worker {
             origin: now,
             findings: Default::default(),
             status_limit: RateLimit::per_second(STATUSES_PER_SECOND),
+            is_at_rest: false,
             status_is_due: false,
             snapshot_is_due: false,
             next_snapshot: now,
@@ -111,6 +115,11 @@ impl Worker {
                 for report in [first].into_iter().chain(reports.try_iter()) {
                     self.gauges.backlog.fetch_sub(report.weight(), Relaxed);
                     let is_last = matches!(report, Report::Close(_));
+                    match report {
+                        Report::Health(_) if self.is_at_rest => next_beat = began,
+                        Report::AtRest(false) => next_beat = began,
+                        _ => {}
+                    }
                     self.take(report);
                     if is_last {
                         return;
@@ -122,9 +131,9 @@ impl Worker {
             }
             let now = Instant::now();
             if now >= next_beat {
-                self.beat(beats, now);
-                beats += 1;
-                next_beat = now + BEAT;
+                self.beat(if self.is_at_rest { 0 } else { beats }, now);
+                beats = if self.is_at_rest { 2 } else { beats + 1 };
+                next_beat = now + if self.is_at_rest { RESTING_BEAT } else { BEAT };
             }
             if self.snapshot_is_due && now >= self.next_snapshot {
                 self.publish_snapshot(false);
@@ -173,8 +182,11 @@ impl Worker {
             Report::Health(health) => {
                 let now = self.instant_of(self.present());
                 self.health.note_health(health, now);
-                self.examine(now, false);
+                if !self.is_at_rest {
+                    self.examine(now, false);
+                }
             }
+            Report::AtRest(is_at_rest) => self.is_at_rest = is_at_rest,
             Report::Close(at) => self.close(at),
         }
     }

@@ -104,6 +104,11 @@ impl RunInput {
         }
     }
 
+    /// Whether it tells of more than the passing of time.
+    pub fn is_news(&self) -> bool {
+        !matches!(self, Self::Tick | Self::Advance)
+    }
+
     /// The program that this brings.
     #[inline]
     pub fn program(&self) -> Option<(ProgramPlace, &Program)> {

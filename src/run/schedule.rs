@@ -90,6 +90,10 @@ pub(crate) struct TickSchedule {
     tick_on_event: bool,
     topics: FxHashMap<PeerId, TopicBudget>,
     timer_at: Time,
+    /// How many of the timer's ticks may be owed, in a [lull](super::Lull).
+    slack: u32,
+    /// The wall time at which the last tick began.
+    ticked_at: Time,
     /// From when a tick for events is due, and when a thread has to be woken for it.
     event_at: Option<Time>,
     event_alarm: Option<Time>,
@@ -107,6 +111,8 @@ impl TickSchedule {
             tick_on_event: settings.tick_on_event,
             topics: FxHashMap::default(),
             timer_at: now.tree,
+            slack: 0,
+            ticked_at: now.wall,
             event_at: None,
             event_alarm: None,
             wake_up: None,
@@ -132,7 +138,11 @@ impl TickSchedule {
             _ if !self.tick_on_event => {}
             TickWish::Message(topic) => {
                 let budget = self.topics.entry(topic).or_insert(TopicBudget::new(now.wall));
-                let earliest = budget.claim(now.wall);
+                // Every tick sees a busy topic, whatever brought it about.
+                let earliest = match budget.claim(now.wall) {
+                    later if later > now.wall => later.max(self.ticked_at + TOPIC_INTERVAL),
+                    at_once => at_once,
+                };
                 let patience = if budget.is_stream { STREAM_PATIENCE } else { Duration::ZERO };
                 self.note_event(earliest, patience);
             }
@@ -145,6 +155,26 @@ impl TickSchedule {
         let alarm = earliest + patience;
         self.event_at = Some(self.event_at.map_or(earliest, |other| other.min(earliest)));
         self.event_alarm = Some(self.event_alarm.map_or(alarm, |other| other.min(alarm)));
+    }
+
+    /// Lets the timer's next `ticks` wait for the one after them. That takes a real clock.
+    pub fn set_slack(&mut self, ticks: u32, clock: &Clock) {
+        self.slack = if clock.is_real() { ticks } else { 0 };
+    }
+
+    /// The moment of the oldest tick that is owed at `now`, which then counts as done. Those after
+    /// `alarm`, when the thread was to wake, are not owed but late.
+    pub fn take_owed(&mut self, now: Now, alarm: Time) -> Option<Now> {
+        let at = self.timer_at;
+        let end = self.wake_up.unwrap_or(alarm).min(alarm).min(now.tree);
+        if self.slack == 0 || at >= end {
+            return None;
+        }
+        self.slack -= 1;
+        self.timer_at += self.period;
+        self.tally.timer_ticks += 1;
+        let ago = now.tree.since(at);
+        Some(Now { wall: now.wall - ago, tree: at, ros: now.ros.map(|ros| (Time(ros) - ago).0) })
     }
 
     pub fn due(&self, now: Now) -> Option<TickCause> {
@@ -168,10 +198,11 @@ impl TickSchedule {
         clock: &Clock,
     ) {
         let took = end.wall.since(start.wall);
+        self.ticked_at = start.wall;
         self.event_at = None;
         self.event_alarm = None;
         self.wake_up = wake_up;
-        self.tally.longest = self.tally.longest.max(took);
+        self.note_length(took);
         let cost = EXTRA_INTERVAL.max(took * CORE_SHARE);
         match cause {
             TickCause::Event => self.events.spend(start.wall, cost),
@@ -193,11 +224,16 @@ impl TickSchedule {
     pub fn next_deadline(&self, now: Now, clock: &Clock) -> Option<Time> {
         let wake_up = self.wake_up.and_then(|at| clock.wall_time_of(at, now));
         let deadlines = [
-            clock.wall_time_of(self.timer_at, now),
+            clock.wall_time_of(self.timer_at + self.period.saturating_mul(self.slack), now),
             self.event_alarm.map(|at| at.max(self.events.ready_at)),
             wake_up.map(|at| at.max(self.wake_ups.ready_at)),
         ];
         deadlines.into_iter().flatten().min()
+    }
+
+    /// Takes note of how long a tick has taken.
+    pub fn note_length(&mut self, took: Duration) {
+        self.tally.longest = self.tally.longest.max(took);
     }
 
     /// The tally since the last call.
@@ -302,6 +338,16 @@ mod tests {
         assert!(last_wait(2_000, 100) <= TOPIC_INTERVAL, "500 Hz");
         let stream = last_wait(1_000, 102);
         assert!(STREAM_PATIENCE < stream && stream <= STREAM_PATIENCE + TOPIC_INTERVAL);
+    }
+
+    #[test]
+    fn a_busy_topic_needs_no_tick_of_its_own_soon_after_another() {
+        let mut bench = Bench::new(200.0);
+        let ticks = (0..1_000_000).step_by(1_000).filter(|&micros| {
+            bench.schedule.wish(TickWish::Message(PeerId(1)), bench.at(micros));
+            bench.tick(micros, 0).is_some()
+        });
+        assert!((200..=204).contains(&ticks.count()));
     }
 
     #[test]

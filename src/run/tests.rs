@@ -5,6 +5,7 @@ mod clients;
 mod depot;
 mod jobs;
 mod keys;
+mod lulls;
 mod phases;
 mod served;
 mod served_jobs;

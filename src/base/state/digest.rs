@@ -23,6 +23,31 @@ pub(crate) struct Digest {
     pub(super) purpose: Purpose,
     /// The name of the next timer, while the state of a node is listed.
     pub(super) next_timer: Option<TimerId>,
+    /// For a [`Glance`], the lists, maps and messages, whose content is then left out.
+    wholes: Option<Vec<Value>>,
+}
+
+/// A state, in a form that is quick to take whatever the size of its values. Equal glances mean
+/// that the state has stayed as it was, with every deadline at the same time.
+pub(crate) struct Glance {
+    bytes: Vec<u8>,
+    /// Holding them keeps them from being changed in place.
+    wholes: Vec<Value>,
+}
+
+impl Glance {
+    pub fn at(subject: &mut impl State) -> Result<Self, StateError> {
+        let mut digest = Digest { wholes: Some(Vec::new()), ..Digest::default() };
+        digest.take_in(subject, Time::ZERO, Purpose::Hash)?;
+        Ok(Self { bytes: digest.bytes, wholes: digest.wholes.unwrap_or_default() })
+    }
+}
+
+impl PartialEq for Glance {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes == other.bytes
+            && self.wholes.iter().zip(&other.wholes).all(|(a, b)| a.is_same(b))
+    }
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -105,6 +130,12 @@ impl Digest {
     fn other_value(&mut self, value: &Value) {
         if let Some(unknown) = value.unknown() {
             return self.unknown(unknown);
+        }
+        if let Some(wholes) = &mut self.wholes
+            && matches!(value, Value::List(_) | Value::Map(_) | Value::Message(_))
+        {
+            wholes.push(value.clone());
+            return self.bytes.push(210);
         }
         match value.shallow() {
             Peek::Empty => self.bytes.push(203),

@@ -26,11 +26,11 @@ use crate::report::{Health, Reporter};
 use crate::ros::send_queue::SendQueue;
 use crate::ros::wall_time;
 use crate::run::{
-    Clock, Effect, KeyOutcome, Now, RunInput, RunPhase, Runner, TickSchedule, TickWish,
+    Clock, Effect, KeyOutcome, Lull, Now, RunInput, RunPhase, Runner, TickSchedule, TickWish,
 };
 
 const HEALTH_PERIOD: Duration = Duration::from_secs(1);
-/// How often the reporter gets to look at a tree that does not tick.
+/// How often the reporter and the recorder get their turn while the timer does not wake for ticks.
 const HEARTBEAT: Duration = Duration::from_millis(250);
 /// A peer discards what it has not yet taken from a process that is gone.
 const LINGER: Duration = Duration::from_millis(150);
@@ -51,6 +51,7 @@ pub(crate) struct Driver {
     clock: Clock,
     now: Now,
     schedule: TickSchedule,
+    lull: Lull,
     tick_request: Arc<TickRequest>,
     reporter: Reporter,
     recorder: Option<Recorder>,
@@ -72,6 +73,7 @@ impl Driver {
     pub fn apply(&mut self, input: RunInput) {
         let is_configuring = matches!(input, RunInput::Configure(_));
         let is_message = matches!(input, RunInput::Message(..));
+        let is_news = input.is_news();
         match &mut self.recorder {
             Some(recorder) => recorder.apply(&mut self.runner, self.now, input, &mut self.effects),
             None => self.runner.apply(self.now, input, &mut self.effects),
@@ -91,6 +93,7 @@ impl Driver {
             };
         }
         self.reporter.report(self.now.ros.unwrap_or(0), &mut self.effects, &mut self.runner);
+        self.lull.note(is_news, &self.effects, &mut self.runner);
         for effect in self.effects.drain(..) {
             match effect {
                 Effect::WantsTick(wish) => self.schedule.wish(wish, self.now),
@@ -116,6 +119,10 @@ impl Driver {
         self.now = read(&self.clock);
     }
 
+    pub fn has_real_clock(&self) -> bool {
+        self.clock.is_real()
+    }
+
     /// Does all that is due.
     fn step(&mut self) {
         if self.tick_request.is_made.swap(false, Ordering::Acquire) {
@@ -138,10 +145,34 @@ impl Driver {
         if let Some(recorder) = &mut self.recorder {
             recorder.keep_up(&mut self.runner);
         }
+        self.reporter.set_at_rest(self.is_at_rest());
         if self.now.wall >= self.health_at + HEALTH_PERIOD {
             self.report_health();
             self.servers.tidy(&self.runner.requests().served);
         }
+        self.schedule.set_slack(self.lull.slack(), &self.clock);
+    }
+
+    /// Reads the clock, and runs the ticks that a lull has left owing.
+    fn catch_up(&mut self) {
+        let now = read(&self.clock);
+        let mut count = 0;
+        while let Some(then) = self.schedule.take_owed(now, self.alarm) {
+            self.now = then;
+            self.apply(RunInput::Tick);
+            count += 1;
+        }
+        if count > 0 {
+            let took = wall_time().since(now.wall);
+            self.lull.note_arrears(count, took);
+            self.schedule.note_length(took / count);
+        }
+        self.now = now;
+    }
+
+    /// Whether a lull has lasted so long that the reporter and the recorder have passed all news on.
+    fn is_at_rest(&self) -> bool {
+        self.lull.began().is_some_and(|began| self.now.tree >= began + HEALTH_PERIOD)
     }
 
     fn take_replies(&mut self) {
@@ -183,14 +214,15 @@ impl Driver {
             RunPhase::Closed => Some(self.now.wall),
             _ => None,
         };
-        let regular = (self.now.wall + HEARTBEAT).min(self.health_at + HEALTH_PERIOD);
+        let heartbeat = if self.is_at_rest() { HEALTH_PERIOD } else { HEARTBEAT };
+        let regular = (self.now.wall + heartbeat).min(self.health_at + HEALTH_PERIOD);
         tick.into_iter().chain(self.runner.next_deadline()).fold(regular, Time::min)
     }
 
     /// Applies `change` and does all that is due. There is no result after a panic.
     fn work<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let result = catch_unwind(AssertUnwindSafe(|| {
-            self.now = read(&self.clock);
+            self.catch_up();
             let result = change(self);
             self.step();
             result
@@ -296,6 +328,7 @@ impl DriverHandle {
                 clock,
                 now,
                 schedule: TickSchedule::new(&config.settings, now),
+                lull: Lull::default(),
                 tick_request: Arc::clone(&tick_request),
                 reporter,
                 recorder,

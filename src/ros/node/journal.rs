@@ -21,7 +21,7 @@ use crate::goals::{Address, Ledger, Prefix, Record};
 /// Changes within this time share one write, which also keeps it out of a preemption's way.
 const BATCH: Duration = Duration::from_millis(10);
 /// How often a record that is missing, or could not be written, is written again.
-const REPAIR: Duration = Duration::from_millis(250);
+const REPAIR: Duration = Duration::from_secs(1);
 /// The longest that a start or a load waits for the disk.
 const LOAD_PATIENCE: Duration = Duration::from_secs(2);
 /// The longest that the exit waits. The record before the last is safe too: it only names more.

@@ -1,7 +1,7 @@
 //! The state of a whole runner, from which a record's files begin.
 
 use super::{RunPhase, Runner};
-use crate::base::{SavedState, State, StateError, StateVisitor};
+use crate::base::{Glance, SavedState, State, StateError, StateVisitor};
 use crate::goals::Prefix;
 use crate::run::{Now, Program, ProgramPlace, Settings};
 use crate::tree::{NodeId, Status};
@@ -53,6 +53,19 @@ impl State for Runner {
 }
 
 impl Runner {
+    /// The state of a running tree whose ticks depend on nothing else, but for inputs and for the
+    /// time that [`Self::wake_up`] names.
+    pub fn glance(&mut self) -> Option<Glance> {
+        // Without `tick_on_event` no wake-up tells of stale data, and feedback is paced by ticks.
+        let is_plain = self.phase == RunPhase::Running
+            && self.settings.tick_on_event
+            && !self.requests.served.has_live_goals();
+        let program = self.program.as_deref_mut().filter(|_| is_plain)?;
+        let may_look_outside =
+            program.tree.blackboard().clock_is_read || !program.recipe.rust_nodes.is_empty();
+        if may_look_outside { None } else { Glance::at(program).ok() }
+    }
+
     /// Every program that it has. The one in use comes last.
     pub fn programs(&self) -> impl Iterator<Item = (&ProgramPlace, &Program)> {
         let in_use = self.program.iter().map(|program| (&self.shelf.in_use, program));
