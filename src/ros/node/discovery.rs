@@ -20,6 +20,9 @@ const FIRST_PAUSE: Duration = Duration::from_millis(5);
 const LONGEST_PAUSE: Duration = Duration::from_millis(640);
 /// The longest pause while a first tick may be waiting for a match.
 const MATCHING_PAUSE: Duration = Duration::from_millis(20);
+/// While all is complete, a change waits so long for others to share its look. Those of one goal's
+/// round trips then cost one look, which does not compete with them for a core.
+const GATHERING: Duration = Duration::from_millis(30);
 /// A graph that keeps changing takes no more than about this part of a core.
 const CORE_SHARE: u32 = 10;
 
@@ -50,11 +53,16 @@ pub(super) struct GraphWatch {
 
 /// Has the graph looked at soon.
 #[derive(Clone)]
-pub(super) struct GraphWaker(SyncSender<()>);
+pub(super) struct GraphWaker {
+    changed: SyncSender<()>,
+    /// Cuts the [`GATHERING`] short.
+    hurry: SyncSender<()>,
+}
 
 impl GraphWaker {
     pub fn wake(&self) {
-        self.0.try_send(()).ok();
+        self.hurry.try_send(()).ok();
+        self.changed.try_send(()).ok();
     }
 }
 
@@ -65,6 +73,7 @@ impl GraphWatch {
         guard: ThreadGuard,
     ) -> io::Result<Self> {
         let (changed, changes) = mpsc::sync_channel(1);
+        let (hurry, hurries) = mpsc::sync_channel(1);
         let stop = Arc::new(AtomicBool::new(false));
         let is_stopped = Arc::clone(&stop);
         let endpoints = Arc::clone(endpoints);
@@ -74,23 +83,28 @@ impl GraphWatch {
             while !is_stopped.load(Ordering::Relaxed) {
                 let mut endpoints = endpoints.lock();
                 let began = Instant::now();
-                pause = match endpoints.examine(pause == LONGEST_PAUSE) {
+                let outlook = endpoints.examine(pause == LONGEST_PAUSE);
+                pause = match outlook {
                     Outlook::Complete => LONGEST_PAUSE,
                     Outlook::Incomplete => pause,
                     Outlook::Matching => pause.min(MATCHING_PAUSE),
                 };
                 endpoints.tidy();
                 drop(endpoints);
-                thread::sleep((began.elapsed() * CORE_SHARE).min(LONGEST_PAUSE / 4));
+                let rested = Instant::now() + (began.elapsed() * CORE_SHARE).min(LONGEST_PAUSE / 4);
                 let is_changed = changes.recv_timeout(pause).is_ok();
+                if is_changed && outlook == Outlook::Complete {
+                    hurries.recv_timeout(GATHERING).ok();
+                    changes.try_recv().ok();
+                }
+                thread::sleep(rested.saturating_duration_since(Instant::now()));
                 pause = if is_changed { FIRST_PAUSE } else { (pause * 2).min(LONGEST_PAUSE) };
             }
         })?;
-        let waker = GraphWaker(changed);
-        let notify = waker.clone();
+        let waker = GraphWaker { changed: changed.clone(), hurry };
         let a_day = Duration::from_secs(24 * 3600);
         let notifications = node.notify_on_graph_change_with_period(a_day, move || {
-            notify.wake();
+            changed.try_send(()).ok();
             false
         });
         Ok(Self { waker, stop, thread: Some(thread), _notifications: notifications })
