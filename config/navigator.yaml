@@ -49,7 +49,7 @@ serve:
       odometry:
         topic: "{odom_topic}"
         type: nav_msgs/msg/Odometry
-        qos: sensor_data
+        qos: {reliability: best_effort, depth: 32, batch: 0.1}
         history: 32
         optional: true
     on_goal:
@@ -66,9 +66,10 @@ serve:
       robot_pose: *here
       way: "{default(key(path_blackboard_id), [])}"
       remaining: "{path_length(way, nearest(way, robot_pose))}"
+      newest: "{default(seconds(odometry[-1]), 0)}"
       recent: >-
         {default([message.twist.twist.linear for message in odometry
-        if seconds(odometry[-1]) - seconds(message) <= filter_duration], [])}
+        if newest - seconds(message) <= filter_duration], [])}
       speed: "{hypot(mean([v.x for v in recent]), mean([v.y for v in recent]))}"
     feedback:
       current_pose: "{robot_pose}"

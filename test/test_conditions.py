@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Float64, String
 
@@ -201,6 +202,26 @@ def test_a_qos_mismatch_is_named(ros, qos, publisher, policy):
     executor = ros.executor(ASK, nodes({"qos": qos}))
     executor.wait_warning("level", "qos", policy)
     keeps(executor, "answer_no")
+
+
+def test_a_batched_topic_loses_no_message(ros):
+    batched = {"type": "std_msgs/msg/Float64", "history": 40, "qos": {"depth": 40, "batch": 0.3}}
+    manifest = nodes()
+    manifest["topics"]["stream"] = batched
+    manifest["conditions"]["HasAll"] = {"when": "len([m for m in stream if m.data > 0]) == 40"}
+    stream = ros.observer.publisher("stream", Float64, QoSProfile(depth=40))
+    all_in = f"<ReactiveSequence><HasAll/>{idle('all')}</ReactiveSequence>"
+    executor = ros.executor(f"<ReactiveFallback>{all_in}{ASK}</ReactiveFallback>", manifest)
+    executor.wait_active("answer_no")
+
+    def is_heard():
+        stream.publish(level(0.0))
+        return executor.latched("blackboard")["values"].get("stream")
+
+    executor.wait(is_heard, "the stream")
+    for value in range(1, 41):
+        stream.publish(level(float(value)))
+    executor.wait_active("all")
 
 
 def test_a_qos_preset_is_used(ros):

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import subprocess
+import time
 
 import pytest
 from geometry_msgs.msg import PoseStamped
@@ -107,6 +108,37 @@ def test_it_reads_nav2s_parameters_and_serves_goals_and_goal_pose(ros):
     assert navigator.log.count("warning") == 2, navigator.log
     replay = subprocess.run([binary("bt"), "replay"], env=ros.env, capture_output=True, text=True)
     assert replay.returncode == 0, replay.stdout + replay.stderr
+
+
+def test_feedback_and_a_new_goal_follow_a_moving_robot(ros):
+    actions = importlib.import_module("nav2_msgs.action")
+    path = {"path": Path(poses=[pose(0), pose(9)])}
+    planner = ros.action_server(
+        "compute_path_to_pose", actions.ComputePathToPose, duration=0, result=path
+    )
+    controller = ros.action_server("follow_path", actions.FollowPath)
+    tf = ros.observer.publisher("/tf", tf_message_type())
+    tree = ros.write("drive.xml", tree_xml(DRIVE.replace("target", "goal")))
+    start(ros, default_nav_to_pose_bt_xml=str(tree), robot_base_frame="body")
+    client = GoalClient(ros.observer, "navigate_to_pose", actions.NavigateToPose)
+
+    def keeps_saying(x, condition):
+        tf.publish(tf_message_type()(transforms=[link("map", "body", x, stamp=time.time())]))
+        return condition()
+
+    def is_told(x):
+        return goal.feedback and goal.feedback[-1].current_pose.pose.position.x == x
+
+    wait_for(tf.get_subscription_count, "the listener")
+    goal = client.send(pose=pose(9))
+    wait_for(lambda: keeps_saying(2, lambda: is_told(2)), "the first pose")
+    following = controller.next_goal()
+    wait_for(lambda: keeps_saying(5, lambda: is_told(5)), "the next pose")
+
+    client.send(pose=pose(1, "body"))
+    controller.finish("succeeded", goal=following)
+    wait_for(lambda: keeps_saying(5, lambda: len(planner.requests) == 2), "a new plan")
+    assert planner.requests[1].goal.pose.position.x == 6
 
 
 def test_a_tree_runs_only_for_a_goal_and_is_read_again_if_asked(ros):

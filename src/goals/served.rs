@@ -125,6 +125,11 @@ impl ServedGoals {
         self.live.is_empty() && self.notices.is_empty()
     }
 
+    /// Whether there are goals, and none of them is waiting.
+    pub fn all_have_begun(&self) -> bool {
+        self.has_live_goals() && self.live.iter().all(|goal| goal.has_begun)
+    }
+
     pub fn has_live_goals(&self) -> bool {
         !self.live.is_empty()
     }

@@ -94,7 +94,9 @@ impl Rig {
     /// Ticks after `seconds` have passed.
     fn tick(&mut self, seconds: f64) -> Status {
         self.now += Duration::from_secs_f64(seconds);
-        self.wiring.topics.iter().for_each(|it| it.expire(self.tree.blackboard_mut(), self.now));
+        for topic in &self.wiring.topics {
+            topic.expire(self.tree.blackboard_mut(), self.now);
+        }
         self.requests.take_reports();
         self.tree.tick(self.now, &mut self.requests).unwrap()
     }

@@ -15,7 +15,7 @@ use crate::run::RunInput;
 /// For each message, a worker looks at all of its subscriptions. So a busy topic costs less, and
 /// delays an emergency less, the fewer topics share its worker.
 pub(super) const TOPICS_PER_WORKER: usize = 4;
-const MAX_TOPIC_WORKERS: usize = 16;
+const MAX_WORKERS: usize = 16;
 
 /// Belongs to a thread, and shuts the node down when it is dropped, unless that has ended by then.
 pub(super) struct ThreadGuard {
@@ -58,41 +58,58 @@ impl Drop for ThreadGuard {
 }
 
 pub(super) struct Workers {
-    pub goals: Worker<()>,
+    /// For the status and the feedback of actions.
+    pub goals: WorkerPool,
+    /// For topics of small messages.
+    pub topics: WorkerPool,
     /// Images and clouds take a while to deserialise, and an emergency must not wait for that.
-    pub large_topics: Worker<()>,
-    topics: Vec<Worker<()>>,
-    topics_placed: usize,
-    transforms: Option<Worker<()>>,
+    pub large_topics: WorkerPool,
+    pub transforms: WorkerPool,
+    /// For topics whose messages gather while their thread sleeps.
+    pub batches: WorkerPool,
+}
+
+/// The workers of one job, which are started as they are needed.
+pub(super) struct WorkerPool {
+    job: &'static str,
+    /// How many users share a worker, until there are `most` workers.
+    sharing: usize,
+    most: usize,
+    users: usize,
+    workers: Vec<Worker<()>>,
     node: Node,
     driver: DriverHandle,
 }
 
 impl Workers {
     pub fn new(node: &Node, driver: &DriverHandle) -> Self {
-        Self {
-            goals: ThreadGuard::new("goals", driver).over_worker(node),
-            large_topics: ThreadGuard::new("large topics", driver).over_worker(node),
-            topics: Vec::new(),
-            topics_placed: 0,
-            transforms: None,
+        let pool = |job, sharing, most| WorkerPool {
+            job,
+            sharing,
+            most,
+            users: 0,
+            workers: Vec::new(),
             node: Arc::clone(node),
             driver: driver.clone(),
+        };
+        Self {
+            goals: pool("goals", 1, MAX_WORKERS),
+            topics: pool("topics", TOPICS_PER_WORKER, MAX_WORKERS),
+            large_topics: pool("large topics", 1, 1),
+            transforms: pool("TF", 1, 1),
+            batches: pool("batches", 1, MAX_WORKERS),
         }
     }
+}
 
-    pub fn for_transforms(&mut self) -> Worker<()> {
-        let start = || ThreadGuard::new("TF", &self.driver).over_worker(&self.node);
-        Arc::clone(self.transforms.get_or_insert_with(start))
-    }
-
-    /// The worker for one more topic of small messages.
-    pub fn for_topic(&mut self) -> Worker<()> {
-        let index = self.topics_placed / TOPICS_PER_WORKER % MAX_TOPIC_WORKERS;
-        self.topics_placed += 1;
-        if index == self.topics.len() {
-            self.topics.push(ThreadGuard::new("topics", &self.driver).over_worker(&self.node));
+impl WorkerPool {
+    /// The worker for one more user.
+    pub fn assign(&mut self) -> Worker<()> {
+        let index = self.users / self.sharing % self.most;
+        self.users += 1;
+        if index == self.workers.len() {
+            self.workers.push(ThreadGuard::new(self.job, &self.driver).over_worker(&self.node));
         }
-        Arc::clone(&self.topics[index])
+        Arc::clone(&self.workers[index])
     }
 }

@@ -1,6 +1,7 @@
 //! The subscriptions and publishers that a tree uses.
 
 mod arrivals;
+mod batching;
 mod publisher;
 mod requests;
 mod subscription;

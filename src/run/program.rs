@@ -242,11 +242,8 @@ impl Program {
     pub(super) fn refresh(&mut self, now: Now) -> Option<Time> {
         self.tree.set_ros_time(now.tree, Time(now.ros.unwrap_or(0)));
         let blackboard = self.tree.blackboard_mut();
-        let stale_at = self.wiring.topics.iter().filter_map(|topic| {
-            topic.expire(blackboard, now.tree);
-            topic.stale_at(blackboard)
-        });
-        let stale_at = stale_at.min();
+        let topics = self.wiring.topics.iter();
+        let stale_at = topics.filter_map(|topic| topic.expire(blackboard, now.tree)).min();
         let frames = self.wiring.frames.iter_mut();
         let frames = frames.filter_map(|frame| frame.update(blackboard, now.tree, now.ros?));
         frames.chain(stale_at).min()

@@ -89,28 +89,32 @@ impl CachedTopic {
     }
 
     pub fn store(&self, message: Value, blackboard: &mut Blackboard, now: Time) {
-        let value = match (self.history, blackboard.value(self.slot)) {
-            (None, _) => message,
-            (Some(count), Value::List(old)) => {
+        let value = match self.history.map(|count| (count, blackboard.clear(self.slot))) {
+            None => message,
+            Some((count, Value::List(mut list))) if list.len() == count => {
+                let places = Arc::make_mut(&mut list);
+                places[0] = message;
+                places.rotate_left(1);
+                Value::List(list)
+            }
+            Some((count, Value::List(old))) => {
                 let kept = &old[(old.len() + 1).saturating_sub(count)..];
                 Value::List(kept.iter().cloned().chain([message]).collect())
             }
-            (Some(_), _) => vec![message].into(),
+            Some(_) => vec![message].into(),
         };
         blackboard.set(self.slot, value, now);
     }
 
-    /// The first moment at which the present message is too old.
-    pub fn stale_at(&self, blackboard: &Blackboard) -> Option<Time> {
+    /// Takes the message away if it is too old, or else gives the first moment at which it is.
+    pub fn expire(&self, blackboard: &mut Blackboard, now: Time) -> Option<Time> {
         let max_age = self.max_age.filter(|_| !blackboard.value(self.slot).is_empty())?;
-        Some(blackboard.stamp(self.slot)? + max_age + Duration::from_nanos(1))
-    }
-
-    /// Takes the message away if it is too old.
-    pub fn expire(&self, blackboard: &mut Blackboard, now: Time) {
-        if self.stale_at(blackboard).is_some_and(|stale_at| now >= stale_at) {
-            blackboard.clear(self.slot);
+        let stale_at = blackboard.stamp(self.slot)? + (max_age + Duration::from_nanos(1));
+        if now < stale_at {
+            return Some(stale_at);
         }
+        blackboard.clear(self.slot);
+        None
     }
 }
 

@@ -422,4 +422,5 @@ pub(crate) const QOS_MAP: &[ManifestKey] = &[
     key("durability", Shape::Word(&DURABILITIES), "Default `volatile`."),
     key("history", Shape::Word(&["keep_last"]), "Only `keep_last`, which never blocks."),
     key("depth", Shape::Count, "How many messages are queued."),
+    key("batch", Shape::Seconds, "How long messages gather before they are taken, to save CPU."),
 ];

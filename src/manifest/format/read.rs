@@ -3,6 +3,8 @@
 mod scripted;
 mod serve;
 
+use std::time::Duration;
+
 use std::sync::Arc;
 
 use super::frame::{self, Frame};
@@ -25,6 +27,8 @@ use crate::tree::script::SyntaxOnly;
 /// The most ports that an entry may have under one of its keys.
 const MAX_PORTS: usize = 1000;
 const MAX_HISTORY: u64 = 1000;
+/// An exit may have to wait for a batch.
+const MAX_BATCH: Duration = Duration::from_millis(500);
 
 type ReadJob = fn(&mut ManifestReader, &YamlEntry, Fields) -> Option<EntryKind>;
 
@@ -240,8 +244,17 @@ impl ManifestReader<'_> {
             depth @ 1..=5000 => Ok(depth as u32),
             _ => Err(node.expected("a depth from 1 to 5000")),
         });
+        let batch = fields.read("batch", self.found, |node| match node.duration()? {
+            batch if batch <= MAX_BATCH => Ok(batch),
+            _ => Err(node.expected(&format!("at most {} seconds", MAX_BATCH.as_secs_f64()))),
+        });
         let preset = if latched { Qos::LATCHED } else { Qos::RELIABLE };
-        Some(Qos { reliable, latched, depth: depth.unwrap_or(preset.depth) })
+        Some(Qos {
+            reliable,
+            latched,
+            depth: depth.unwrap_or(preset.depth),
+            batch: batch.unwrap_or_default(),
+        })
     }
 
     fn node(
@@ -319,6 +332,11 @@ impl ManifestReader<'_> {
 
     fn publisher(&mut self, entry: &YamlEntry, fields: Fields) -> Option<EntryKind> {
         let peer = self.peer(entry, fields, Sort::Message)?;
+        if let Some(qos) =
+            fields.get("qos").filter(|_| peer.qos.is_some_and(|qos| !qos.batch.is_zero()))
+        {
+            self.found.push(qos.error("only a subscription can have a `batch`"));
+        }
         let required = fields.read("required", self.found, YamlNode::boolean).unwrap_or(false);
         Some(EntryKind::Publisher(PublisherSpec {
             peer,

@@ -7,18 +7,21 @@ use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Span, Step};
 use crate::tree::Status;
 
-/// The QoS settings that decide whether a publisher and a subscription match.
+/// The QoS settings that decide whether a publisher and a subscription match, and what waits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Qos {
     pub reliable: bool,
     pub latched: bool,
     pub depth: u32,
+    /// How long a subscription lets messages gather before it takes them.
+    pub batch: Duration,
 }
 
 impl Qos {
-    pub const RELIABLE: Self = Self { reliable: true, latched: false, depth: 10 };
-    pub const BEST_EFFORT: Self = Self { reliable: false, latched: false, depth: 5 };
-    pub const LATCHED: Self = Self { reliable: true, latched: true, depth: 1 };
+    pub const RELIABLE: Self =
+        Self { reliable: true, latched: false, depth: 10, batch: Duration::ZERO };
+    pub const BEST_EFFORT: Self = Self { reliable: false, depth: 5, ..Self::RELIABLE };
+    pub const LATCHED: Self = Self { latched: true, depth: 1, ..Self::RELIABLE };
 }
 
 /// A topic, service or action server, and its type.

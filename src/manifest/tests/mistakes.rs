@@ -29,6 +29,13 @@ fn each_mistake_is_reported_once_with_its_line_and_a_fix() {
         ("max_age", "maxage", 4, &["did you mean `max_age`"]),
         ("max_age: 1.0", "max_age: .nan", 4, &["seconds"]),
         ("sensor_data", "sensordata", 4, &["did you mean `sensor_data`"]),
+        ("sensor_data", "{batch: 0.6}", 4, &["at most 0.5 seconds"]),
+        (
+            "actions:",
+            "publishers: {P: {topic: p, type: a/Reading, qos: {batch: 0.1}}}\nactions:",
+            7,
+            &["only a subscription"],
+        ),
         ("topic: reading", "topic: 2nd", 4, &["not a valid ROS name"]),
         ("a/msg/Reading", "a/msg/Other", 4, &["unknown interface type"]),
         ("in.level <", "in.levl <", 6, &["did you mean `level`"]),

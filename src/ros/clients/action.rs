@@ -29,6 +29,8 @@ pub(crate) struct ActionClient {
     cancel: Arc<ServiceClient>,
     status: WorkerSubscription<GoalStatusArray, ()>,
     typed: OnceLock<TypedParts>,
+    /// It takes the status and the feedback.
+    worker: Worker<()>,
 }
 
 /// What it takes to send goals as well.
@@ -44,7 +46,7 @@ impl ActionClient {
         id: ServerId,
         name: &Arc<str>,
         node: &Node,
-        worker: &Worker<()>,
+        worker: Worker<()>,
         driver: &DriverHandle,
     ) -> Result<Self, RosError> {
         let cancel = ServiceClient::new(
@@ -61,7 +63,7 @@ impl ActionClient {
         let topic = part_name(name, "status");
         let qos = profile(Qos { depth: STATUS_DEPTH, ..Qos::LATCHED });
         let status = worker.create_subscription(topic.as_str().qos(qos), on_status)?;
-        Ok(Self { id, name: Arc::clone(name), cancel, status, typed: OnceLock::new() })
+        Ok(Self { id, name: Arc::clone(name), cancel, status, typed: OnceLock::new(), worker })
     }
 
     /// Makes the client ready to send goals of the type `of`.
@@ -69,7 +71,6 @@ impl ActionClient {
         &self,
         of: &TypeName,
         node: &Node,
-        worker: &Worker<()>,
         driver: &DriverHandle,
     ) -> Result<(), RosError> {
         match self.typed.get() {
@@ -91,7 +92,13 @@ impl ActionClient {
             type_name: of.clone(),
             goal: ServiceClient::new(node, &part("send_goal"), of, "_SendGoal")?,
             result: ServiceClient::new(node, &part("get_result"), of, "_GetResult")?,
-            _feedback: Subscription::new(worker, &part("feedback"), support, qos, on_feedback)?,
+            _feedback: Subscription::new(
+                &self.worker,
+                &part("feedback"),
+                support,
+                qos,
+                on_feedback,
+            )?,
         };
         self.typed.get_or_init(|| typed);
         Ok(())

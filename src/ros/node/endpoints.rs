@@ -78,6 +78,8 @@ pub(super) struct Endpoints {
     entities: IndexMap<EntityKey, HeldEntity>,
     peers_numbered: usize,
     warnings: Vec<String>,
+    /// The one of them that is about other executors of this name.
+    namesakes: Option<String>,
     jumps: ClockJumps,
     clock: Option<WorkerSubscription<ClockMessage, ()>>,
 }
@@ -92,6 +94,7 @@ impl Endpoints {
             entities: IndexMap::new(),
             peers_numbered: 0,
             warnings: Vec::new(),
+            namesakes: None,
             jumps: ClockJumps::default(),
             clock: None,
         }
@@ -119,7 +122,7 @@ impl Endpoints {
             driver.update(|driver| driver.set_sim_time(ros));
         };
         let options = "/clock".qos(rclrs::QOS_PROFILE_CLOCK);
-        self.clock = Some(self.workers.for_topic().create_subscription(options, on_clock)?);
+        self.clock = Some(self.workers.topics.assign().create_subscription(options, on_clock)?);
         Ok(())
     }
 
@@ -176,14 +179,11 @@ impl Endpoints {
         self.entities.move_index(self.entities.get_index_of(&key).unwrap_or(last), last);
         let held = &mut self.entities[last];
         match &mut held.entity {
-            Entity::Subscription(subscription) => subscription.wish(endpoint.qos, wall_time())?,
+            Entity::Subscription(subscription) => {
+                subscription.wish(endpoint.qos, &mut self.workers, wall_time())?
+            }
             Entity::Action(ActionWatch { client, .. }) => {
-                client.use_type(
-                    &endpoint.type_name,
-                    &self.node,
-                    &self.workers.goals,
-                    &self.driver,
-                )?;
+                client.use_type(&endpoint.type_name, &self.node, &self.driver)?;
             }
             _ => {}
         }
@@ -212,7 +212,7 @@ impl Endpoints {
                 Entity::Subscription(Box::new(topic))
             }
             PeerRole::Transforms => {
-                let worker = self.workers.for_transforms();
+                let worker = self.workers.transforms.assign();
                 let Self { names, driver, jumps, .. } = self;
                 Entity::Transforms(TransformListener::new(
                     peer, endpoint, names, &worker, driver, jumps,
@@ -237,10 +237,15 @@ impl Endpoints {
         })
     }
 
-    fn new_action(&self, peer: &Peer) -> Result<Entity, RosError> {
+    fn new_action(&mut self, peer: &Peer) -> Result<Entity, RosError> {
         let server = ServerId(peer.number);
-        let client =
-            ActionClient::new(server, &peer.name, &self.node, &self.workers.goals, &self.driver)?;
+        let client = ActionClient::new(
+            server,
+            &peer.name,
+            &self.node,
+            self.workers.goals.assign(),
+            &self.driver,
+        )?;
         Ok(Entity::Action(ActionWatch::new(Arc::new(client))))
     }
 

@@ -16,6 +16,7 @@ use rclrs::{
 use rustc_hash::FxBuildHasher;
 
 use super::arrivals::{Arrival, Arrivals};
+use super::batching::Batching;
 use super::{DISCOVERY, FIRST_MESSAGE, HANDSHAKE, MATCHING, discovered_at, profile};
 use crate::base::Time;
 use crate::base::interface::TypeName;
@@ -42,6 +43,8 @@ pub(crate) struct TopicSubscription {
     subscriptions_made: usize,
     small_worker: Worker<()>,
     large_worker: Worker<()>,
+    /// For a QoS with a `batch`, whose sleep must delay no other subscription.
+    batch_worker: Option<Worker<()>>,
     inlet: Arc<TopicInlet>,
     /// As the graph last showed them. Asking it takes as long as dozens of messages.
     publishers: Option<Arc<[TopicEndpointInfo]>>,
@@ -111,8 +114,9 @@ impl TopicSubscription {
             wishes: Vec::new(),
             subscriptions: Vec::new(),
             subscriptions_made: 0,
-            small_worker: workers.for_topic(),
-            large_worker: Arc::clone(&workers.large_topics),
+            small_worker: workers.topics.assign(),
+            large_worker: workers.large_topics.assign(),
+            batch_worker: None,
             inlet: Arc::new(TopicInlet {
                 id: peer.id(),
                 is_queue: role == PeerRole::Queue,
@@ -127,7 +131,15 @@ impl TopicSubscription {
     }
 
     /// Subscribes with this QoS as well.
-    pub fn wish(&mut self, wish: Option<Qos>, now: Time) -> Result<(), RosError> {
+    pub(in crate::ros) fn wish(
+        &mut self,
+        wish: Option<Qos>,
+        workers: &mut Workers,
+        now: Time,
+    ) -> Result<(), RosError> {
+        if wish.is_some_and(|qos| !qos.batch.is_zero()) {
+            self.batch_worker.get_or_insert_with(|| workers.batches.assign());
+        }
         if !self.wishes.contains(&wish) {
             for qos in self.kinds(wish, &[]) {
                 self.provide(qos, now)?;
@@ -216,8 +228,16 @@ impl TopicSubscription {
         }
         let inlet = Arc::clone(&self.inlet);
         let number = self.subscriptions_made;
-        let receive = move |message, info| inlet.receive(message, &info, number);
-        let worker = if is_for_large { &self.large_worker } else { &self.small_worker };
+        let (worker, batch) = match &self.batch_worker {
+            Some(worker) if !qos.batch.is_zero() => (worker, qos.batch),
+            _ if is_for_large => (&self.large_worker, Duration::ZERO),
+            _ => (&self.small_worker, Duration::ZERO),
+        };
+        let mut batching = Batching::new(batch);
+        let receive = move |message, info| {
+            batching.let_gather();
+            inlet.receive(message, &info, number);
+        };
         let subscription =
             Subscription::new(worker, &self.written_name, self.support, profile(qos), receive)?;
         self.subscriptions_made += 1;
@@ -256,6 +276,6 @@ fn offer(publisher: &TopicEndpointInfo) -> Qos {
     Qos {
         reliable: publisher.qos_profile.reliability != QoSReliabilityPolicy::BestEffort,
         latched: publisher.qos_profile.durability == QoSDurabilityPolicy::TransientLocal,
-        depth: 1,
+        ..Qos::LATCHED
     }
 }

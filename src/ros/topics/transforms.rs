@@ -3,12 +3,15 @@
 //! Every message counts, since publishers send different frames. They are taken and stored on a
 //! worker of their own, and the tick's lock is held only to swap one pointer.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rclrs::{Node, Worker};
 use rustc_hash::FxHashSet;
 
+use super::batching::Batching;
 use super::{FIRST_MESSAGE, discovered_at, profile};
 use crate::base::printable::printable;
 use crate::base::transforms::{FrameLink, LinkError, TransformBuffer, links_of, read_link};
@@ -23,8 +26,10 @@ use crate::ros::wall_time;
 use crate::run::{Peer, Presence, RunInput};
 
 const STATIC_TOPIC: &str = "/tf_static";
-/// That of tf2's listener.
-const DEPTH: u32 = 100;
+/// Ten times that of tf2's listener, to hold a batch.
+const DEPTH: u32 = 1000;
+/// How long messages gather while they only go into feedback, which is built no more often.
+const BATCH: Duration = Duration::from_millis(100);
 /// For how many frames a refusal is logged, once each.
 const MAX_WARNINGS: usize = 100;
 
@@ -42,6 +47,7 @@ struct TransformInlet {
     driver: DriverHandle,
     /// It stays locked until its snapshot is delivered, so that snapshots keep their order.
     store: Mutex<TransformStore>,
+    may_gather: AtomicBool,
 }
 
 #[derive(Default)]
@@ -82,13 +88,19 @@ impl TransformListener {
             id: peer.id(),
             driver: driver.clone(),
             store: Mutex::default(),
+            may_gather: AtomicBool::new(false),
         });
         *jumps.0.lock() = Arc::downgrade(&inlet);
-        let subscribe = |topic: &str, latched| {
+        let subscribe = |topic: &str, latched: bool| {
             let inlet = Arc::clone(&inlet);
-            let receive =
-                move |message: RawMessage, _| inlet.receive(&message.into_value(), latched);
-            let qos = Qos { reliable: true, latched, depth: DEPTH };
+            let mut batching = Batching::new(if latched { Duration::ZERO } else { BATCH });
+            let receive = move |message: RawMessage, _| {
+                if inlet.may_gather.load(Relaxed) {
+                    batching.let_gather();
+                }
+                inlet.receive(&message.into_value(), latched);
+            };
+            let qos = Qos { latched, depth: DEPTH, ..Qos::RELIABLE };
             Subscription::new(worker, topic, support, profile(qos), receive)
         };
         Ok(Self {
@@ -126,6 +138,9 @@ impl TransformInlet {
         let snapshot = store.buffer.to_value();
         let deliver = self.driver.update(|driver| {
             driver.apply(RunInput::Message(self.id, snapshot));
+            // A simulation may run so fast that a batch would outlast a pose's greatest age.
+            let may_gather = driver.has_real_clock() && driver.runner.only_feeds_feedback(self.id);
+            self.may_gather.store(may_gather, Relaxed);
             driver.runner.now().ros
         });
         store.ros = deliver.flatten();

@@ -2,6 +2,7 @@
 
 use super::Runner;
 use crate::base::Value;
+use crate::goals::PeerId;
 use crate::goals::requests::HALTED;
 use crate::goals::served::{Ending, StoppedGoal};
 use crate::manifest::ServedAction;
@@ -103,6 +104,14 @@ impl Runner {
             }
             result
         })
+    }
+
+    /// Whether a goal is under way, and nothing but what is served reads `topic`.
+    pub fn only_feeds_feedback(&self, topic: PeerId) -> bool {
+        self.requests.served.all_have_begun()
+            && self.program().is_some_and(|program| {
+                program.topics().all(|(cached, peer)| peer.id() != topic || cached.is_for_serving)
+            })
     }
 
     /// Sends the feedback that is due after a tick.

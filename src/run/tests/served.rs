@@ -35,6 +35,21 @@ fn with_policy(policy: &str) -> Clients {
 }
 
 #[test]
+fn tf_may_wait_only_while_a_goal_runs_and_no_node_reads_it() {
+    let feedback = "feedback: {here: \"{locate('base', 'map')}\"}";
+    let reader = r#"<Sequence><Go to="a"/><Script code="at := locate('base', 'map')"/></Sequence>"#;
+    for (work, may_wait) in [(r#"<Go to="a"/>"#, true), (reader, false)] {
+        let mut clients = serving(feedback, work);
+        let tf = clients.bench.peer("/tf");
+        assert!(!clients.bench.runner.only_feeds_feedback(tf));
+        clients.send(json!({"stops": ["a"]}));
+        assert_eq!(clients.bench.runner.only_feeds_feedback(tf), may_wait);
+        clients.end(End::Aborted);
+        assert!(!clients.bench.runner.only_feeds_feedback(tf));
+    }
+}
+
+#[test]
 fn a_goal_runs_the_child_and_gets_feedback_and_a_result() {
     let mut clients = with_policy("replace");
     let goal = clients.send(json!({"stops": ["a", "b"]}));

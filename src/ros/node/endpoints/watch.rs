@@ -16,7 +16,10 @@ impl Endpoints {
     pub fn examine(&mut self, is_settled: bool) -> Outlook {
         let now = wall_time();
         let mut news = Vec::new();
-        let mut warnings = Vec::from_iter(self.namesakes());
+        if !is_settled {
+            self.namesakes = self.find_namesakes();
+        }
+        let mut warnings = Vec::from_iter(self.namesakes.clone());
         let mut outlook = Outlook::Complete;
         for HeldEntity { peer, entity, leases, presence } in self.entities.values_mut() {
             let found = match entity {
@@ -28,6 +31,7 @@ impl Endpoints {
                     None
                 }
                 Entity::Requests { .. } => None,
+                Entity::Transforms(_) if is_settled && presence.is_there => None,
                 Entity::Transforms(listener) => Some(listener.examine(&self.node, now)),
                 Entity::Service(client) => {
                     client.renew_if_clogged(&self.node);
@@ -88,7 +92,7 @@ impl Endpoints {
     }
 
     /// What is wrong if another executor has this one's name: a halt may reach only one of them.
-    fn namesakes(&self) -> Option<String> {
+    fn find_namesakes(&self) -> Option<String> {
         let name = self.node.fully_qualified_name();
         let count = self.node.count_publishers(&format!("{name}/snapshot")).ok()?;
         (count > 1)

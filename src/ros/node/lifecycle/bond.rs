@@ -12,7 +12,7 @@ use rclrs::Node;
 use uuid::Uuid;
 
 use crate::base::interface::{Sort, TypeName};
-use crate::base::package;
+use crate::base::{Value, package};
 use crate::manifest::Qos;
 use crate::ros::clients::protocol::record;
 use crate::ros::error::RosError;
@@ -56,27 +56,31 @@ impl Bond {
         let driver = driver.clone();
         let beat = move || {
             let instance = Uuid::new_v4().to_string();
+            let alive = bond.status(&instance, true);
             while driver.ask(|runner| runner.phase().is_ending()) == Some(false) {
-                bond.say(&instance, true);
+                bond.say(&alive);
                 if stopped.recv_timeout(bond.period) != Err(RecvTimeoutError::Timeout) {
                     break;
                 }
             }
-            bond.say(&instance, false);
+            bond.say(&bond.status(&instance, false));
         };
         let thread = thread::Builder::new().name("bond".into()).spawn(beat)?;
         Ok(Heartbeat { stop, thread: Some(thread) })
     }
 
-    fn say(&self, instance: &str, is_active: bool) {
-        let status = record([
+    fn status(&self, instance: &str, is_active: bool) -> Value {
+        record([
             ("id", self.id.as_str().into()),
             ("instance_id", instance.into()),
             ("active", is_active.into()),
             ("heartbeat_timeout", HEARTBEAT_TIMEOUT.into()),
             ("heartbeat_period", self.period.as_secs_f64().into()),
-        ]);
-        if let Err(why) = self.publisher.publish(&status) {
+        ])
+    }
+
+    fn say(&self, status: &Value) {
+        if let Err(why) = self.publisher.publish(status) {
             tracing::warn!("A message on the bond was not sent: {why}");
         }
     }
