@@ -12,7 +12,7 @@ struct Shipped {
 
 const LADDER: Shipped = Shipped { name: "priority_ladder", manifests: &["robot"] };
 const PATROL: Shipped = Shipped { name: "patrol", manifests: &["nav2", "patrol"] };
-/// It rejects every goal here, as the whole takes too long in a debug build. `scripts/bench verify`
+/// It rejects every goal here, as the whole takes too long in a debug build. `scripts/test proof`
 /// proves the whole.
 const WAREHOUSE: Shipped = Shipped { name: "warehouse", manifests: &["warehouse"] };
 
