@@ -56,6 +56,8 @@ def test_why_tells_of_a_pause_a_parameter_and_a_reload_with_none_of_the_files(ro
         assert words in end
     assert time.strftime("%Y-%m-%d", time.gmtime(braking)) in then.splitlines()[0]
     assert len(why(ros).splitlines()) <= 30
+    unchanged = bt("replay", ros.records, "--out", ros.folder / "out")
+    assert unchanged.returncode == 0 and "`--out` and `--goal-time` do nothing" in unchanged.stderr
 
 
 def test_why_tells_of_an_abort_a_hung_server_and_a_crash(ros):
@@ -95,10 +97,13 @@ def test_a_fix_is_tried_on_an_incident_which_then_becomes_a_test(ros):
     code, same = verdict(ros.records)
     assert (code, same["same"], same["first_difference"], same["goals_sent"]) == (0, True, None, 3)
     code, changed = verdict(ros.records, deaf)
-    assert (code, changed["same"], changed["first_difference"]["tick"]) == (1, False, 1)
-    # The goal leaves in a later tick if its server had not been found by the first.
-    sent = 'Drive sends a goal to /drive: {"order":0}'
-    assert changed["first_difference"]["replayed"] in ([sent], [])
+    assert (code, changed["same"]) == (1, False)
+    # They differ in their first goals, each of which leaves once its server has been found.
+    brake, drive = (
+        f'{it.title()} sends a goal to /{it}: {{"order":0}}' for it in ("brake", "drive")
+    )
+    sides = [changed["first_difference"][side] for side in ("recorded", "replayed")]
+    assert sides in ([[brake], [drive]], [[brake], []], [[], [drive]])
     assert changed["goals_sent"] == 1
 
     scenario = ros.folder / "stop.scenario.yaml"

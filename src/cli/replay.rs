@@ -127,6 +127,11 @@ impl ReplayArgs {
         let to = self
             .to
             .map_or(Ok(Moment::END), |time| Moment::named(time, span).map(|(_, last)| last))?;
+        let is_rehearsal = kind != ReplayKind::AsRecorded || self.laps.is_some();
+        if !is_rehearsal && (self.out.is_some() || self.goal_time.is_some()) {
+            let unused = "`--out` and `--goal-time` do nothing without a bag, a tree or `--nodes`";
+            report(&[Diagnostic::warning(unused)]);
+        }
         let is_read_again = self.exports() || self.page.web;
         let needs_record = kind != ReplayKind::AsRecorded && self.out.is_none() && is_read_again;
         let scratch = needs_record.then(TempDir::new).transpose();
