@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from geometry_msgs.msg import PoseStamped
@@ -26,30 +27,28 @@ HEAD = [
 
 
 def measure(
-    executor: Executor, rate: int, seconds: float, bare: Process | None = None
+    executor: Executor, rate: int, seconds: float, floors: Sequence[Process] = ()
 ) -> list[str]:
     """The figures under `HEAD`. The longest tick is reported about once a second."""
     process = executor.process
     time.sleep(2)
     first = len(wait_for(lambda: executor.tick_reports, "diagnostics"))
     cpu, memory = process.cpu_seconds, process.memory_mb
-    bare_cpu = bare.cpu_seconds if bare else 0
+    floors_before = [bare.cpu_seconds for bare in floors]
     floor = int(
         subprocess.check_output([sys.executable, metronome.__file__, str(rate), str(seconds)])
     )
     cpu = process.cpu_seconds - cpu
-    share = f"{cpu / seconds:.1%}"
-    if bare:
-        bare_cpu = bare.cpu_seconds - bare_cpu
-        share += f" ({cpu / bare_cpu:.2f}x a bare node's {bare_cpu / seconds:.1%})"
+    floors_cpu = [bare.cpu_seconds - then for bare, then in zip(floors, floors_before, strict=True)]
     before, *reports = executor.tick_reports[first - 1 :]
     longest = [float(report["longest_tick_ms"]) for report in reports]
     return [
         f"{statistics.mean(float(report['tick_rate']) for report in reports):.0f}",
         f"{int(reports[-1]['overruns']) - int(before['overruns'])} ({floor})",
         f"{statistics.median(longest):.2f}, {max(longest):.2f} ms",
-        share,
+        f"{cpu / seconds:.1%}",
         f"{memory:.1f}, {process.memory_mb:.1f} MB",
+        *(f"{cpu / theirs:.2f}x ({theirs / seconds:.1%})" for theirs in floors_cpu),
     ]
 
 
@@ -79,18 +78,21 @@ def many_topics(ros: Ros, seconds: float) -> None:
         remap = ["--ros-args", "-r", f"__ns:={namespace}"]
         source = ros.spawn(sys.executable, sensors.__file__, str(size), *remap)
         topics = [f"{name}={kind}" for name, (kind, _) in inputs.items()]
-        bare = ros.spawn(binary("examples/bare_listener"), *topics, *remap)
+        floors = [
+            ros.spawn(binary("examples/bare_listener"), *topics, *options, *remap)
+            for options in ([], ["--tuned"])
+        ]
         executor = ros.launch(
             tree, manifest, namespace=namespace, tick_rate=rate, on_finish="repeat"
         )
         executor.wait_active("Working")
-        rows.append([title, *measure(executor, rate, seconds, bare)])
+        rows.append([title, *measure(executor, rate, seconds, floors)])
         if any(status["message"] == "failed" for status in executor.statuses):
             rows[-1][0] += " (a topic went stale)"
-        executor.process.close()
-        bare.close()
-        source.close()
-    print_table(f"50 topics, with a 1 kHz IMU and a 30 Hz point cloud, for {seconds} s", HEAD, rows)
+        for process in (executor.process, *floors, source):
+            process.close()
+    head = [*HEAD, "CPU over a bare node's", "Over a tuned one's"]
+    print_table(f"50 topics, with a 1 kHz IMU and a 30 Hz point cloud, for {seconds} s", head, rows)
 
 
 def long_path(ros: Ros, seconds: float) -> None:

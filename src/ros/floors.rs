@@ -30,14 +30,17 @@ pub fn bare_relay(action_type: &str) -> Result<(), Box<dyn std::error::Error>> {
     Ok(executor.spin(SpinOptions::default()).first_error()?)
 }
 
-/// Takes the messages of each topic, given with its type, and drops them. It spreads the topics
-/// over workers as the executor does, since one worker for all would be a floor too easy to beat.
-pub fn bare_listener(topics: &[(&str, &str)]) -> Result<(), Box<dyn std::error::Error>> {
+/// Takes the messages of each topic, given with its type, and drops them. If it `is_tuned`, it
+/// spreads the topics over workers as the executor does. Otherwise one thread takes them all.
+pub fn bare_listener(
+    topics: &[(&str, &str)],
+    is_tuned: bool,
+) -> Result<(), Box<dyn std::error::Error>> {
     let qos = profile(Qos { depth: Qos::BEST_EFFORT.depth, ..Qos::RELIABLE });
     let mut executor = Context::default_from_env()?.create_basic_executor();
     let node = executor.create_node("bare_listener")?;
     let mut subscriptions = Vec::new();
-    for group in topics.chunks(TOPICS_PER_WORKER) {
+    for group in topics.chunks(if is_tuned { TOPICS_PER_WORKER } else { usize::MAX }) {
         let worker = node.create_worker(());
         for (topic, type_name) in group {
             let of = TypeName::parse(type_name, Sort::Message).map_err(|why| why.to_string())?;
