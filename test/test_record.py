@@ -57,7 +57,8 @@ def test_why_tells_of_a_pause_a_parameter_and_a_reload_with_none_of_the_files(ro
     assert time.strftime("%Y-%m-%d", time.gmtime(braking)) in then.splitlines()[0]
     assert len(why(ros).splitlines()) <= 30
     unchanged = bt("replay", ros.records, "--out", ros.folder / "out")
-    assert unchanged.returncode == 0 and "`--out` and `--goal-time` do nothing" in unchanged.stderr
+    assert unchanged.returncode == 0
+    assert "`--out` and `--goal-time` do nothing" in unchanged.stderr
 
 
 def test_why_tells_of_an_abort_a_hung_server_and_a_crash(ros):

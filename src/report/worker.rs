@@ -26,9 +26,11 @@ use crate::tree::{LogLine, NodeState};
 
 /// After a preemption, the cores belong to the cancel and its server for this long.
 const HEAD_START: Duration = Duration::from_millis(3);
-/// Beats ask for a sample of the blackboard and publish it in turns. Every fourth is a heartbeat.
+/// Beats ask for a sample of the blackboard and publish it in turns.
 const BEAT: Duration = Duration::from_millis(250);
-/// At rest each report of health brings a heartbeat, unless it is later than this.
+/// The first beat this long after a heartbeat, and so every fourth, is the next.
+const HEARTBEAT_PAUSE: Duration = Duration::from_millis(875);
+/// At rest the only beats are the heartbeats. Reports of health bring them, unless they are late.
 const RESTING_BEAT: Duration = Duration::from_millis(1250);
 /// The least time between two snapshots, and what each node adds to it.
 const SNAPSHOT_PAUSE: Duration = Duration::from_millis(50);
@@ -69,6 +71,7 @@ pub(super) struct Worker {
     findings: (Vec<InputView>, Vec<String>),
     status_limit: RateLimit,
     is_at_rest: bool,
+    heartbeat_at: Option<Instant>,
     status_is_due: bool,
     snapshot_is_due: bool,
     next_snapshot: Instant,
@@ -95,6 +98,7 @@ impl Worker {
             findings: Default::default(),
             status_limit: RateLimit::per_second(STATUSES_PER_SECOND),
             is_at_rest: false,
+            heartbeat_at: None,
             status_is_due: false,
             snapshot_is_due: false,
             next_snapshot: now,
@@ -131,8 +135,8 @@ impl Worker {
             }
             let now = Instant::now();
             if now >= next_beat {
-                self.beat(if self.is_at_rest { 0 } else { beats }, now);
-                beats = if self.is_at_rest { 2 } else { beats + 1 };
+                self.beat(beats, now);
+                beats += 1;
                 next_beat = now + if self.is_at_rest { RESTING_BEAT } else { BEAT };
             }
             if self.snapshot_is_due && now >= self.next_snapshot {
@@ -288,7 +292,8 @@ impl Worker {
             _ => self.publish_values(false),
         }
         self.own_up_to_drops(now);
-        if count.is_multiple_of(4) {
+        if self.is_at_rest || self.heartbeat_at.is_none_or(|at| now >= at + HEARTBEAT_PAUSE) {
+            self.heartbeat_at = Some(now);
             self.events.own_up();
             self.examine(now, true);
             self.publish_status();
