@@ -63,7 +63,7 @@ def count_instructions(files: list[Path]) -> None:
         theirs = REFERENCE_INSTRUCTIONS[tree.stem]
         figures = [f"{theirs:,}", f"{ours:,.0f}", f"{theirs / ours:.1f}", f"{in_runner:,.0f}"]
         rows.append([tree.stem, *figures])
-    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer", "With the runner"]
+    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer", "With a manifest"]
     print_table("Instructions a tick (callgrind, 110 ticks minus 10)", head, rows)
 
 

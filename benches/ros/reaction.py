@@ -39,12 +39,15 @@ class Contender:
         self.button.publish(Bool(data=False))
 
     def sample(self) -> float:
-        """Milliseconds from the publish to the server's cancel callback."""
         self.start_driving()
         self.drive.next_goal()
-        count = len(self.drive.seen("cancelled")) + 1
         # At rest, and at no particular phase of the tick period.
         time.sleep(random.uniform(0.02, 0.03))
+        return self.press()
+
+    def press(self) -> float:
+        """Milliseconds from the publish to the server's cancel callback."""
+        count = len(self.drive.seen("cancelled")) + 1
         pressed = Bool(data=True)
         published = time.monotonic()
         self.button.publish(pressed)
@@ -117,6 +120,7 @@ def run(ros: Ros, samples: int, idle_seconds: float) -> None:
         Tree(ros, "bt_executor, also sending a brake goal", "/braking", brakes=True),
     ]
     compare("Emergency to cancel", contenders, samples, idle_seconds)
+    compare_in_a_lull(contenders[:2], samples // 20)
 
 
 def run_with_tf(ros: Ros, samples: int, idle_seconds: float) -> None:
@@ -144,6 +148,21 @@ def idle_shares(contenders: Sequence[Contender], seconds: float) -> list[float]:
     ]
 
 
+def compare_in_a_lull(contenders: Sequence[Contender], samples: int) -> None:
+    """The reaction after a long rest, when ticks are owed. Each contender must be driving."""
+    times: dict[str, list[float]] = {contender.title: [] for contender in contenders}
+    for _ in range(samples):
+        time.sleep(random.uniform(2, 3))
+        for contender in random.sample(contenders, len(contenders)):
+            times[contender.title].append(contender.press())
+            time.sleep(0.1)
+        for contender in contenders:
+            contender.start_driving()
+            contender.drive.next_goal()
+    rows = [[title, f"{statistics.median(own):.2f} ms"] for title, own in times.items()]
+    print_table(f"The same after 2 to 3 s of rest ({samples} samples each)", ["", "p50"], rows)
+
+
 def compare(title: str, contenders: Sequence[Contender], samples: int, idle_seconds: float) -> None:
     """The first contender is the floor."""
     take_turns(contenders, samples)
@@ -155,7 +174,7 @@ def compare(title: str, contenders: Sequence[Contender], samples: int, idle_seco
         [
             contender.title,
             *(f"{own[p]:.2f} ms ({own[p] / percentiles[0][p]:.2f}x)" for p in (49, 98)),
-            f"{share:.2%}",
+            f"{share:.3%} ({share / shares[0]:.1f}x)",
             f"{contender.process.memory_mb:.1f} MB",
         ]
         for contender, own, share in zip(contenders, percentiles, shares, strict=True)
