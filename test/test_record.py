@@ -203,7 +203,8 @@ def test_a_disk_that_refuses_costs_the_record_and_no_cancel(ros):
 
 
 def test_a_disk_that_hangs_costs_the_record_and_neither_a_cancel_nor_the_exit(ros):
-    robot = Ladder(ros, record_max_mb=0.03, tick_rate=500.0)
+    # The ticks of a lull would take too little room to fill a file.
+    robot = Ladder(ros, record_max_mb=0.03, tick_rate=500.0, tick_on_event=False)
     [run] = wait_for(lambda: runs_in(ros.records), "a first file")
     # To open a pipe that nobody reads is to wait for ever. The writer comes to one of these.
     last = int(max(run.iterdir()).stem)
