@@ -30,6 +30,19 @@ pub(super) struct Layout {
     pub has_wide_text: bool,
 }
 
+impl Layout {
+    /// Whether there is a text or a sequence at any depth.
+    pub fn owns_memory(&self) -> bool {
+        self.fields.iter().any(|field| match field.form {
+            MemberForm::Sequence(..) => true,
+            MemberForm::One(element) | MemberForm::Array(element, _) => match element {
+                ElementType::Message(layout) => layout.owns_memory(),
+                _ => matches!(element, ElementType::Text | ElementType::WideText),
+            },
+        })
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Field {
     pub name: Box<str>,

@@ -4,6 +4,7 @@
 //! support once, on the thread that creates the entity. So one Rust type, a block of memory
 //! whose type support is chosen just before, stands in for every C struct that fits it.
 
+mod client;
 mod service;
 
 use std::any::Any;
@@ -12,12 +13,11 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
 
-use futures::FutureExt;
-use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, MessageInfo, Node, QoSProfile, RclrsError, Worker};
 
+pub(in crate::ros) use self::client::{Client, FutureResponse};
 pub(in crate::ros) use self::service::{RawResponse, RawService};
-use super::{MessageSupport, RawMessage, ServiceSupport, TypeError};
+use super::{MessageSupport, RawMessage};
 use crate::base::Value;
 use crate::ros::error::RosError;
 
@@ -165,56 +165,5 @@ impl Publisher {
     /// How many subscriptions are matched.
     pub fn subscribers(&self) -> usize {
         either!(&self.entity, entity => entity.get_subscription_count()).unwrap_or(0)
-    }
-}
-
-/// A response, or `None` if its client is gone. Only polling it to its end frees what the
-/// response points to, so one that is no longer wanted is still kept until then.
-pub(in crate::ros) type FutureResponse = BoxFuture<'static, Option<RawMessage>>;
-
-pub(in crate::ros) struct Client {
-    support: ServiceSupport,
-    entity: BySize<rclrs::Client<Block<SMALL>>, rclrs::Client<Block<LARGE>>>,
-}
-
-impl Client {
-    pub fn new(
-        node: &Node,
-        service: &str,
-        support: ServiceSupport,
-        qos: QoSProfile,
-    ) -> Result<Self, RclrsError> {
-        TYPE_SUPPORT.set(support.handle);
-        let entity = if is_small(&support.request) && is_small(&support.response) {
-            BySize::Small(node.create_client(service.qos(qos))?)
-        } else {
-            BySize::Large(node.create_client(service.qos(qos))?)
-        };
-        Ok(Self { support, entity })
-    }
-
-    /// Sends a request without waiting.
-    pub fn call(&self, request: &RawMessage) -> Result<FutureResponse, RosError> {
-        if !ptr::eq(request.layout, self.support.request.layout) {
-            return Err(TypeError::Build(self.support.request.description().name.clone()).into());
-        }
-        Ok(either!(&self.entity, entity => self.send(entity, request))?)
-    }
-
-    fn send<const WORDS: usize>(
-        &self,
-        client: &rclrs::Client<Block<WORDS>>,
-        request: &RawMessage,
-    ) -> Result<FutureResponse, RclrsError> {
-        let layout = self.support.response.layout;
-        let promise = client.call::<_, Block<WORDS>>(&Block::lend(request))?;
-        // SAFETY: The middleware filled the block with the response, and the block is ours.
-        let adopt = move |block: Block<WORDS>| unsafe { RawMessage::adopt(layout, &block.0) };
-        Ok(promise.map(move |block| block.ok().map(adopt)).boxed())
-    }
-
-    /// Whether the server is matched in both directions.
-    pub fn is_ready(&self) -> bool {
-        either!(&self.entity, entity => entity.service_is_ready()).unwrap_or(false)
     }
 }

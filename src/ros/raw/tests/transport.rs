@@ -65,6 +65,8 @@ fn messages_of_both_sizes_requests_and_responses_arrive_whole() {
     let client = Client::new(&node, "echo", support, QoSProfile::services_default()).unwrap();
     spin_until(&mut executor, || client.is_ready().then_some(()));
     let request = Value::from(&json!({"parameters": [{"name": "é"}]}));
+    // Valgrind sees to it that a response which nobody takes is freed all the same.
+    drop(client.call(&RawMessage::build(&support.request, &request).unwrap()).unwrap());
     let mut reply = client.call(&RawMessage::build(&support.request, &request).unwrap()).unwrap();
     let response = spin_until(&mut executor, || (&mut reply).now_or_never()).unwrap().into_value();
     assert_eq!(response.to_json(), json!({"results": [{"successful": true, "reason": "é"}]}));
