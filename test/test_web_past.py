@@ -46,6 +46,8 @@ def test_every_tick_of_a_running_executor_has_its_own_values(ros, chromium):
 def test_the_past_has_the_goals_values_and_tree_of_its_time(ros, chromium, record_max_mb):
     with opened(chromium, serve(ros, "watch", "bt_executor")[1]) as page:
         robot = Robot(ros, record_max_mb=record_max_mb)
+        # On a busy machine, a prompt end can be heard with the very time of the tick.
+        robot.drive.configure(cancel_delay=0.3)
         page.get_by_text("Blackboard").click()
         expect(value(page, "laps")).to_have_text("7")
         robot.drain()
