@@ -154,7 +154,7 @@ def test_the_first_tick_of_every_start_sees_what_is_latched_and_is_heard(ros):
     heard = ros.observer.record("speech", String)
     manifest = nodes() | {"publishers": {"Say": SAY}}
     starts_in_time = 0
-    for _ in range(8):
+    for _ in range(24):
         count = len(heard) + 1
         executor = ros.launch(
             "<Sequence><Say/><IsEmergency/></Sequence>", manifest, ros_args=["-r", "__node:=n"]
