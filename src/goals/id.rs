@@ -9,8 +9,10 @@ use uuid::Uuid;
 use crate::base::{State, StateVisitor};
 
 const PREFIX_BYTES: usize = 10;
-/// How many ids are recorded ahead of their use. A server queues ten requests by default.
+/// How many ids are recorded ahead of their use, at least. A server queues ten requests by default.
 const IDS_AHEAD: u64 = 8;
+/// And at most, since the next process cancels each of them on every server.
+const MOST_IDS_AHEAD: u64 = 64;
 
 /// The random start that all goal ids of one process share.
 ///
@@ -32,9 +34,11 @@ impl Prefix {
         GoalId(id)
     }
 
-    /// The ids that come after the first `issued`.
-    pub fn ahead(self, issued: u64) -> impl Iterator<Item = GoalId> {
-        (1..=IDS_AHEAD).map(move |step| self.goal(issued + step))
+    /// The ids that come after the first `issued`: enough for one tick to use all its `routes`
+    /// before the record is written again.
+    pub fn ahead(self, issued: u64, routes: usize) -> impl Iterator<Item = GoalId> {
+        (1..=(routes as u64).clamp(IDS_AHEAD, MOST_IDS_AHEAD))
+            .map(move |step| self.goal(issued + step))
     }
 }
 

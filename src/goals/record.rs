@@ -51,7 +51,7 @@ pub(crate) struct Record {
 impl Record {
     /// The record of a process that has sent nothing.
     pub fn new(prefix: Prefix) -> Self {
-        Self { prefixes: vec![prefix], upcoming: prefix.ahead(0).collect(), ..Self::default() }
+        Self { prefixes: vec![prefix], upcoming: prefix.ahead(0, 0).collect(), ..Self::default() }
     }
 
     /// Adds what an earlier process left. None of its servers has been checked.

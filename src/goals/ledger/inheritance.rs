@@ -63,7 +63,7 @@ impl Ledger {
         let mut record = Record {
             prefixes: vec![self.prefix],
             goals: self.live().map(|(id, route)| (id, self.address(route))).collect(),
-            upcoming: queued.chain(self.prefix.ahead(self.issued)).collect(),
+            upcoming: queued.chain(self.prefix.ahead(self.issued, self.routes.len())).collect(),
             ..Record::default()
         };
         let mut routes: Vec<_> = self.routes.iter().map(|route| self.address(route)).collect();

@@ -29,6 +29,18 @@ fn heir(record: &Record) -> Bench {
 }
 
 #[test]
+fn the_record_has_an_upcoming_id_for_each_goal_that_one_tick_can_send() {
+    for (routes, upcoming) in [(2, 8), (36, 36), (500, 64)] {
+        let mut ledger = Bench::without_servers().ledger;
+        let route = |number| Address::sample(&format!("/s{number}"), "base");
+        let routes = (0..routes).map(|number| ledger.route(ServerId(10 + number), &route(number)));
+        let routes = routes.collect();
+        ledger.begin_tree(routes);
+        assert_eq!(ledger.record().upcoming.len(), upcoming);
+    }
+}
+
+#[test]
 fn goals_of_a_dead_process_are_cancelled_first_and_settled_by_the_status_alone() {
     for goals in [&[7][..], &[]] {
         let mut bench = heir(&record(goals, &[]));
