@@ -8,6 +8,8 @@ from .paths import binary
 
 PATIENCE = 600
 """Enough for the record of a soak."""
+HEADER_BYTES = 400
+"""A process that is killed just as it begins its first file leaves less, and nothing to replay."""
 
 
 def bt(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
@@ -20,8 +22,9 @@ def bt(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
 
 
 def runs_in(records: Path) -> list[Path]:
-    """The folder of each run that has written anything, a node's oldest first."""
-    return sorted({file.parent for file in records.glob("*/*/*/*.mcap") if file.stat().st_size})
+    """The folder of each run that has written more than a header, a node's oldest first."""
+    files = records.glob("*/*/*/*.mcap")
+    return sorted({file.parent for file in files if file.stat().st_size > HEADER_BYTES})
 
 
 def check_replays(records: Path) -> None:
