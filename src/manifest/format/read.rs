@@ -3,9 +3,8 @@
 mod scripted;
 mod serve;
 
-use std::time::Duration;
-
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::frame::{self, Frame};
 use super::keys::{self, ManifestKey};

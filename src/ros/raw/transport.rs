@@ -69,15 +69,6 @@ impl<const WORDS: usize> rosidl_runtime_rs::RmwMessage for Block<WORDS> {
     }
 }
 
-impl<const WORDS: usize> rosidl_runtime_rs::Service for Block<WORDS> {
-    type Request = Self;
-    type Response = Self;
-
-    fn get_type_support() -> *const c_void {
-        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
-    }
-}
-
 fn is_small(support: &MessageSupport) -> bool {
     support.layout.size <= SMALL * size_of::<u64>()
 }
