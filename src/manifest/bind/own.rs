@@ -112,7 +112,7 @@ impl<'a> Binder<'a, '_, '_> {
         let mut key = format!("topic:{name}");
         key.extend(topic.history.map(|count| format!(" (last {count})")));
         key.extend(topic.max_age.map(|age| format!(" (for {} s)", age.as_secs_f64())));
-        key.extend(topic.peer.qos.filter(|qos| !qos.batch.is_zero()).map(|_| " (batched)"));
+        key.extend(topic.peer.qos.filter(|qos| qos.is_batched()).map(|_| " (batched)"));
         let slot = self.subscribe(key, name, &topic.peer, |cached| cached.with_options(topic));
         self.builder.assembly.mentions.note_part(slot, Some(&[]));
         Some(slot)

@@ -332,7 +332,7 @@ impl ManifestReader<'_> {
     fn publisher(&mut self, entry: &YamlEntry, fields: Fields) -> Option<EntryKind> {
         let peer = self.peer(entry, fields, Sort::Message)?;
         if let Some(qos) =
-            fields.get("qos").filter(|_| peer.qos.is_some_and(|qos| !qos.batch.is_zero()))
+            fields.get("qos").filter(|_| peer.qos.is_some_and(|qos| qos.is_batched()))
         {
             self.found.push(qos.error("only a subscription can have a `batch`"));
         }

@@ -22,6 +22,10 @@ impl Qos {
         Self { reliable: true, latched: false, depth: 10, batch: Duration::ZERO };
     pub const BEST_EFFORT: Self = Self { reliable: false, depth: 5, ..Self::RELIABLE };
     pub const LATCHED: Self = Self { latched: true, depth: 1, ..Self::RELIABLE };
+
+    pub fn is_batched(&self) -> bool {
+        !self.batch.is_zero()
+    }
 }
 
 /// A topic, service or action server, and its type.

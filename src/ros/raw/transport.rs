@@ -49,24 +49,36 @@ impl<const WORDS: usize> Default for Block<WORDS> {
     }
 }
 
-impl<const WORDS: usize> rosidl_runtime_rs::Message for Block<WORDS> {
-    type RmwMsg = Self;
+/// Has rclrs take a kind of block for a message of the type that was chosen last.
+macro_rules! stands_in {
+    ($block:ident<$($size:ident),+>) => {
+        impl<$(const $size: usize),+> rosidl_runtime_rs::Message for $block<$($size),+> {
+            type RmwMsg = Self;
 
-    fn into_rmw_message(message: Cow<'_, Self>) -> Cow<'_, Self> {
-        message
-    }
+            fn into_rmw_message(message: Cow<'_, Self>) -> Cow<'_, Self> {
+                message
+            }
 
-    fn from_rmw_message(message: Self) -> Self {
-        message
-    }
+            fn from_rmw_message(message: Self) -> Self {
+                message
+            }
+        }
+
+        impl<$(const $size: usize),+> rosidl_runtime_rs::RmwMessage for $block<$($size),+> {
+            const TYPE_NAME: &'static str = "a type chosen at run time";
+
+            fn get_type_support() -> *const c_void {
+                chosen_support()
+            }
+        }
+    };
 }
+use stands_in;
 
-impl<const WORDS: usize> rosidl_runtime_rs::RmwMessage for Block<WORDS> {
-    const TYPE_NAME: &'static str = "a type chosen at run time";
+stands_in!(Block<WORDS>);
 
-    fn get_type_support() -> *const c_void {
-        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
-    }
+fn chosen_support() -> *const c_void {
+    ptr::with_exposed_provenance(TYPE_SUPPORT.get())
 }
 
 fn is_small(support: &MessageSupport) -> bool {

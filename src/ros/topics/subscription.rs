@@ -137,7 +137,7 @@ impl TopicSubscription {
         workers: &mut Workers,
         now: Time,
     ) -> Result<(), RosError> {
-        if wish.is_some_and(|qos| !qos.batch.is_zero()) {
+        if wish.is_some_and(|qos| qos.is_batched()) {
             self.batch_worker.get_or_insert_with(|| workers.batches.assign());
         }
         if !self.wishes.contains(&wish) {
@@ -229,7 +229,7 @@ impl TopicSubscription {
         let inlet = Arc::clone(&self.inlet);
         let number = self.subscriptions_made;
         let (worker, batch) = match &self.batch_worker {
-            Some(worker) if !qos.batch.is_zero() => (worker, qos.batch),
+            Some(worker) if qos.is_batched() => (worker, qos.batch),
             _ if is_for_large => (&self.large_worker, Duration::ZERO),
             _ => (&self.small_worker, Duration::ZERO),
         };

@@ -15,7 +15,7 @@ use futures::FutureExt;
 use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, Node, QoSProfile, RclrsError};
 
-use super::{Block, LARGE, SMALL, TYPE_SUPPORT, is_small};
+use super::{Block, LARGE, SMALL, TYPE_SUPPORT, chosen_support, is_small, stands_in};
 use crate::ros::error::RosError;
 use crate::ros::raw::layout::Layout;
 use crate::ros::raw::{RawMessage, ServiceSupport, TypeError};
@@ -56,29 +56,7 @@ impl<const WORDS: usize, const NUMBER: usize> Drop for ResponseBlock<WORDS, NUMB
     }
 }
 
-impl<const WORDS: usize, const NUMBER: usize> rosidl_runtime_rs::Message
-    for ResponseBlock<WORDS, NUMBER>
-{
-    type RmwMsg = Self;
-
-    fn into_rmw_message(message: Cow<'_, Self>) -> Cow<'_, Self> {
-        message
-    }
-
-    fn from_rmw_message(message: Self) -> Self {
-        message
-    }
-}
-
-impl<const WORDS: usize, const NUMBER: usize> rosidl_runtime_rs::RmwMessage
-    for ResponseBlock<WORDS, NUMBER>
-{
-    const TYPE_NAME: &'static str = Block::<WORDS>::TYPE_NAME;
-
-    fn get_type_support() -> *const c_void {
-        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
-    }
-}
+stands_in!(ResponseBlock<WORDS, NUMBER>);
 
 impl<const WORDS: usize, const NUMBER: usize> rosidl_runtime_rs::Service
     for ResponseBlock<WORDS, NUMBER>
@@ -87,7 +65,7 @@ impl<const WORDS: usize, const NUMBER: usize> rosidl_runtime_rs::Service
     type Response = Self;
 
     fn get_type_support() -> *const c_void {
-        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
+        chosen_support()
     }
 }
 

@@ -6,14 +6,13 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::ffi::c_void;
-use std::ptr;
 use std::sync::Arc;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use rclrs::{IntoPrimitiveOptions, Node, QoSProfile, RclrsError};
 
-use super::{Block, LARGE, SMALL, TYPE_SUPPORT, is_small};
+use super::{Block, LARGE, SMALL, TYPE_SUPPORT, chosen_support, is_small, stands_in};
 use crate::base::{Map, Value};
 use crate::ros::raw::{RawMessage, ServiceSupport};
 
@@ -49,32 +48,14 @@ impl<const WORDS: usize> OwnedBlock<WORDS> {
     }
 }
 
-impl<const WORDS: usize> rosidl_runtime_rs::Message for OwnedBlock<WORDS> {
-    type RmwMsg = Self;
-
-    fn into_rmw_message(message: Cow<'_, Self>) -> Cow<'_, Self> {
-        message
-    }
-
-    fn from_rmw_message(message: Self) -> Self {
-        message
-    }
-}
-
-impl<const WORDS: usize> rosidl_runtime_rs::RmwMessage for OwnedBlock<WORDS> {
-    const TYPE_NAME: &'static str = "a response of a type chosen at run time";
-
-    fn get_type_support() -> *const c_void {
-        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
-    }
-}
+stands_in!(OwnedBlock<WORDS>);
 
 impl<const WORDS: usize> rosidl_runtime_rs::Service for OwnedBlock<WORDS> {
     type Request = Block<WORDS>;
     type Response = Self;
 
     fn get_type_support() -> *const c_void {
-        ptr::with_exposed_provenance(TYPE_SUPPORT.get())
+        chosen_support()
     }
 }
 
