@@ -14,6 +14,7 @@ mod typing;
 
 use std::mem;
 use std::ops::Range;
+use std::time::Duration;
 
 pub(crate) use convert::infer;
 pub use error::NodeError;
@@ -157,6 +158,19 @@ impl Blackboard {
     /// Takes the value away but keeps the time of its writing, as for a topic that went stale.
     pub(crate) fn clear(&mut self, slot: Slot) -> Value {
         mem::take(&mut self.entry_mut(slot).value)
+    }
+
+    /// Takes a value away that is older than `max_age`, or else gives the first moment at which it
+    /// will be.
+    #[inline]
+    pub(crate) fn expire(&mut self, slot: Slot, max_age: Duration, now: Time) -> Option<Time> {
+        let stamp = self.stamp(slot).filter(|_| !self.value(slot).is_empty())?;
+        let stale_at = stamp + max_age + Duration::from_nanos(1);
+        if now < stale_at {
+            return Some(stale_at);
+        }
+        self.clear(slot);
+        None
     }
 
     /// Every entry that exists, in the order of first mention.

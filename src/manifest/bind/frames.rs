@@ -1,7 +1,6 @@
 //! Keeps the keys of `frames` up to date with the TF buffer that a tree has been given.
 
 use std::fmt;
-use std::time::Duration;
 
 use super::wiring::{CachedTopic, Endpoint};
 use crate::base::interface::{Sort, TypeName};
@@ -62,14 +61,7 @@ impl FrameKey {
             self.look_up(blackboard, now, ros);
         }
         let is_static = self.located.is_ok_and(|located| located.stamp.is_none());
-        let is_ageing = !is_static && !blackboard.value(self.slot).is_empty();
-        let max_age = self.spec.max_age.filter(|_| is_ageing)?;
-        let stale_at = blackboard.stamp(self.slot)? + max_age + Duration::from_nanos(1);
-        if now < stale_at {
-            return Some(stale_at);
-        }
-        blackboard.clear(self.slot);
-        None
+        blackboard.expire(self.slot, self.spec.max_age.filter(|_| !is_static)?, now)
     }
 
     fn look_up(&mut self, blackboard: &mut Blackboard, now: Time, ros: i64) {

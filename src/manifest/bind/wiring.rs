@@ -108,13 +108,7 @@ impl CachedTopic {
 
     /// Takes the message away if it is too old, or else gives the first moment at which it is.
     pub fn expire(&self, blackboard: &mut Blackboard, now: Time) -> Option<Time> {
-        let max_age = self.max_age.filter(|_| !blackboard.value(self.slot).is_empty())?;
-        let stale_at = blackboard.stamp(self.slot)? + (max_age + Duration::from_nanos(1));
-        if now < stale_at {
-            return Some(stale_at);
-        }
-        blackboard.clear(self.slot);
-        None
+        blackboard.expire(self.slot, self.max_age?, now)
     }
 }
 
@@ -124,12 +118,18 @@ pub(crate) struct EachRun(Vec<(Slot, Value)>);
 
 impl EachRun {
     /// Writes the values, if the coming tick begins a run. A kept place keeps its keys.
+    #[inline(always)]
     pub fn before_tick(&self, tree: &mut Tree, now: Time) {
-        if tree.state(NodeId::ROOT) != NodeState::Running {
-            for (slot, value) in &self.0 {
-                if !tree.belongs_to_a_place(*slot) {
-                    tree.blackboard_mut().set(*slot, value.clone(), now);
-                }
+        if !self.0.is_empty() && tree.state(NodeId::ROOT) != NodeState::Running {
+            self.write(tree, now);
+        }
+    }
+
+    #[inline(never)]
+    fn write(&self, tree: &mut Tree, now: Time) {
+        for (slot, value) in &self.0 {
+            if !tree.belongs_to_a_place(*slot) {
+                tree.blackboard_mut().set(*slot, value.clone(), now);
             }
         }
     }
