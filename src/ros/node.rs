@@ -12,6 +12,7 @@ mod journal;
 mod lifecycle;
 mod logging;
 mod navigator;
+mod nudge;
 mod parameters;
 mod reload;
 mod servers;

@@ -3,27 +3,24 @@
 //! Whoever brings news also does what follows from it, a tick included. So no thread has to be
 //! woken between an emergency's message and its cancel. The lock lets one thread in at a time.
 
-use std::io;
+mod handle;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
-use std::task::{Wake, Waker};
-use std::thread::{self, Thread};
+use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, SystemTime};
 
-use parking_lot::Mutex;
-
+pub(crate) use self::handle::DriverHandle;
+pub(super) use self::handle::WeakDriver;
 use super::effects::Sender;
 use super::job_store::JobStore;
 use super::journal::Journal;
-use super::parameters::NodeConfig;
+use super::nudge::Nudge;
 use super::reload::ControlRequests;
 use super::servers::ActionServers;
 use crate::base::Time;
-use crate::goals::Prefix;
-use crate::report::record::{RecordSettings, Recorder};
+use crate::report::record::Recorder;
 use crate::report::{Health, Reporter};
-use crate::ros::send_queue::SendQueue;
 use crate::ros::wall_time;
 use crate::run::{
     Clock, Effect, KeyOutcome, Lull, Now, RunInput, RunPhase, Runner, TickSchedule, TickWish,
@@ -52,7 +49,7 @@ pub(crate) struct Driver {
     now: Now,
     schedule: TickSchedule,
     lull: Lull,
-    tick_request: Arc<TickRequest>,
+    tick_request: Arc<Nudge>,
     reporter: Reporter,
     recorder: Option<Recorder>,
     journal: Journal,
@@ -125,7 +122,7 @@ impl Driver {
 
     /// Does all that is due.
     fn step(&mut self) {
-        if self.tick_request.is_made.swap(false, Ordering::Acquire) {
+        if self.tick_request.take() {
             self.schedule.wish(TickWish::Event, self.now);
         }
         self.take_replies();
@@ -134,7 +131,8 @@ impl Driver {
             Some(cause) => {
                 self.apply(RunInput::Tick);
                 let wake_up = self.runner.wake_up();
-                self.schedule.ticked(cause, self.now, read(&self.clock), wake_up, &self.clock);
+                let end = self.clock.at(wall_time(), 0);
+                self.schedule.ticked(cause, self.now, end, wake_up, &self.clock);
             }
             None if awaits_tick && self.runner.is_ticking() => {}
             None => self.apply(RunInput::Advance),
@@ -257,159 +255,4 @@ fn date_offset() -> i64 {
     // A thread that is put aside between the two readings gets too little.
     let offset = || system_time() - wall_time().0;
     offset().max(offset())
-}
-
-/// Shares the driver among threads.
-#[derive(Clone)]
-pub(crate) struct DriverHandle(Arc<SharedDriver>);
-
-/// A handle that the driver itself can hold.
-#[derive(Clone)]
-pub(super) struct WeakDriver(Weak<SharedDriver>);
-
-struct SharedDriver {
-    /// It is taken away at the end.
-    driver: Mutex<Option<Driver>>,
-    timer: Arc<TimerThread>,
-    tick_request: Arc<TickRequest>,
-}
-
-/// The thread that acts when nothing happens but the passing of time, or a reply comes.
-struct TimerThread(Thread);
-
-impl Wake for TimerThread {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
-    }
-}
-
-/// How a Rust node asks for a tick. It takes no lock, so a tick may wake it too.
-struct TickRequest {
-    is_made: AtomicBool,
-    timer: Thread,
-}
-
-impl Wake for TickRequest {
-    fn wake(self: Arc<Self>) {
-        self.is_made.store(true, Ordering::Release);
-        self.timer.unpark();
-    }
-}
-
-impl DriverHandle {
-    /// The calling thread is to keep the time, in [`Self::run`].
-    pub(super) fn new(
-        config: &NodeConfig,
-        prefix: Prefix,
-        reporter: Reporter,
-        journal: Journal,
-        jobs: JobStore,
-        record: Option<RecordSettings>,
-    ) -> io::Result<Self> {
-        let timer = Arc::new(TimerThread(thread::current()));
-        let tick_request =
-            Arc::new(TickRequest { is_made: false.into(), timer: thread::current() });
-        let waker = Waker::from(Arc::clone(&timer));
-        let requests = SendQueue::start("large requests")?;
-        let messages = SendQueue::start("large messages")?;
-        let clock = Clock::new(config.use_sim_time);
-        let now = read(&clock);
-        let mut runner = Runner::new(config.settings, prefix, now);
-        let recorder = record.map(|settings| Recorder::start(settings, date_offset(), &mut runner));
-        let recorder = recorder.transpose()?;
-        Ok(Self(Arc::new_cyclic(|shared| {
-            let driver = Driver {
-                runner,
-                sender: Sender::new(requests, messages, WeakDriver(Weak::clone(shared)), waker),
-                servers: ActionServers::default(),
-                control: None,
-                graph_warnings: Vec::new(),
-                key_outcomes: Vec::new(),
-                clock,
-                now,
-                schedule: TickSchedule::new(&config.settings, now),
-                lull: Lull::default(),
-                tick_request: Arc::clone(&tick_request),
-                reporter,
-                recorder,
-                journal,
-                jobs,
-                effects: Vec::new(),
-                garbage: Vec::new(),
-                awaits_tick: false,
-                health_at: now.wall,
-                alarm: now.wall,
-                success: false,
-            };
-            SharedDriver { driver: Mutex::new(Some(driver)), timer, tick_request }
-        })))
-    }
-
-    /// Gives the runner one input, and does all that is due.
-    pub fn apply(&self, input: RunInput) {
-        self.update(|driver| driver.apply(input));
-    }
-
-    /// Applies `change` and does all that is due. There is no result after a panic or the end.
-    pub fn update<T>(&self, change: impl FnOnce(&mut Driver) -> T) -> Option<T> {
-        let mut guard = self.0.driver.lock();
-        let driver = guard.as_mut()?;
-        let result = driver.work(change);
-        let garbage = std::mem::take(&mut driver.garbage);
-        let deadline = driver.next_deadline();
-        let is_sooner = deadline < driver.alarm;
-        driver.alarm = driver.alarm.min(deadline);
-        drop(guard);
-        if is_sooner {
-            self.0.timer.0.unpark();
-        }
-        drop(garbage);
-        result
-    }
-
-    pub(super) fn downgrade(&self) -> WeakDriver {
-        WeakDriver(Arc::downgrade(&self.0))
-    }
-
-    pub(super) fn tick_waker(&self) -> Waker {
-        Arc::clone(&self.0.tick_request).into()
-    }
-
-    /// Asks the runner something, unless it has ended.
-    pub fn ask<T>(&self, question: impl FnOnce(&Runner) -> T) -> Option<T> {
-        self.0.driver.lock().as_ref().map(|driver| question(&driver.runner))
-    }
-
-    /// Keeps time until the runner exits. Then takes the driver away from the other threads, and
-    /// tells whether the exit is a success.
-    pub(super) fn run(&self) -> (Option<Driver>, bool) {
-        let mut guard = self.0.driver.lock();
-        while let Some(driver) = guard.as_mut() {
-            driver.work(|_| ());
-            if driver.runner.phase() == RunPhase::Closed {
-                let success = driver.success;
-                return (guard.take(), success);
-            }
-            let alarm = driver.next_deadline();
-            driver.alarm = alarm;
-            drop(guard);
-            thread::park_timeout(alarm.since(wall_time()));
-            guard = self.0.driver.lock();
-        }
-        (None, false)
-    }
-}
-
-impl WeakDriver {
-    /// As [`DriverHandle::apply`].
-    pub fn apply(&self, input: RunInput) {
-        if let Some(shared) = self.0.upgrade() {
-            DriverHandle(shared).apply(input);
-        }
-    }
-
-    /// As [`DriverHandle::ask`].
-    pub fn ask<T>(&self, question: impl FnOnce(&Runner) -> T) -> Option<T> {
-        DriverHandle(self.0.upgrade()?).ask(question)
-    }
 }

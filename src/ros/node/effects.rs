@@ -10,6 +10,7 @@ use futures::{FutureExt, StreamExt};
 use rustc_hash::FxHashMap;
 
 use super::driver::WeakDriver;
+use super::nudge::Nudge;
 use crate::base::{ErrorText, Value};
 use crate::goals::requests::{Outgoing, Ticket};
 use crate::goals::{Command, Request};
@@ -41,8 +42,10 @@ pub(super) struct Sender {
     /// By the number of their peer.
     pub recipients: FxHashMap<usize, Recipient>,
     replies: FuturesUnordered<BoxFuture<'static, Option<RunInput>>>,
-    /// Woken when a reply has come.
-    waker: Waker,
+    /// Given when a reply has come.
+    nudge: Arc<Nudge>,
+    /// Whether `replies` has to be polled without that.
+    is_unpolled: bool,
     /// Large goals and calls have a lane of their own, so that no stream of images delays them.
     large_requests: SendQueue,
     large_messages: SendQueue,
@@ -50,16 +53,13 @@ pub(super) struct Sender {
 }
 
 impl Sender {
-    pub fn new(
-        large_requests: SendQueue,
-        large_messages: SendQueue,
-        driver: WeakDriver,
-        waker: Waker,
-    ) -> Self {
+    /// The calling thread is woken for replies.
+    pub fn new(large_requests: SendQueue, large_messages: SendQueue, driver: WeakDriver) -> Self {
         Self {
             recipients: FxHashMap::default(),
             replies: FuturesUnordered::new(),
-            waker,
+            nudge: Nudge::for_this_thread(),
+            is_unpolled: false,
             large_requests,
             large_messages,
             driver,
@@ -97,7 +97,7 @@ impl Sender {
     fn call(&mut self, asker: Asker, client: Arc<ServiceClient>, request: Value) {
         if !is_large(&request) {
             let departure = client.build(&request).and_then(|request| client.call(&request));
-            return self.replies.push(asker.await_reply(departure.map(Some)).boxed());
+            return self.expect(asker.await_reply(departure.map(Some)));
         }
         let (done, departure) = oneshot::channel();
         let driver = self.driver.clone();
@@ -105,24 +105,31 @@ impl Sender {
         // A job that is refused drops its end of the channel.
         drop(self.large_requests.push(job));
         let departure = departure.map(|departure| departure.unwrap_or(Err(RosError::Overloaded)));
-        self.replies.push(departure.then(move |departure| asker.await_reply(departure)).boxed());
+        self.expect(departure.then(move |departure| asker.await_reply(departure)));
     }
 
     /// Gives the runner what `reply` yields, if anything, when that has come.
     pub fn expect(&mut self, reply: impl Future<Output = Option<RunInput>> + Send + 'static) {
         self.replies.push(reply.boxed());
+        self.is_unpolled = true;
     }
 
     /// A reply that has come, as an input.
+    #[inline]
     pub fn next_reply(&mut self) -> Option<RunInput> {
-        while !self.replies.is_empty()
-            && let Poll::Ready(Some(reply)) =
-                self.replies.poll_next_unpin(&mut Context::from_waker(&self.waker))
-        {
+        if self.nudge.take() || self.is_unpolled { self.poll_replies() } else { None }
+    }
+
+    fn poll_replies(&mut self) -> Option<RunInput> {
+        let waker = Waker::from(Arc::clone(&self.nudge));
+        let mut context = Context::from_waker(&waker);
+        self.is_unpolled = true;
+        while let Poll::Ready(Some(reply)) = self.replies.poll_next_unpin(&mut context) {
             if reply.is_some() {
                 return reply;
             }
         }
+        self.is_unpolled = false;
         None
     }
 
