@@ -87,10 +87,6 @@ impl Manifest {
         Self::load_after(&[], files, describe, found)
     }
 
-    pub fn has_nodes(&self) -> bool {
-        !self.nodes.is_empty()
-    }
-
     /// The same after manifests that are built in. A file with the text of one of these is left out.
     pub fn load_after(
         built_in: &[Arc<Source>],

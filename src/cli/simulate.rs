@@ -64,7 +64,7 @@ impl SimulateArgs {
 
     fn show(&self, simulation: &mut Simulation, out: &mut dyn Write) -> io::Result<()> {
         if self.quiet {
-            simulation.run_to_the_end();
+            while simulation.tick() {}
             return match self.json {
                 true => writeln!(out, "{}", simulation.record(self.sent)),
                 false => writeln!(out, "{}", simulation.status()),

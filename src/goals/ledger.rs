@@ -230,6 +230,13 @@ impl Ledger {
         goals.chain(servers).flatten().min()
     }
 
+    /// Whether [`Ledger::advance`] would change nothing before the next deadline.
+    pub fn only_waits(&self) -> bool {
+        self.outbox.commands.is_empty()
+            && self.outbox.reports.is_empty()
+            && !self.servers.values().any(Server::has_open_requests)
+    }
+
     /// Whether nothing is still worth waiting for before an exit.
     pub fn is_settled(&self) -> bool {
         self.goals.iter().all(|goal| goal.is_closed() || goal.is_written_off())

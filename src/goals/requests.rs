@@ -7,6 +7,7 @@ mod cancel;
 mod details;
 mod gate;
 mod kept;
+mod rest;
 mod state;
 
 use std::collections::BTreeMap;
@@ -17,6 +18,7 @@ use self::details::result_details;
 use self::gate::Gate;
 use self::kept::Kept;
 pub(crate) use self::kept::StepRecord;
+use self::rest::RestingLedger;
 use super::served::ServedGoals;
 use super::{
     Answer, Command, Event, Fate, GoalId, GoalReport, Ledger, News, Order, PeerId, Request,
@@ -115,7 +117,7 @@ pub(crate) enum Outgoing {
 
 /// The host that manifest nodes are ticked with.
 pub(crate) struct Requests {
-    pub ledger: Ledger,
+    pub ledger: RestingLedger,
     pub served: ServedGoals,
     /// By [`EndpointId`].
     connections: Vec<Connection>,
@@ -140,7 +142,7 @@ pub(crate) const HALTED: &str = "its node was halted";
 impl Requests {
     pub fn new(ledger: Ledger, now: Time) -> Self {
         Self {
-            ledger,
+            ledger: RestingLedger::new(ledger),
             served: ServedGoals::default(),
             connections: Vec::new(),
             ros_time: 0,
@@ -156,6 +158,7 @@ impl Requests {
         }
     }
 
+    #[inline]
     pub fn set_time(&mut self, now: Time, ros_time: i64) {
         self.now = now;
         self.ros_time = ros_time;
@@ -200,6 +203,7 @@ impl Requests {
                 Ticket::Goal(id)
             }
             Target::Service(service) => {
+                self.ledger.stir();
                 self.calls_made += 1;
                 let deadline = self.now + server_timeout;
                 self.calls.push(Call {
@@ -394,12 +398,5 @@ impl Requests {
     /// Whether a node has had news to act on since this was last asked.
     pub fn take_has_outcome(&mut self) -> bool {
         std::mem::take(&mut self.has_outcome)
-    }
-
-    /// When [`Requests::advance`] must next be called, if nothing happens before.
-    pub fn next_deadline(&self) -> Option<Time> {
-        let calls = self.calls.iter().filter(|call| !self.gate.holds(Ticket::Call(call.number)));
-        let calls = calls.map(|call| call.deadline);
-        calls.chain(self.ledger.next_deadline()).chain(self.patience_ends()).min()
     }
 }

@@ -111,13 +111,23 @@ impl ServedGoal {
 }
 
 impl ServedGoals {
-    /// Sets the time, and how long a goal waits for those it caused, for the calls that follow.
-    pub fn set_time(&mut self, now: Time, halt_timeout: Duration) {
-        self.now = now;
+    /// Sets how long a goal waits for those that it caused.
+    pub fn set_halt_timeout(&mut self, halt_timeout: Duration) {
         self.halt_timeout = halt_timeout;
+    }
+
+    /// Sets the time for the calls that follow.
+    #[inline]
+    pub fn set_time(&mut self, now: Time) {
+        self.now = now;
         if !self.results.is_empty() {
-            self.results.retain(|_, kept| kept.expire(now));
+            self.expire_results();
         }
+    }
+
+    #[inline(never)]
+    fn expire_results(&mut self) {
+        self.results.retain(|_, kept| kept.expire(self.now));
     }
 
     /// Whether there is neither a goal to look after nor anything to say.

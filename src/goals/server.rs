@@ -140,6 +140,11 @@ impl Server {
         }
     }
 
+    /// Whether a request still has its place, which it gives up with no deadline.
+    pub fn has_open_requests(&self) -> bool {
+        [&self.goals, &self.cancels, &self.results].iter().any(|window| !window.places.is_empty())
+    }
+
     /// Frees the places of requests that went unanswered.
     pub fn expire_requests(&mut self, now: Time) {
         self.goals.expire(now);

@@ -254,6 +254,13 @@ impl ModelServers {
         self.work.iter().any(|work| work.node == node && work.cancelled_at.is_some())
     }
 
+    /// Whether they have nothing to say, and will have nothing until they are told so.
+    pub fn are_silent(&self) -> bool {
+        self.news.is_empty()
+            && self.deliveries.is_empty()
+            && self.work.iter().all(|work| work.cancelled_at.is_none())
+    }
+
     pub fn end_cancelled_goals(&mut self, now: Time) {
         let is_over = |work: &mut Work| work.cancelled_at.is_some_and(|time| time <= now);
         for work in self.work.extract_if(.., is_over) {

@@ -1,5 +1,6 @@
 //! The driver that feeds a runner from a scenario, tick by tick.
 
+mod calm;
 mod clients;
 mod load;
 mod restart;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 
 use serde_json::{Value as Json, json};
 
+use self::calm::Calm;
 pub(super) use self::clients::{ClientGoal, ModelClients};
 use self::load::ProgramMaker;
 use self::restart::Restarts;
@@ -70,6 +72,7 @@ pub(crate) struct Simulation {
     pub(super) log: Vec<LogLine>,
     pub(super) now: Time,
     ticks: u64,
+    calm: Calm,
     status: TreeStatus,
     /// Why the tree is not running, as the runner has last said.
     idle_reason: String,
@@ -81,20 +84,25 @@ pub(crate) struct Simulation {
 
 impl Simulation {
     /// Runs the next tick, and tells whether there was one.
+    #[inline(always)]
     pub fn tick(&mut self) -> bool {
-        self.step(false)
-    }
-
-    /// Runs all ticks that are left, for a caller who looks at the last alone.
-    pub fn run_to_the_end(&mut self) {
-        while self.step(true) {}
-    }
-
-    /// With `may_go_on`, ticks in which the scenario has no part follow at once.
-    fn step(&mut self, may_go_on: bool) -> bool {
-        if self.has_ended {
+        if self.is_calm() {
+            self.tick_calmly();
+        } else if self.has_ended {
             return false;
+        } else {
+            self.prepare_tick();
+            if self.error.is_none() && !self.waits_for_next_tick() {
+                self.prepare_rules();
+                self.apply(RunInput::Tick);
+            }
+            self.conclude_tick();
         }
+        true
+    }
+
+    /// Moves time on, and gives the runner all that the scenario and the servers have for it.
+    fn prepare_tick(&mut self) {
         if self.ticks > 0 {
             self.now += self.scenario.period;
         }
@@ -122,13 +130,9 @@ impl Simulation {
             RunPhase::Paused => self.status = TreeStatus::Paused,
             _ => {}
         }
-        if self.error.is_none() && !self.waits_for_next_tick() {
-            self.prepare_rules();
-            match may_go_on.then(|| self.ticks_alone()).flatten() {
-                Some(most) => self.tick_alone(most),
-                None => self.apply(RunInput::Tick),
-            }
-        }
+    }
+
+    fn conclude_tick(&mut self) {
         if self.error.is_some() {
             self.status = TreeStatus::Error;
         }
@@ -141,15 +145,7 @@ impl Simulation {
         if self.has_ended {
             self.report_breaches();
         }
-        true
-    }
-
-    fn tick_alone(&mut self, most: u64) {
-        let period = self.scenario.period;
-        let count = self.runner.tick_alone(self.clock(), period, most, &mut self.effects);
-        self.ticks += count.saturating_sub(1);
-        self.now = self.runner.now().tree;
-        self.take_effects();
+        self.calm = self.coming_calm().unwrap_or_default();
     }
 
     fn clock(&self) -> Now {
@@ -204,6 +200,7 @@ impl Simulation {
     }
 
     /// Gives the runner one input, and tells whether it has sent anything.
+    #[inline(never)]
     fn feed(&mut self, input: RunInput) -> bool {
         self.runner.apply(self.clock(), input, &mut self.effects);
         self.take_effects()

@@ -148,12 +148,19 @@ impl Stage {
         }
     }
 
+    /// The answer that `node` has been waiting to give.
+    #[inline]
+    pub fn take_cue(&mut self, node: NodeId) -> Option<Cue> {
+        if self.waiting.is_empty() { None } else { self.waiting.remove(&node) }
+    }
+
     /// The next answer of the first of `roles` that has any, if it is `wanted`. The last repeats.
+    #[inline(always)]
     pub fn take_answer(
         &mut self,
         roles: &[usize],
         wanted: impl FnOnce(&ScriptedAnswer) -> bool,
-    ) -> Option<Arc<ScriptedAnswer>> {
+    ) -> Option<&Arc<ScriptedAnswer>> {
         let role = *roles.iter().find(|role| !self.roles[**role].in_force.is_empty())?;
         let role = &mut self.roles[role];
         let answer = role
@@ -162,7 +169,7 @@ impl Stage {
             .or(role.in_force.last())
             .filter(|answer| wanted(answer))?;
         role.taken = role.in_force.len().min(role.taken + 1);
-        Some(Arc::clone(answer))
+        Some(answer)
     }
 
     /// What the role of this ID or name is to answer next, if it has answers.

@@ -12,8 +12,8 @@ use crate::base::{Diagnostic, Diagnostics};
 use crate::manifest::Manifest;
 use crate::tree::engine::{ActionFactory, key_in};
 use crate::tree::{
-    Action, Context, Decorator, Direction, Input, NodeBuilder, NodeError, NodeKind, Port, Slot,
-    Status,
+    Action, Context, Decorator, Direction, Input, NodeBuilder, NodeError, NodeId, NodeKind, Port,
+    Slot, Status,
 };
 
 pub(super) struct StandIn {
@@ -145,7 +145,47 @@ impl StandIn {
     }
 
     /// Makes one call, and notes it. `None` is a decorator's wish to tick its child.
+    #[inline(always)]
     fn call(&mut self, is_start: bool, cx: &mut Context) -> Result<Option<Status>, NodeError> {
+        match self.bare_status(is_start, cx.node()) {
+            Some(status) => Ok(Some(status)),
+            None => self.call_in_full(is_start, cx),
+        }
+    }
+
+    /// Makes the commonest call, which involves no server, no port and no waiting.
+    #[inline(always)]
+    fn bare_status(&self, is_start: bool, node: NodeId) -> Option<Status> {
+        if self.remote.is_some() || !self.written.is_empty() {
+            return None;
+        }
+        let mut stage = self.stage.lock();
+        if stage.tells_inputs || !stage.waiting.is_empty() {
+            return None;
+        }
+        let is_bare = |answer: &ScriptedAnswer| {
+            answer.after.is_zero() && matches!(answer.verdict, Verdict::Status(_))
+        };
+        let status = Some(stage.take_answer(&self.roles, is_bare)?.status());
+        let method = self.method(is_start);
+        stage.calls.push(LeafCall { node, method, status, inputs: String::new() });
+        status
+    }
+
+    fn method(&self, is_start: bool) -> &'static str {
+        match self.kind {
+            NodeKind::Condition => "tick",
+            _ if is_start => "start",
+            _ => "running",
+        }
+    }
+
+    #[inline(never)]
+    fn call_in_full(
+        &mut self,
+        is_start: bool,
+        cx: &mut Context,
+    ) -> Result<Option<Status>, NodeError> {
         let shared = Arc::clone(&self.stage);
         let mut stage = shared.lock();
         let inputs =
@@ -156,15 +196,11 @@ impl StandIn {
             Err(error) => error.is_no_data().then_some(Status::Failure),
         };
         if status != Some(Status::Running) {
-            stage.waiting.remove(&cx.node());
+            stage.take_cue(cx.node());
             stage.servers.forget_request(cx.node());
         }
         if status.is_some() {
-            let method = match self.kind {
-                NodeKind::Condition => "tick",
-                _ if is_start => "start",
-                _ => "running",
-            };
+            let method = self.method(is_start);
             stage.calls.push(LeafCall { node: cx.node(), method, status, inputs });
         }
         answer
@@ -201,10 +237,8 @@ impl StandIn {
             }
         }
         self.is_resuming = false;
-        let cue = stage.waiting.remove(&node).unwrap_or_else(|| Cue {
-            answer: stage
-                .take_answer(&self.roles, |_| true)
-                .unwrap_or(Arc::clone(&self.unscripted)),
+        let cue = stage.take_cue(node).unwrap_or_else(|| Cue {
+            answer: stage.take_answer(&self.roles, |_| true).unwrap_or(&self.unscripted).clone(),
             taken_at: cx.now(),
             roles: Arc::clone(&self.roles),
         });
@@ -236,7 +270,7 @@ impl StandIn {
         let is_timed = |answer: &ScriptedAnswer| !answer.after.is_zero();
         if status == Status::Running
             && is_timed(&cue.answer)
-            && let Some(answer) = stage.take_answer(&self.roles, is_timed)
+            && let Some(answer) = stage.take_answer(&self.roles, is_timed).cloned()
         {
             stage.waiting.insert(node, Cue { answer, taken_at: due, ..cue });
             return Ok(Some(status));
@@ -260,7 +294,7 @@ impl StandIn {
     fn halt(&mut self, cx: &mut Context) {
         let node = cx.node();
         let mut stage = self.stage.lock();
-        let cue = stage.waiting.remove(&node);
+        let cue = stage.take_cue(node);
         if let Some(remote) = &mut self.remote {
             if let Some(own_end) = cue.and_then(|cue| remote.own_end(node, &cue, &stage)) {
                 stage.servers.leave_running(node, own_end);

@@ -78,13 +78,17 @@ impl ModelBroadcaster {
         };
     }
 
+    pub fn has_links(&self) -> bool {
+        !self.links.is_empty()
+    }
+
     /// All frames as a listener has them at `now`, unless nothing is published.
     pub fn snapshot(&mut self, now: Time) -> Option<Value> {
         for (child, link) in &self.links {
             // Each link was tried when it was read.
             _ = self.buffer.insert(link.at(child, now));
         }
-        let has_news = !self.links.is_empty();
+        let has_news = self.has_links();
         self.links.retain(|_, link| !link.is_static);
         has_news.then(|| self.buffer.to_value())
     }

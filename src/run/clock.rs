@@ -85,8 +85,8 @@ impl Clock {
 
     /// The wall time at which the tree's `time` will have come, unless that is up to `/clock`.
     pub fn wall_time_of(&self, time: Time, now: Now) -> Option<Time> {
-        let left = time.since(now.tree);
-        (left.is_zero() || self.is_real()).then(|| now.wall + left)
+        let left = time.0.saturating_sub(now.tree.0).max(0);
+        (left == 0 || self.is_real()).then(|| Time(now.wall.0.saturating_add(left)))
     }
 }
 

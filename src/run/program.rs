@@ -239,8 +239,15 @@ impl Program {
 
     /// Brings the tree's clock and frames up to date, and takes stale data away. Returns when more
     /// will be stale.
-    pub(super) fn refresh(&mut self, now: Now) -> Option<Time> {
+    #[inline(always)]
+    pub(super) fn refresh(&mut self, now: &Now) -> Option<Time> {
         self.tree.set_ros_time(now.tree, Time(now.ros.unwrap_or(0)));
+        // Frames come from a topic.
+        if self.wiring.topics.is_empty() { None } else { self.refresh_data(now) }
+    }
+
+    #[inline(never)]
+    fn refresh_data(&mut self, now: &Now) -> Option<Time> {
         let blackboard = self.tree.blackboard_mut();
         let topics = self.wiring.topics.iter();
         let stale_at = topics.filter_map(|topic| topic.expire(blackboard, now.tree)).min();

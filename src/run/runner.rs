@@ -8,6 +8,7 @@ mod rules;
 mod serving;
 mod shelf;
 mod state;
+mod stopping;
 mod ticks;
 
 use std::time::Duration;
@@ -20,9 +21,9 @@ use super::keeper::Keeper;
 use super::peers::Peers;
 use super::{Effect, Now, Program, Queues, RunInput, RunState, Settings, TickWish, keys};
 use crate::base::{Map, Time, Value};
-use crate::goals::requests::{HALTED, Requests};
+use crate::goals::requests::Requests;
 use crate::goals::{Ledger, Prefix};
-use crate::tree::{NodeId, Status, TickError, Tree};
+use crate::tree::{NodeId, Status, Tree};
 
 /// How long after a load a run waits at most for peers that are not `required`.
 const LONGEST_DISCOVERY: Duration = Duration::from_secs(5);
@@ -82,9 +83,8 @@ pub(crate) struct Runner {
 impl Runner {
     /// A runner without a tree, whose goal ids all begin with `prefix`.
     pub fn new(settings: Settings, prefix: Prefix, now: Now) -> Self {
-        let mut ledger = Ledger::new(prefix, settings.halt_timeout, now.wall);
-        ledger.set_gap(settings.goal_gap);
-        Self {
+        let ledger = Ledger::new(prefix, settings.halt_timeout, now.wall);
+        let mut runner = Self {
             settings,
             phase: if settings.autostart { RunPhase::Starting } else { RunPhase::Held },
             is_inactive: false,
@@ -100,29 +100,49 @@ impl Runner {
             loaded_at: now.wall,
             answer: (Status::Running, None),
             wake_up: None,
-        }
+        };
+        runner.configure(settings);
+        runner
+    }
+
+    fn configure(&mut self, settings: Settings) {
+        self.settings = settings;
+        self.requests.ledger.set_halt_timeout(settings.halt_timeout);
+        self.requests.ledger.set_gap(settings.goal_gap);
+        self.requests.served.set_halt_timeout(settings.halt_timeout);
     }
 
     /// Takes in what has happened at `now`, and appends what is to be done to `effects`.
     pub fn apply(&mut self, now: Now, input: RunInput, effects: &mut Vec<Effect>) {
-        if self.phase == RunPhase::Closed {
-            return;
+        match input {
+            RunInput::Tick => self.apply_tick(now, effects),
+            _ if self.phase == RunPhase::Closed => {}
+            RunInput::Amend(topic, message) => self.amend(topic, message),
+            input => self.apply_other(now, input, effects),
         }
-        if let RunInput::Amend(topic, message) = input {
-            return self.amend(topic, message);
+    }
+
+    /// Takes in a [`RunInput::Tick`]. All that a steady tick passes through is inlined here, and
+    /// the rest is not. Check changes with `scripts/bench engine`.
+    #[inline(always)]
+    pub fn apply_tick(&mut self, now: Now, effects: &mut Vec<Effect>) {
+        if self.phase != RunPhase::Closed {
+            self.set_time(now);
+            let first = effects.len();
+            self.take_turn(effects);
+            self.follow_up(true, effects, first);
         }
+    }
+
+    #[inline(never)]
+    fn apply_other(&mut self, now: Now, input: RunInput, effects: &mut Vec<Effect>) {
         self.set_time(now);
         let first = effects.len();
         let may_save = input.may_save();
         match input {
-            RunInput::Tick => self.take_turn(effects),
             RunInput::Advance => self.advance(effects),
             RunInput::Load(program) => self.load(program, effects),
-            RunInput::Configure(settings) => {
-                self.settings = settings;
-                self.requests.ledger.set_halt_timeout(settings.halt_timeout);
-                self.requests.ledger.set_gap(settings.goal_gap);
-            }
+            RunInput::Configure(settings) => self.configure(settings),
             RunInput::Parameters(values) => {
                 if let Some(program) = &mut self.program {
                     program
@@ -167,7 +187,15 @@ impl Runner {
             }
             news => self.hear(news, effects),
         }
-        self.settle_served(effects);
+        self.follow_up(may_save, effects, first);
+    }
+
+    /// Does what follows from any input. Its effects begin at `first`.
+    #[inline(always)]
+    fn follow_up(&mut self, may_save: bool, effects: &mut Vec<Effect>, first: usize) {
+        if !self.requests.served.is_quiet() {
+            self.settle_served(effects);
+        }
         if self.phase == RunPhase::Starting {
             self.begin_run(effects);
         }
@@ -176,10 +204,11 @@ impl Runner {
         }
     }
 
+    #[inline(always)]
     fn set_time(&mut self, now: Now) {
         self.now = now;
         self.requests.set_time(now.wall, now.ros.unwrap_or(0));
-        self.requests.served.set_time(now.wall, self.settings.halt_timeout);
+        self.requests.served.set_time(now.wall);
     }
 
     pub fn phase(&self) -> RunPhase {
@@ -225,6 +254,15 @@ impl Runner {
         self.wake_up
     }
 
+    /// Whether the tree runs, and all else only waits for news or for [`Self::next_deadline`].
+    #[inline]
+    pub fn only_ticks(&self) -> bool {
+        self.phase == RunPhase::Running
+            && self.requests.is_at_rest()
+            && self.requests.served.is_quiet()
+            && !self.keeper.has_disk
+    }
+
     /// The wall time at which [`RunInput::Advance`] is next due, if nothing happens before.
     pub fn next_deadline(&self) -> Option<Time> {
         let own = match self.phase {
@@ -233,11 +271,9 @@ impl Runner {
             RunPhase::Closed => return None,
             _ => None,
         };
-        own.into_iter()
-            .chain(self.requests.served.next_deadline())
-            .chain(self.requests.next_deadline())
-            .chain(self.save_due())
-            .min()
+        let served = self.requests.served.next_deadline();
+        let requests = Time::earlier(served, self.requests.next_deadline());
+        Time::earlier(Time::earlier(own, requests), self.save_due())
     }
 
     fn load(&mut self, program: Box<Program>, effects: &mut Vec<Effect>) {
@@ -303,7 +339,7 @@ impl Runner {
             return effects.push(Effect::State(RunState::Idle, "waiting for a goal".into()));
         }
         let Some(program) = &mut self.program else { return };
-        program.refresh(self.now);
+        program.refresh(&self.now);
         let mut missing = program.missing(&self.peers);
         if self.now.ros.is_none() {
             missing.push("/clock".into());
@@ -327,72 +363,27 @@ impl Runner {
 
     fn advance(&mut self, effects: &mut Vec<Effect>) {
         if let Some(program) = &mut self.program {
-            program.refresh(self.now);
+            program.refresh(&self.now);
         }
         self.flush(effects);
-        if let RunPhase::Closing { deadline, success } = self.phase
-            && self.now.wall >= self.exit_time(deadline)
-        {
-            self.requests.ledger.abandon();
-            self.flush(effects);
-            self.requests.served.advance(|_| false);
-            effects.extend(self.requests.served.take_notices().map(Effect::Served));
-            self.phase = RunPhase::Closed;
-            effects.push(Effect::Exit { success });
-        }
-    }
-
-    /// When a runner that is closing may exit, as things stand. Clients get their results first.
-    fn exit_time(&self, deadline: Time) -> Time {
-        if !self.requests.ledger.is_settled() {
-            return deadline;
-        }
-        self.requests.served.needed_until(None).unwrap_or(self.now.wall).min(deadline)
-    }
-
-    /// Halts a run that is under way. Its goals are given `why_halted`, and its state `reason`.
-    fn interrupt(&mut self, why_halted: &'static str, reason: &str, effects: &mut Vec<Effect>) {
-        if self.phase.is_active() || self.phase == RunPhase::Paused {
-            let state = match self.halt_tree(why_halted, effects) {
-                Some(error) => Effect::State(RunState::Error, error.to_string()),
-                None => Effect::State(RunState::Halted, reason.to_owned()),
-            };
-            effects.push(state);
-        }
-        self.abort_served(reason, effects);
-    }
-
-    fn halt_tree(
-        &mut self,
-        why_halted: &'static str,
-        effects: &mut Vec<Effect>,
-    ) -> Option<TickError> {
-        let tree = &mut self.program.as_mut()?.tree;
-        self.requests.why_halted = why_halted;
-        let error = tree.halt(self.now.tree, &mut self.requests).err();
-        self.requests.why_halted = HALTED;
-        self.requests.end_all(why_halted);
-        self.flush(effects);
-        error
-    }
-
-    /// The ledger knows every goal, whatever state the tree is in.
-    fn fail(&mut self, reason: String, effects: &mut Vec<Effect>) {
-        self.requests.end_all(&reason);
-        effects.push(Effect::State(RunState::Error, reason));
-        self.close(false);
-    }
-
-    fn close(&mut self, success: bool) {
-        if !self.phase.is_ending() {
-            self.abandon_served("the node is shutting down");
-            let deadline = self.requests.ledger.exit_deadline();
-            self.phase = RunPhase::Closing { deadline, success };
-        }
+        self.exit_if_due(effects);
     }
 
     /// Sends all that is due, cancels first.
+    #[inline(always)]
     fn flush(&mut self, effects: &mut Vec<Effect>) {
+        if self.requests.is_at_rest()
+            && !self.program().is_some_and(|program| program.tree.has_log())
+        {
+            push_in_place(effects, || Effect::Observe);
+        } else {
+            self.flush_work(effects);
+        }
+    }
+
+    #[inline(never)]
+    fn flush_work(&mut self, effects: &mut Vec<Effect>) {
+        let follows_a_change = self.requests.ledger.is_stirred();
         let outgoing = self.requests.advance(|service| self.peers.presence(service).is_there);
         effects.extend(outgoing.into_iter().map(Effect::Send));
         if let Some(program) = &mut self.program {
@@ -400,5 +391,12 @@ impl Runner {
         }
         effects.push(Effect::Observe);
         self.collect_news(effects);
+        self.requests.note_flush(follows_a_change);
     }
+}
+
+/// `push` would build the effect aside, and copy all its bytes.
+#[inline(always)]
+fn push_in_place(effects: &mut Vec<Effect>, effect: impl FnOnce() -> Effect) {
+    effects.extend(std::iter::once_with(effect));
 }

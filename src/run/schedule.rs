@@ -222,13 +222,10 @@ impl TickSchedule {
 
     /// When a tick will be due, unless that is up to `/clock`.
     pub fn next_deadline(&self, now: Now, clock: &Clock) -> Option<Time> {
+        let timer = clock.wall_time_of(self.timer_at + self.period.saturating_mul(self.slack), now);
+        let event = self.event_alarm.map(|at| at.max(self.events.ready_at));
         let wake_up = self.wake_up.and_then(|at| clock.wall_time_of(at, now));
-        let deadlines = [
-            clock.wall_time_of(self.timer_at + self.period.saturating_mul(self.slack), now),
-            self.event_alarm.map(|at| at.max(self.events.ready_at)),
-            wake_up.map(|at| at.max(self.wake_ups.ready_at)),
-        ];
-        deadlines.into_iter().flatten().min()
+        Time::earlier(Time::earlier(timer, event), wake_up.map(|at| at.max(self.wake_ups.ready_at)))
     }
 
     /// Takes note of how long a tick has taken.

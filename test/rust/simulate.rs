@@ -117,6 +117,47 @@ fn a_run_lasts_as_long_as_it_is_told_or_until_the_tree_ends() {
 }
 
 #[test]
+fn ticks_without_a_step_go_as_those_with_one_that_changes_nothing() {
+    let nodes = "
+        actions: {Go: {server: go, type: a/Go, server_timeout: 0.75}, Slow: {server: slow, type: a/Go, timeout: 1.25}}
+        services: {Ask: {server: ask, type: a/Ask}}
+        publishers: {Say: {topic: words, type: a/Flag}}";
+    let wait = "<Sleep msec='650'/>";
+    let bodies = [
+        format!("<Sequence>{wait}<Say/>{wait}<Ask/>{wait}<Log message='late'/>{wait}</Sequence>"),
+        format!("<Sequence>{wait}<Go/>{wait}<Slow/></Sequence>"),
+        format!("<Fallback><Timeout msec='450'><Go/></Timeout>{wait}</Fallback>"),
+        "<ReactiveFallback><Flicker/><Resumable><Go/></Resumable></ReactiveFallback>".into(),
+        format!("<Sequence>{wait}<Script code='n := 0; n := 1 / n'/></Sequence>"),
+    ];
+    let flicker = [["FAILURE"; 5], ["RUNNING"; 5], ["FAILURE"; 5]].concat().join(", ");
+    let leaves = format!(
+        "{{Go: [{{after: 1.55, status: SUCCESS}}], Ask: [{{after: 0.45, status: SUCCESS}}], \
+         Slow: [RUNNING], Flicker: [{flicker}]}}"
+    );
+    let worlds = ["", "halt_before: [12, 30]", "servers: {go: {present: false}}"];
+    let worlds = worlds.into_iter().chain(["servers: {go: {cancel_after: 1.35}}"]);
+    let steps = format!("steps: [{}]", ["{blackboard: {unread: 1}}"; 45].join(", "));
+    for world in worlds {
+        for body in bodies.iter().filter(|body| body.contains("<Go/>") || !world.contains("go")) {
+            let scenario = format!("period: 0.1\nticks: 45\nleaves: {leaves}\n{world}\n");
+            let folder = Folder::with(&[
+                ("t.xml", &document(body)),
+                ("nodes.yaml", nodes),
+                ("calm.yaml", &scenario),
+                ("busy.yaml", &(scenario.clone() + &steps)),
+            ]);
+            let [calm, busy] = ["calm", "busy"].map(|name| {
+                let line = "simulate t.xml --nodes nodes.yaml --json --sent --scenario";
+                folder.bt(&format!("{line} {name}.yaml"))
+            });
+            assert!(calm.stdout.lines().count() > 7, "{}", calm.stderr);
+            assert_eq!(calm.stdout, busy.stdout, "{world} {body}");
+        }
+    }
+}
+
+#[test]
 fn a_quiet_run_ends_as_one_that_is_shown_tick_by_tick() {
     let count = "<Script code='n += 1; at := now()'/>";
     let waits = [

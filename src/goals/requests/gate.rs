@@ -92,6 +92,7 @@ impl Requests {
             let what = GatedSend::Message(publisher, message);
             self.gate.held.push(Held { what, save: None, preemptor: None });
         } else {
+            self.ledger.stir();
             self.published.push((publisher, message));
         }
     }
@@ -133,6 +134,7 @@ impl Requests {
 
     fn release(&mut self, is_free: impl Fn(&Held) -> bool) {
         for held in self.gate.held.extract_if(.., |held| is_free(held)) {
+            self.ledger.stir();
             match held.what {
                 GatedSend::Message(publisher, message) => self.published.push((publisher, message)),
                 GatedSend::Run(Ticket::Goal(id)) => self.ledger.set_held(id, false),

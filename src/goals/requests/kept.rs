@@ -91,6 +91,7 @@ impl Requests {
     pub fn resume(&mut self, node: usize, patience: Duration) -> Option<Ticket> {
         let (ticket, run) = self.runs.iter_mut().find(|(_, run)| run.node == node)?;
         run.kept.as_mut()?.patience = Some(self.now + patience);
+        self.ledger.stir();
         Some(*ticket)
     }
 

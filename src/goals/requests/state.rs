@@ -31,7 +31,7 @@ impl State for Requests {
             has_outcome,
             gate,
         } = self;
-        visitor.field(ledger);
+        visitor.field(&mut **ledger);
         visitor.field(served);
         visitor.unhashed(|visitor| {
             visitor.field(ros_time);

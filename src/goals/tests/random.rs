@@ -71,6 +71,24 @@ proptest! {
     }
 
     #[test]
+    fn a_ledger_that_only_waits_has_nothing_to_do_before_its_deadline(has_twin: bool, steps in story()) {
+        let mut world = World::new(has_twin);
+        for step in steps {
+            world.take(step);
+            let mut ledger = world.ledger.clone();
+            ledger.advance();
+            drop((ledger.take_commands(), ledger.take_reports()));
+            let deadline = ledger.next_deadline().unwrap_or(Time::from_secs(1e6));
+            if ledger.only_waits() && deadline > world.now {
+                ledger.set_time(Time(deadline.0 - 1));
+                let before = format!("{ledger:?}");
+                ledger.advance();
+                prop_assert_eq!(format!("{ledger:?}"), before);
+            }
+        }
+    }
+
+    #[test]
     fn a_restored_ledger_goes_on_as_the_saved_one(has_twin: bool, past in story(), future in story()) {
         let mut world = World::new(has_twin);
         for step in past {

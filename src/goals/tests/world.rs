@@ -58,7 +58,7 @@ pub(super) struct World {
     pub ledger: Ledger,
     pub models: Vec<ModelServer>,
     pub network: Vec<Packet>,
-    now: Time,
+    pub now: Time,
     /// Numbers the processes and the status publishers.
     births: u8,
     publishers: Vec<u8>,

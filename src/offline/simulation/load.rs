@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::calm::Calm;
 use super::restart::Restarts;
 use super::rules::RuleLog;
 use super::steps::StepProgress;
@@ -66,6 +67,10 @@ impl ProgramMaker {
         });
         found.extend(connected.err().into_iter().flatten());
         Some(program)
+    }
+
+    pub fn has_stand_ins(&self) -> bool {
+        !self.stage.lock().roles.is_empty() || self.files.manifest.remote_nodes().next().is_some()
     }
 
     /// The same, or all that is wrong with it.
@@ -156,6 +161,7 @@ impl Simulation {
             log: Vec::new(),
             now: Time::ZERO,
             ticks: 0,
+            calm: Calm::default(),
             status: TreeStatus::Idle,
             idle_reason: String::new(),
             error: None,

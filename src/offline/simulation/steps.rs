@@ -7,7 +7,7 @@ use super::{Simulation, TreeStatus};
 use crate::base::interface::Type;
 use crate::base::yaml::{YamlEntry, YamlNode};
 use crate::base::{Diagnostic, Map, Time, Value};
-use crate::offline::scenario::{Changes, ServiceCall, one_or_more};
+use crate::offline::scenario::{Changes, Scenario, ServiceCall, one_or_more};
 use crate::offline::servers::full_name;
 use crate::run::{PeerRole, QueuedMessage, RunInput};
 use crate::tree::Status;
@@ -37,16 +37,13 @@ impl Simulation {
         }
     }
 
-    /// How many ticks are left, this one included, if nothing but the tree has a part in them.
-    pub(super) fn ticks_alone(&self) -> Option<u64> {
-        let is_alone = self.scenario.steps.is_empty()
-            && self.scenario.halt_before.is_empty()
-            && self.streams.is_empty()
-            && !self.manifest().has_nodes()
-            && self.runner.is_alone()
-            && self.stage.lock().roles.is_empty();
-        let last = self.scenario.ticks.unwrap_or(DEFAULT_TICKS);
-        is_alone.then(|| last.saturating_sub(self.ticks).saturating_add(1))
+    /// The next tick at which the scenario may change, judge or end anything.
+    pub(super) fn next_eventful_tick(&self) -> u64 {
+        let Scenario { steps, halt_before, ticks, .. } = &*self.scenario;
+        let step = steps.get(self.progress.done).map(|step| step.tick);
+        let halt = halt_before.get(halt_before.partition_point(|tick| *tick <= self.ticks));
+        let last = ticks.or(steps.is_empty().then_some(DEFAULT_TICKS));
+        step.into_iter().chain(halt.copied()).chain(last).min().unwrap_or_default()
     }
 
     /// Makes all that is to change before this tick.
@@ -60,10 +57,11 @@ impl Simulation {
         for changes in due.into_iter().flatten() {
             self.change(changes);
         }
-        for index in 0..self.streams.len() {
-            let (key, message) = self.streams[index].clone();
-            self.publish(&key, message);
+        let streams = std::mem::take(&mut self.streams);
+        for (key, message) in &streams {
+            self.publish(key, message.clone());
         }
+        self.streams = streams;
         let listener = self.maker.readers.values().find(|(role, _)| *role == PeerRole::Transforms);
         if let Some(peer) = listener.map(|(_, peer)| peer.id())
             && let Some(snapshot) = self.broadcaster.snapshot(self.now)

@@ -100,7 +100,7 @@ impl Runner {
         effects: &mut Vec<Effect>,
     ) {
         let Some(program) = &mut self.program else { return };
-        program.refresh(self.now);
+        program.refresh(&self.now);
         let (fit, reloads) = program.tree.between_ticks(self.now.tree, &mut self.requests, |cx| {
             (served.work_out(&mut job, cx), served.reloads(cx))
         });
@@ -155,7 +155,7 @@ impl Runner {
             _ => {}
         }
         self.requests.served.admit(&served.offer, id)?;
-        program.refresh(self.now);
+        program.refresh(&self.now);
         program
             .tree
             .between_ticks(self.now.tree, &mut self.requests, |cx| served.judge(goal, cx))?;

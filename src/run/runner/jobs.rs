@@ -15,7 +15,7 @@ impl RunInput {
     pub(super) fn may_save(&self) -> bool {
         let is_operators =
             matches!(self, Self::Start | Self::Halt | Self::Pause | Self::Resume | Self::Reset);
-        is_operators || matches!(self, Self::Tick | Self::Advance)
+        is_operators || matches!(self, Self::Advance)
     }
 }
 

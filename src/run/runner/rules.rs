@@ -8,6 +8,7 @@ use crate::run::{Breach, Effect};
 use crate::tree::{NodeId, Tree};
 
 impl Runner {
+    #[inline(always)]
     pub(super) fn judge_rules(&mut self, effects: &mut Vec<Effect>) {
         let Some(program) = self.program.as_deref_mut() else { return };
         let rules = &mut program.wiring.rules;

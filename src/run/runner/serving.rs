@@ -28,10 +28,8 @@ impl Runner {
     }
 
     /// Does all that follows for served goals from an input.
+    #[inline(never)]
     pub(super) fn settle_served(&mut self, effects: &mut Vec<Effect>) {
-        if self.requests.served.is_quiet() {
-            return;
-        }
         self.place_lacking_goals(effects);
         let has_stopped = self.stop_served(effects);
         let ledger = &self.requests.ledger;
@@ -115,6 +113,7 @@ impl Runner {
     }
 
     /// Sends the feedback that is due after a tick.
+    #[inline(never)]
     pub(super) fn send_feedback(&mut self) {
         let Some(program) = &mut self.program else { return };
         for served in &program.wiring.served.actions {

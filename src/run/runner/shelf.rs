@@ -108,6 +108,7 @@ impl Runner {
     }
 
     /// Whether the tree runs only for goals and has none, or is about to make way for a goal's.
+    #[inline(always)]
     pub(super) fn is_resting(&self) -> bool {
         match self.requests.served.current_with_tree() {
             Some((.., has_begun)) => !has_begun,
@@ -167,10 +168,13 @@ impl Runner {
     }
 
     /// Whether a goal is waiting for its tree to be put in place, or the main tree for its return.
+    #[inline(always)]
     pub fn is_switch_due(&self) -> bool {
-        if self.shelf.programs.is_empty() {
-            return false;
-        }
+        !self.shelf.programs.is_empty() && self.is_another_trees_turn()
+    }
+
+    #[inline(never)]
+    fn is_another_trees_turn(&self) -> bool {
         let goals = &self.requests.served;
         let main_waits = |main: &Program| {
             !main.wiring.served.is_for_goals && goals.wanted_trees().next().is_none()

@@ -2,7 +2,7 @@
 
 use super::{RunPhase, Runner};
 use crate::base::{Glance, SavedState, State, StateError, StateVisitor};
-use crate::goals::Prefix;
+use crate::goals::{Ledger, Prefix};
 use crate::run::{Now, Program, ProgramPlace, Settings};
 use crate::tree::{NodeId, Status};
 
@@ -79,7 +79,9 @@ impl Runner {
     ) -> Result<Self, StateError> {
         let mut runner = Self::new(Settings::default(), Prefix::default(), Now::default());
         if let Some((place, program)) = programs.pop() {
-            runner.requests.connect(program.connections(&mut runner.requests.ledger.clone()));
+            runner
+                .requests
+                .connect(program.connections(&mut Ledger::clone(&runner.requests.ledger)));
             runner.shelf.in_use = place;
             runner.program = Some(program);
         }

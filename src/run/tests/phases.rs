@@ -156,6 +156,27 @@ fn on_finish_stops_repeats_or_exits() {
 }
 
 #[test]
+fn a_tree_that_fails_again_and_again_names_each_new_cause_once() {
+    let mut bench = RunnerBench::new(finishing(OnFinish::Repeat));
+    let nodes = "
+        blackboard: {n: 0}
+        conditions: {Left: {when: 'false'}, Right: {when: 'false'}}";
+    // Once both have failed, a change between them is no change of any status.
+    let body = r#"<Sequence>
+        <Script code="n += 1; side := floor(n / 5) % 2 == 0 ? 'left' : 'right'"/>
+        <Switch2 variable="{side}" case_1="left" case_2="right">
+          <Left/><Right/><AlwaysSuccess/>
+        </Switch2></Sequence>"#;
+    bench.load(nodes, body);
+    for _ in 0..80 {
+        bench.tick();
+    }
+    let failures = bench.states.iter().filter(|(state, _)| *state == RunState::Failed);
+    let blamed: Vec<_> = failures.filter_map(|(_, reason)| reason.split(':').next()).collect();
+    assert_eq!(blamed, ["Left", "Right"].repeat(9)[..17]);
+}
+
+#[test]
 fn a_restarting_message_begins_one_run() {
     let nodes = NODES.replace("a/Flag", "a/Flag, restarts: true");
     let body = "<Sequence><IsEmergency/><Brake/></Sequence>";

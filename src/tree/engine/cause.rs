@@ -14,7 +14,7 @@
 //! Ticks only note which child decided. The search runs when somebody asks.
 
 use super::node::{Node, NodeRef};
-use super::{NodeId, NodeInfo, NodeState};
+use super::{Context, NodeId, NodeInfo, NodeState};
 use crate::tree::NodeKind;
 
 /// The [`Node::decider`] of a node that failed without asking a child.
@@ -42,7 +42,48 @@ pub(super) enum Weight {
     Work,
 }
 
+/// A hash of all that a tick does to the cause: its changes of status, and the children that decide
+/// failures. It spares a tree that fails alike in every tick the search.
+pub(super) struct Trail {
+    present: u64,
+    last: u64,
+}
+
+impl Default for Trail {
+    fn default() -> Self {
+        Self { present: u64::MAX, last: 0 }
+    }
+}
+
+impl Trail {
+    #[inline(always)]
+    pub fn begin_tick(&mut self) {
+        self.last = std::mem::take(&mut self.present);
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, event: u64) {
+        self.present = (self.present ^ event).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(23);
+    }
+
+    /// Makes this tick unlike any other.
+    pub fn note_change(&mut self, tick: u64) {
+        self.note(!tick);
+    }
+
+    #[inline(always)]
+    pub fn repeats(&self) -> bool {
+        self.present == self.last
+    }
+}
+
 impl Node {
+    #[cold]
+    pub(super) fn blame_itself(&self, cx: &mut Context) {
+        self.decider.set(ITSELF);
+        cx.traces.trail.note_change(cx.traces.ticks);
+    }
+
     pub(super) fn classify(&mut self, info: NodeInfo) {
         self.blames = match info.built_in() {
             Some("ReactiveFallback") => Blames::Priorities,

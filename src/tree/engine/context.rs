@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::cause::Trail;
 use super::place::Places;
 use super::{Change, LogLine, NodeId, Outline, Status};
 use crate::base::{Time, Value};
@@ -38,6 +39,7 @@ pub(super) struct Traces {
     pub readings_left: usize,
     pub reasons: FxHashMap<NodeId, String>,
     pub last_failure: Option<NodeId>,
+    pub trail: Trail,
     pub wake_up: Cell<Option<Time>>,
     /// The first error of this tick or halt.
     pub error: Option<(NodeId, NodeError)>,
@@ -151,6 +153,7 @@ impl Traces {
         _ = write!(text, "{reason}");
     }
 
+    #[inline]
     pub fn clear_reason(&mut self, node: NodeId) {
         if let Some(text) = self.reasons.get_mut(&node) {
             text.clear();

@@ -147,6 +147,7 @@ impl<T: Action> ActionNode<T> {
 }
 
 impl<T: Action> Behavior for ActionNode<T> {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         cx.node = at.node.id;
         Ok(Next::Answer(match at.state() {
@@ -180,12 +181,14 @@ impl<T: Action> Behavior for ActionNode<T> {
 struct DecoratorNode<T>(RefCell<T>);
 
 impl<T: Decorator> Behavior for DecoratorNode<T> {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         cx.node = at.node.id;
         let answer = self.0.borrow_mut().before_child(cx)?;
         answer.map_or(Ok(Next::Tick(0)), |status| at.finish(status, cx))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         cx.node = at.node.id;
         match (reply.status, self.0.borrow_mut().after_child(cx, reply.status)?) {

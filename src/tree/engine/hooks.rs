@@ -110,6 +110,7 @@ impl Hooked {
 }
 
 impl Behavior for Hooked {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let outcome = match self.precondition(at, cx)? {
             Some(status) => Ok(Next::Answer(status)),
@@ -118,6 +119,7 @@ impl Behavior for Hooked {
         self.conclude(at, outcome, cx)
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         let outcome = self.inner.behavior().resume(at, reply, cx);
         self.conclude(at, outcome, cx)

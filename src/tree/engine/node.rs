@@ -22,6 +22,12 @@ pub(crate) struct Node {
     /// The position of the highest node that only [`InOrder`] parents lead up to. While this
     /// node keeps running, so do they all, and they have nothing to do but pass that on.
     pub(super) summit: u32,
+    /// Where a tick that enters it is next to look: at its first child or, past those that always
+    /// begin with their own first child, further down.
+    pub(super) landing: u32,
+    /// Its place among its parent's children.
+    pub(super) index: u32,
+    pub(super) is_last_child: bool,
     /// Whether its kind is one of the [`InOrder`] ones that are stored in line.
     pub(super) is_in_order: bool,
     pub first_child: u32,
@@ -69,6 +75,9 @@ pub(crate) enum Reset {
 }
 
 /// What a kind of node does.
+///
+/// Its `enter` and `resume` are marked to be inlined into the methods that the walk calls, which
+/// keeps their arguments and outcomes in registers.
 pub(crate) trait Behavior: Send {
     /// Begins the node's tick.
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome;
@@ -80,6 +89,7 @@ pub(crate) trait Behavior: Send {
     }
 
     /// Goes on after a child has answered. By default the answer is passed up.
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         at.pass_up(reply.status, cx)
     }
@@ -89,7 +99,11 @@ pub(crate) trait Behavior: Send {
         let at = NodeRef { node, nodes };
         let reply = Reply::from(reply);
         node.decider.set(reply.index as u32);
-        Turn::after(self.resume(at, reply, cx), at, cx)
+        let turn = Turn::after(self.resume(at, reply, cx), at, cx);
+        if let Turn::Up(Status::Failure) = turn {
+            cx.traces.trail.note(u64::from(node.first_child) + reply.index as u64);
+        }
+        turn
     }
 
     /// Stops the node's work and resets its children.
@@ -186,6 +200,9 @@ impl Node {
             id: NodeId::ROOT,
             parent,
             summit: 0,
+            landing: 0,
+            index: 0,
+            is_last_child: true,
             is_in_order: false,
             first_child: 0,
             child_count: 0,
@@ -202,9 +219,20 @@ impl Node {
         for position in 0..nodes.len() {
             let parent = nodes.get(nodes[position].parent as usize);
             let summit = parent.filter(|parent| parent.is_in_order).map(|parent| parent.summit);
+            let (first, count) =
+                parent.map_or((0, 1), |parent| (parent.first_child, parent.child_count));
             let node = &mut nodes[position];
             node.summit = summit.unwrap_or(position as u32);
+            node.index = position as u32 - first;
+            node.is_last_child = node.index + 1 == count;
             node.is_in_order = !matches!(node.kind, Kind::Constant(_) | Kind::Other(_));
+        }
+        for position in (0..nodes.len()).rev() {
+            let first = nodes[position].first_child;
+            let child = nodes.get(first as usize);
+            let passed =
+                child.filter(|child| matches!(child.kind, Kind::Reactive(_) | Kind::Remap(_)));
+            nodes[position].landing = passed.map_or(first, |child| child.landing);
         }
     }
 
@@ -225,6 +253,7 @@ impl Node {
         }
         let change = Change { node: self.id, from, to };
         cx.traces.changes.push(change);
+        cx.traces.trail.note_change(cx.traces.ticks);
         // A later node of this tick may overwrite what this one has read.
         if cx.traces.readings_left > 0
             && self.child_count == 0
@@ -253,6 +282,11 @@ impl<'t> NodeRef<'t> {
     #[inline(always)]
     pub(super) fn child(self, index: usize) -> Self {
         Self { node: &self.nodes[self.node.first_child as usize + index], ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_last_child(self) -> bool {
+        self.node.is_last_child
     }
 
     pub(super) fn state(self) -> NodeState {

@@ -85,17 +85,25 @@ impl Tree {
         if let Some(upkeep) = self.upkeep.clone() {
             upkeep(self, now);
         }
+        let status = self.tick_bare(now, host);
+        self.take_error().map_or(Ok(status), Err)
+    }
+
+    /// The same for a runner, which has done the upkeep, and [takes](Self::take_error) the error.
+    #[inline(always)]
+    pub(crate) fn tick_bare(&mut self, now: Time, host: &mut dyn Any) -> Status {
         self.traces.ticks += 1;
+        self.traces.trail.begin_tick();
         if self.traces.changes.len() > CHANGES_PER_NODE * self.nodes.len() {
             self.traces.changes.clear();
         }
-        let status = self.with_context(now, host, |root, chores, cx| {
-            if let Some(chores) = chores {
-                return Self::walk_with(chores, root, cx);
+        self.in_context(now, host, |root, chores, cx| {
+            match chores {
+                Some(chores) => Self::walk_with(chores, root.nodes, cx),
+                None => Self::walk(root, cx),
             }
-            Self::walk(root, cx)
-        })?;
-        Ok(status.unwrap_or(Status::Failure))
+            .unwrap_or(Status::Failure)
+        })
     }
 
     #[inline(always)]
@@ -108,9 +116,10 @@ impl Tree {
     }
 
     #[inline(never)]
-    fn walk_with(chores: &Chores, root: NodeRef, cx: &mut Context) -> Option<Status> {
-        chores.note_facts(root.nodes, cx);
-        chores.observe(root.nodes, cx);
+    fn walk_with(chores: &Chores, nodes: &[Node], cx: &mut Context) -> Option<Status> {
+        chores.note_facts(nodes, cx);
+        chores.observe(nodes, cx);
+        let root = NodeRef { node: &nodes[0], nodes };
         if cx.traces.error.is_none() { Self::walk(root, cx) } else { None }
     }
 
@@ -138,27 +147,43 @@ impl Tree {
         })
     }
 
-    #[inline]
-    fn with_context<T>(
+    fn with_context(
+        &mut self,
+        now: Time,
+        host: &mut dyn Any,
+        work: impl FnOnce(NodeRef, Option<&Chores>, &mut Context),
+    ) -> Result<(), TickError> {
+        self.in_context(now, host, work);
+        self.take_error().map_or(Ok(()), Err)
+    }
+
+    #[inline(always)]
+    fn in_context<T>(
         &mut self,
         now: Time,
         host: &mut dyn Any,
         work: impl FnOnce(NodeRef, Option<&Chores>, &mut Context) -> T,
-    ) -> Result<T, TickError> {
+    ) -> T {
         self.now = now;
         self.traces.wake_up.set(None);
         let mut cx =
             Context::new(&mut self.blackboard, &mut self.traces, host, now, self.nodes.len());
         let root = NodeRef { node: &self.nodes[0], nodes: &self.nodes };
-        let result = work(root, self.chores.as_deref(), &mut cx);
-        match self.traces.error.take() {
-            None => Ok(result),
-            Some((node, error)) => {
-                let info = self.outline.node(node);
-                let message = format!("{}: {error}", info.name());
-                Err(TickError { node, diagnostic: Diagnostic::error(message).at(&info.span()) })
-            }
-        }
+        work(root, self.chores.as_deref(), &mut cx)
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_error(&self) -> bool {
+        self.traces.error.is_some()
+    }
+
+    /// What has stopped the last tick.
+    #[inline]
+    pub(crate) fn take_error(&mut self) -> Option<TickError> {
+        let (node, error) = self.traces.error.take()?;
+        let info = self.outline.node(node);
+        let diagnostic = Diagnostic::error(format!("{}: {error}", info.name())).at(&info.span());
+        Some(TickError { node, diagnostic })
     }
 
     /// When a node wants the next tick. A time that has already come means at once.
@@ -305,6 +330,12 @@ impl Tree {
         }
         let at_hand = self.running_leaves().find_map(|leaf| at(leaf).failure_at_hand());
         at_hand.or(self.traces.last_failure)
+    }
+
+    /// Whether the last two ticks have left every status, and the cause of any failure, alike.
+    #[inline(always)]
+    pub(crate) fn answers_as_before(&self) -> bool {
+        self.traces.trail.repeats()
     }
 
     /// Names the node whose failure began the latest trouble, and explains it if it can.

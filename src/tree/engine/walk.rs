@@ -46,9 +46,10 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
         let mut status = loop {
             // One `match` would become a jump table, which a deep tree can mispredict at each level.
             position = if node.is_in_order {
-                let index =
-                    if let Kind::Sequence(sequence) = &node.kind { sequence.first() } else { 0 };
-                node.first_child as usize + index
+                match &node.kind {
+                    Kind::Sequence(sequence) => node.first_child as usize + sequence.first(),
+                    _ => node.landing as usize,
+                }
             } else if let Kind::Other(other) = &node.kind {
                 match other.begin(node, nodes, cx) {
                     Turn::Up(status) => break status,
@@ -62,7 +63,9 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
             node = &nodes[position];
         };
         if status == Status::Failure {
-            node.decider.set(ITSELF);
+            if node.decider.get() != ITSELF {
+                node.blame_itself(cx);
+            }
             NodeRef { node, nodes }.blame(cx);
         }
         loop {
@@ -75,8 +78,7 @@ pub(super) fn tick(nodes: &[Node], top: usize, cx: &mut Context) -> Option<Statu
             node.settle(status, cx);
             let Some(parent) = nodes.get(node.parent as usize) else { return Some(status) };
             let at = NodeRef { node: parent, nodes };
-            let index = position - parent.first_child as usize;
-            let reply = Reply { index, status, was_running };
+            let reply = Reply { index: node.index as usize, status, was_running };
             let answer = match &parent.kind {
                 Kind::Sequence(sequence) => sequence.answer(at, child, reply, cx),
                 Kind::Reactive(reactive) => reactive.answer(at, child, reply, cx),

@@ -32,6 +32,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for BlackboardCheck {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let read = |input: &Input| {
             input.peek(cx.blackboard)?;

@@ -37,6 +37,7 @@ pub(super) fn describe_error(culprit: NodeId, error: &NodeError, cx: &Context) -
 }
 
 impl Behavior for CatchError {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         cx.traces.clear_reason(at.node.id);
         // A halt earlier in this tick may have met an error, which is not this node's to catch.

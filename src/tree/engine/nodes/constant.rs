@@ -31,6 +31,7 @@ pub(crate) fn placeholder() -> Kind {
 }
 
 impl Behavior for Placeholder {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         Err(NodeError::new("this node is not defined"))
     }

@@ -21,6 +21,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for Delay {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if !at.is_running() {
             self.timer.start(self.delay.get(cx)?, cx);

@@ -105,6 +105,7 @@ impl ForEach {
 }
 
 impl Behavior for ForEach {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if at.child(0).is_running() {
             return Ok(Next::Tick(0));
@@ -117,6 +118,7 @@ impl Behavior for ForEach {
         self.begin_item(at, cx)
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         match reply.status {
             Status::Running | Status::Failure => at.pass_up(reply.status, cx),

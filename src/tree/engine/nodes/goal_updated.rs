@@ -43,6 +43,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for GoalUpdated {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
         let tick = cx.traces.ticks;
         let is_watching = self.last_tick.replace(Some(tick)).is_some_and(|last| last + 1 >= tick);

@@ -32,11 +32,13 @@ impl GuardedSequence {
 }
 
 impl Behavior for GuardedSequence {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         self.has_held.set(false);
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         let succeeded = match reply.status {
             Status::Running => return Ok(Next::Answer(Status::Running)),

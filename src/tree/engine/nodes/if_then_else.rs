@@ -18,11 +18,13 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for IfThenElse {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, _: &mut Context) -> Outcome {
         let running = (1..at.child_count()).find(|index| at.child(*index).is_running());
         Ok(Next::Tick(running.unwrap_or(0)))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         match (reply.index, reply.status) {
             (_, Status::Running) => Ok(Next::Answer(Status::Running)),

@@ -136,6 +136,7 @@ fn pieces(node: &mut NodeBuilder) -> Vec<Piece> {
 }
 
 impl Behavior for Log {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let level = match &self.level {
             LevelSource::Fixed(level) => *level,

@@ -81,6 +81,7 @@ fn as_item(item: Value, item_type: EntryType) -> Result<Value, NodeError> {
 }
 
 impl Behavior for Loop {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if at.child(0).is_running() {
             return Ok(Next::Tick(0));
@@ -104,6 +105,7 @@ impl Behavior for Loop {
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         match reply.status {
             Status::Failure => at.finish(Status::Failure, cx),

@@ -20,11 +20,13 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for NonblockingSequence {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         self.has_running_child.set(false);
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         match reply.status {
             Status::Failure => return at.finish(Status::Failure, cx),

@@ -134,6 +134,7 @@ impl Parallel {
 }
 
 impl Behavior for Parallel {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let successes = self.success_count.get(cx)?;
         let failures = self.failure_count.get(cx)?;
@@ -146,6 +147,7 @@ impl Behavior for Parallel {
         self.proceed(at, 0, cx)
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         AnswerCounts::count(&self.tally, reply.status);
         self.proceed(at, reply.index + 1, cx)

@@ -38,12 +38,14 @@ impl ParallelAll {
 }
 
 impl Behavior for ParallelAll {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         self.limit.set(threshold("max_failures", self.max_failures.get(cx)?, at.child_count())?);
         self.tally.set(AnswerCounts { skips: 0, ..self.tally.get() });
         self.proceed(at, 0, cx)
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         AnswerCounts::count(&self.tally, reply.status);
         self.proceed(at, reply.index + 1, cx)

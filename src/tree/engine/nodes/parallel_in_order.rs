@@ -56,6 +56,7 @@ impl ParallelInOrder {
 }
 
 impl Behavior for ParallelInOrder {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let children = at.child_count();
         self.limits.set(AnswerCounts {
@@ -67,6 +68,7 @@ impl Behavior for ParallelInOrder {
         self.proceed(at, 0, cx)
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         match self.count(reply.status, at.child_count()) {
             Some(answer) => at.finish(answer, cx),

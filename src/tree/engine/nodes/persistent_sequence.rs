@@ -33,6 +33,7 @@ impl PersistentSequence {
 }
 
 impl Behavior for PersistentSequence {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let place = usize::try_from(self.place.get(cx)?)
             .map_err(|_| NodeError::new(format_args!("`{PORT}` is negative")))?;
@@ -47,6 +48,7 @@ impl Behavior for PersistentSequence {
         Ok(Next::Answer(Status::Success))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         let next = reply.index + 1;
         let status = match reply.status {

@@ -22,11 +22,13 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for PipelineSequence {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         self.skips.set(0);
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         self.skips.set(self.skips.get() + usize::from(reply.status == Status::Skipped));
         let status = match reply.status {

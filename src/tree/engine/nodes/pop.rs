@@ -50,6 +50,7 @@ impl Pop {
 }
 
 impl Behavior for Pop {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let Key { slot, path } = &self.from;
         let whole = cx.blackboard.value(*slot);

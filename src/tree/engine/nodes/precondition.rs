@@ -23,6 +23,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for Precondition {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let otherwise = self.otherwise.get(cx)?;
         let holds = at.child(0).is_running()

@@ -41,6 +41,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for RateController {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if at.is_fresh() {
             self.timer.start(self.hz.get(cx)?.0, cx);
@@ -50,6 +51,7 @@ impl Behavior for RateController {
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         if reply.status == Status::Success {
             self.timer.start(self.timer.length(), cx);

@@ -61,7 +61,7 @@ impl InOrder for Reactive {
             }
             self.all_skipped.set(self.all_skipped.get() || reply.index == 0);
         }
-        if reply.index + 1 < at.child_count() {
+        if !child.is_last_child() {
             return None;
         }
         Some(if self.all_skipped.get() { Status::Skipped } else { self.proceed })

@@ -25,10 +25,12 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for Recovery {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, _: &mut Context) -> Outcome {
         Ok(Next::Tick(if at.child(RECOVERY).is_running() { RECOVERY } else { WORK }))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         match (reply.index, reply.status) {
             (_, Status::Running) => Ok(Next::Answer(Status::Running)),

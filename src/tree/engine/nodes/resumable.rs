@@ -27,6 +27,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for Resumable {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if !at.is_running()
             && let Some(place) = cx.traces.places.kept.remove(&at.node.id)

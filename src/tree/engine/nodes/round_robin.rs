@@ -30,11 +30,13 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for RoundRobin {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         self.skips.set(0);
         Ok(Next::Tick(self.position.get()))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         if reply.status == Status::Running {
             return Ok(Next::Answer(Status::Running));

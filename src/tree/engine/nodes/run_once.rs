@@ -16,6 +16,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for RunOnce {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
         Ok(match self.result.get() {
             None => Next::Tick(0),
@@ -24,6 +25,7 @@ impl Behavior for RunOnce {
         })
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         self.result.set(Some(reply.status).filter(|status| status.is_finished()));
         at.pass_up(reply.status, cx)

@@ -89,7 +89,13 @@ impl InOrder for Sequence {
     }
 
     #[inline(always)]
-    fn answer(&self, at: NodeRef, _: NodeRef, reply: Reply, cx: &mut Context) -> Option<Status> {
+    fn answer(
+        &self,
+        at: NodeRef,
+        child: NodeRef,
+        reply: Reply,
+        cx: &mut Context,
+    ) -> Option<Status> {
         if reply.status == Status::Running {
             return Some(Status::Running);
         }
@@ -101,14 +107,13 @@ impl InOrder for Sequence {
             at.reset_children(cx);
             return Some(reply.status);
         }
-        let next = reply.index + 1;
-        if next == at.child_count() {
+        if child.is_last_child() {
             let status = if self.all_skipped.get() { Status::Skipped } else { self.proceed };
             self.rewind();
             at.reset_children(cx);
             return Some(status);
         }
-        self.position.set(next as u32);
+        self.position.set(reply.index as u32 + 1);
         if self.yields && proceeds && !reply.was_running {
             cx.wake_at(cx.now);
             return Some(Status::Running);

@@ -84,6 +84,7 @@ fn describe_failure(at: NodeRef, cx: &Context) -> String {
 }
 
 impl Behavior for Serve {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let Some(turn) = self.0.turn(cx) else {
             // A pause has brought back the work for a goal that has ended meanwhile.

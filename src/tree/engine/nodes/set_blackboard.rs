@@ -73,6 +73,7 @@ fn key_name(name: &Value) -> Result<&str, NodeError> {
 }
 
 impl Behavior for SetBlackboard {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let target = match &self.target {
             OutputTarget::Fixed(slot) => *slot,
@@ -104,6 +105,7 @@ impl Behavior for SetBlackboard {
 }
 
 impl Behavior for UnsetBlackboard {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
         let name = cx.get(&self.key).map_err(|error| error.within("key"))?;
         cx.blackboard.unset(self.scope, key_name(&name)?);

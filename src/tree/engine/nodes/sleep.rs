@@ -21,6 +21,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for Sleep {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if at.is_fresh() {
             self.timer.start(self.msec.get(cx)?, cx);

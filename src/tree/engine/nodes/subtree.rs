@@ -25,6 +25,7 @@ pub(crate) fn subtree(parts: Vec<(Key, Slot)>) -> Kind {
 }
 
 impl Behavior for CopyingCall {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, cx: &mut Context) -> Outcome {
         for RemappedPart { from, to, copied } in &self.0 {
             let whole = cx.blackboard.value(from.slot);

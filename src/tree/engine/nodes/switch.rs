@@ -114,6 +114,7 @@ impl<const NAMED: bool> Switch<NAMED> {
 }
 
 impl<const NAMED: bool> Behavior for Switch<NAMED> {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let unknown = self.variable.unknown(cx.blackboard);
         let like = unknown.map(|unknown| self.like(&unknown, cx.blackboard));

@@ -26,6 +26,7 @@ impl Timeout {
 }
 
 impl Behavior for Timeout {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         if !at.is_running() {
             self.timer.start(self.msec.get(cx)?, cx);
@@ -38,6 +39,7 @@ impl Behavior for Timeout {
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         if let (Status::Running, Some(deadline)) = (reply.status, self.deadline(cx)) {
             cx.wake_at(deadline);

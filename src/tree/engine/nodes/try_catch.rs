@@ -33,10 +33,12 @@ impl TryCatch {
 }
 
 impl Behavior for TryCatch {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         Ok(Next::Tick(self.position.get()))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         let catch = at.child_count() - 1;
         let next = match reply.status {

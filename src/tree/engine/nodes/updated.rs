@@ -40,6 +40,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for UpdateWatcher {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let is_leaf = at.child_count() == 0;
         if !is_leaf && at.child(0).is_running() {

@@ -30,6 +30,7 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for WaitForMessage {
+    #[inline(always)]
     fn enter(&self, at: NodeRef, cx: &mut Context) -> Outcome {
         let writes = cx.blackboard.writes(self.topic);
         if at.is_fresh() {

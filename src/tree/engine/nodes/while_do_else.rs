@@ -19,10 +19,12 @@ pub(super) fn register(registry: &mut Registry) {
 }
 
 impl Behavior for WhileDoElse {
+    #[inline(always)]
     fn enter(&self, _: NodeRef, _: &mut Context) -> Outcome {
         Ok(Next::Tick(0))
     }
 
+    #[inline(always)]
     fn resume(&self, at: NodeRef, reply: Reply, cx: &mut Context) -> Outcome {
         let chosen = match (reply.index, reply.status) {
             (0, Status::Success) => 1,

@@ -6,6 +6,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::Tree;
 use crate::base::{State, StateVisitor, Time};
+use crate::tree::engine::cause::Trail;
 use crate::tree::engine::context::Traces;
 use crate::tree::engine::node::NodeRef;
 use crate::tree::engine::probe::ProbedCall;
@@ -24,6 +25,9 @@ impl State for Tree {
                 visitor.cell(&node.shown);
                 visitor.cell(&node.decider);
             });
+        }
+        if visitor.is_restoring() {
+            self.traces.trail = Trail::default();
         }
         // What the root shows tells whether the next tick begins a run.
         visitor.field(&mut (self.nodes[0].shown.get() == NodeState::Running));
