@@ -12,19 +12,20 @@ from pathlib import Path
 
 from ros.table import print_table
 
-from . import trees
+from . import node, trees
 
 PROGRAMS = Path(os.environ["BT_EXECUTOR_BIN_DIR"])
 PROBE = str(PROGRAMS / "examples/engine_probe")
-# Instructions a tick of BehaviorTree.CPP 4.10.0 (GCC 12.2, Release), counted in the same way.
+# Instructions a tick, counted in the same way: of BehaviorTree.CPP 4.10.0 (GCC 12.2, Release), and
+# of this project at commit 4d0cc35, which no later one is to exceed.
 REFERENCE_INSTRUCTIONS = {
-    "priority_8": 34_660,
-    "priority_100": 394_400,
-    "wide_1000": 818_200,
-    "deep_100": 71_400,
-    "scripts_100": 582_500,
-    "subtrees_100": 459_900,
-    "load_10000": 13_790_000,
+    "priority_8": (34_660, 2_084),
+    "priority_100": (394_400, 22_038),
+    "wide_1000": (818_200, 46_325),
+    "deep_100": (71_400, 1_671),
+    "scripts_100": (582_500, 23_762),
+    "subtrees_100": (459_900, 21_039),
+    "load_10000": (13_790_000, 819_701),
 }
 
 TOPICS = {
@@ -38,32 +39,26 @@ CONDITIONS = ["button.data", "battery.percentage > limit", "odom.pose.pose.posit
 Figures = dict[str, float]
 
 
-def instructions(tree: Path, ticks: int, options: list[str]) -> int:
+def instructions(tree: Path, ticks: int) -> int:
     """Count the instructions of a whole run of `bt simulate`."""
     valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={tree}.callgrind"]
     # In the first ROS process since boot, LTTng forks. Those children's counts are not ours.
     valgrind.append("--child-silent-after-fork=yes")
     simulate = [str(PROGRAMS / "bt"), "simulate", str(tree), "--ticks", str(ticks), "--quiet"]
-    command = valgrind + simulate + options
+    command = valgrind + simulate
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     (count,) = re.findall(r"Collected : (\d+)", report)
     return int(count)
 
 
 def count_instructions(files: list[Path]) -> None:
-    # With any manifest node, each tick goes through the whole runner and the simulator's world.
-    manifest = files[0].with_name("unused.json")
-    manifest.write_text(json.dumps({"conditions": {"Unused": {"when": "true"}}}))
     rows = []
     for tree in files:
-        ours, in_runner = (
-            (instructions(tree, 110, options) - instructions(tree, 10, options)) / 100
-            for options in ([], [f"--nodes={manifest}"])
-        )
-        theirs = REFERENCE_INSTRUCTIONS[tree.stem]
-        figures = [f"{theirs:,}", f"{ours:,.0f}", f"{theirs / ours:.1f}", f"{in_runner:,.0f}"]
+        ours = (instructions(tree, 110) - instructions(tree, 10)) / 100
+        theirs, ceiling = REFERENCE_INSTRUCTIONS[tree.stem]
+        figures = [f"{theirs:,}", f"{ours:,.0f}", f"{theirs / ours:.1f}", f"{ceiling:,}"]
         rows.append([tree.stem, *figures])
-    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer", "With a manifest"]
+    head = ["Tree", "BehaviorTree.CPP 4.10.0", "bt_executor", "Times fewer", "At 4d0cc35"]
     print_table("Instructions a tick (callgrind, 110 ticks minus 10)", head, rows)
 
 
@@ -104,12 +99,13 @@ def compare(label: str, sides: tuple[Figures, Figures], key: str, digits: int) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="short runs, to see that they work")
-    runs, batches = (1, 11) if parser.parse_args().quick else (7, 31)
+    runs, batches, seconds = (1, 11, 2) if parser.parse_args().quick else (7, 31, 15)
 
     with tempfile.TemporaryDirectory() as folder:
         files = trees.write(Path(folder))
         if shutil.which("valgrind"):
             count_instructions(files)
+            node.run(files[0], seconds)
         else:
             print("\nSkipped the instruction counts: valgrind is not installed")
         measured = {tree.stem: side_by_side(tree, runs, batches) for tree in files}

@@ -2,40 +2,17 @@
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
+from commands import BT, Measured, measure
 from ros.table import print_table
 
 from . import families
 
 ROOT = Path(__file__).parents[2]
-BT = str(Path(os.environ["BT_EXECUTOR_BIN_DIR"]) / "bt")
 WAREHOUSE = ["trees/warehouse.xml", "config/warehouse.yaml", "trees/warehouse.rules.yaml"]
-
-
-@dataclass
-class Measured:
-    seconds: float
-    megabytes: float
-    output: str
-
-
-def measure(command: list[str], folder: Path) -> Measured:
-    """Run a command, and give its wall time and its peak of resident memory."""
-    with tempfile.TemporaryFile("w+") as output:
-        began = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
-        process.returncode = os.waitstatus_to_exitcode(status)
-        output.seek(0)
-        return Measured(seconds, usage.ru_maxrss / 1024, output.read())
 
 
 def verify(files: list[Path], broken: set[str], runs: int) -> tuple[Measured, int]:
