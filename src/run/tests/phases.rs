@@ -168,12 +168,12 @@ fn a_tree_that_fails_again_and_again_names_each_new_cause_once() {
           <Left/><Right/><AlwaysSuccess/>
         </Switch2></Sequence>"#;
     bench.load(nodes, body);
-    for _ in 0..80 {
+    for tick in 1..=80 {
         bench.tick();
+        let blamed = ["Left", "Right"][tick / 5 % 2];
+        assert!(bench.reason().starts_with(blamed), "tick {tick}: {}", bench.reason());
     }
-    let failures = bench.states.iter().filter(|(state, _)| *state == RunState::Failed);
-    let blamed: Vec<_> = failures.filter_map(|(_, reason)| reason.split(':').next()).collect();
-    assert_eq!(blamed, ["Left", "Right"].repeat(9)[..17]);
+    assert_eq!(bench.states.iter().filter(|(state, _)| *state == RunState::Failed).count(), 17);
 }
 
 #[test]
