@@ -10,7 +10,6 @@ import contextlib
 import itertools
 import re
 import signal
-import statistics
 import sys
 import time
 from collections import Counter
@@ -32,10 +31,8 @@ RECOVERY = 60.0
 HALT_TIMEOUT = 10.0
 """A resource is handed over after this long in any case. Fast DDS blocks a server for 0.1 s at each
 reply to a killed client, so the one thread of all servers can stall for 5 s."""
-STEADY_GROWTH_MB = 2.0
-"""While the servers live on. A leak grows in every round, and so shows in the median round. Buffers
-and the allocator reach a new peak only now and then, by about 1 MB."""
-PEAKS_MB = 4.0
+ALLOWED_GROWTH_MB = 4.0
+"""While the servers live on."""
 UNANSWERED_MB = 25.0
 """While they die: each of 108 clients keeps up to 512 requests that no server has answered."""
 
@@ -143,13 +140,6 @@ def growth(memory: list[float], when: str) -> float:
     return memory[-1] - memory[0]
 
 
-def steady_growth(memory: list[float]) -> float:
-    steps = [after - before for before, after in itertools.pairwise(memory)]
-    steady = statistics.median_low(steps or [0]) * len(steps)
-    print(f"Had each of those been the median round, it would have grown by {steady:.1f} MB")
-    return steady
-
-
 def run(ros: Ros, target: int) -> list[str]:
     """Return what went wrong."""
     soak = Soak(ros)
@@ -180,14 +170,14 @@ def run(ros: Ros, target: int) -> list[str]:
     wait_for(lambda: not counters.audit, "the last audit")
     print("Faults:", ", ".join(f"{count} {name}" for name, count in soak.faults.items()))
     print(*soak.violations[:40], sep="\n")
-    total = growth(memory[1], "while servers die") + growth(memory[2], "while they live on")
-    steady = steady_growth(memory[2])
+    with_deaths = growth(memory[1], "while servers die")
+    without = growth(memory[2], "while they live on")
     checks = {
         "time ran out": counters.preemptions < target,
         "orphans": counters.orphans,
         "two goals on one resource": counters.overlaps,
         "drive goals in an emergency": counters.drives_in_emergency,
-        "memory grows": total > UNANSWERED_MB + PEAKS_MB or steady > STEADY_GROWTH_MB,
+        "memory grows": with_deaths > UNANSWERED_MB or without > ALLOWED_GROWTH_MB,
         f"the exit code was {exit_code}": exit_code != 0,
     }
     return [problem for problem, happened in checks.items() if happened]
