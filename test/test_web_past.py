@@ -81,8 +81,12 @@ def test_a_record_can_be_dragged_to_any_tick(ros, chromium):
         page.get_by_text("Blackboard").click()
         expect_count(page, 40)
         expect(page.locator("#timeline .fault")).to_contain_text("ends with no shutdown")
-        drag_to(page, 0.8)
+        # A drag begins near the end, which the page may show on its way.
+        drag_to(page, 0.98)
         wait_for(lambda: shown_tick(page) != 40, "another tick")
+        near_end = shown_tick(page)
+        drag_to(page, 0.8)
+        wait_for(lambda: 40 < shown_tick(page) < 0.9 * near_end, "the end of the drag")
         tick = shown_tick(page)
         expect_count(page, tick)
         page.keyboard.press("ArrowLeft")
