@@ -48,12 +48,7 @@ def main() -> None:
         ("1,500,000 nodes", tree(0, repeat(LEAF, 1_500_000)), [], False),
         ("40 subtrees that each call the next twice", calls(40, 2, LEAF), [], False),
         ("A cycle through 100,000 trees", calls(99_999, 1, '<SubTree ID="T0"/>'), [], False),
-        (
-            "30 MB of empty attributes",
-            tree(0, repeat(empties, copies)),
-            [],
-            False,
-        ),
+        ("30 MB of empty attributes", tree(0, repeat(empties, copies)), [], False),
         ("YAML aliases, nine to a level, 30 levels", tree(0, [LEAF]), aliases(30), False),
     ]
     rows = []

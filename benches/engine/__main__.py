@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from commands import BT
 from ros.table import print_table
 
 from . import node, trees
@@ -44,7 +45,7 @@ def instructions(tree: Path, ticks: int) -> int:
     valgrind = ["valgrind", "--tool=callgrind", f"--callgrind-out-file={tree}.callgrind"]
     # In the first ROS process since boot, LTTng forks. Those children's counts are not ours.
     valgrind.append("--child-silent-after-fork=yes")
-    simulate = [str(PROGRAMS / "bt"), "simulate", str(tree), "--ticks", str(ticks), "--quiet"]
+    simulate = [BT, "simulate", str(tree), "--ticks", str(ticks), "--quiet"]
     command = valgrind + simulate
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     (count,) = re.findall(r"Collected : (\d+)", report)

@@ -152,9 +152,8 @@ impl TickSchedule {
 
     /// Asks for a tick, at `earliest` or within `patience` after.
     fn note_event(&mut self, earliest: Time, patience: Duration) {
-        let alarm = earliest + patience;
-        self.event_at = Some(self.event_at.map_or(earliest, |other| other.min(earliest)));
-        self.event_alarm = Some(self.event_alarm.map_or(alarm, |other| other.min(alarm)));
+        self.event_at = Time::earlier(self.event_at, Some(earliest));
+        self.event_alarm = Time::earlier(self.event_alarm, Some(earliest + patience));
     }
 
     /// Lets the timer's next `ticks` wait for the one after them. That takes a real clock.

@@ -172,9 +172,7 @@ impl NodeRef<'_> {
     /// The node above, and which of its children this is.
     fn parent(self) -> Option<(Self, usize)> {
         let parent = Self { node: self.nodes.get(self.node.parent as usize)?, ..self };
-        let index =
-            (0..parent.child_count()).find(|index| parent.child(*index).node.id == self.node.id)?;
-        Some((parent, index))
+        Some((parent, self.node.index as usize))
     }
 
     pub(super) fn has_failed(self) -> bool {

@@ -54,9 +54,7 @@ impl State for ProbedCall<'_, '_> {
         }
         let mut child = node;
         while let Some(node) = nodes.get(child.parent as usize) {
-            let siblings = &nodes[node.first_child as usize..];
-            let index = siblings.iter().position(|sibling| sibling.id == child.id);
-            visitor.under_way(index.unwrap_or_default(), |visitor| {
+            visitor.under_way(child.index as usize, |visitor| {
                 node.kind.behavior().state(NodeRef { node, nodes }, self.cx, visitor);
             });
             child = node;
